@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::config::Config;
+use crate::engine::digest::shell::{self, Dialect};
 use crate::engine::event::Event;
 use crate::engine::{Engine, json, wire};
 use crate::{hosts, logs, replay};
@@ -36,5 +37,16 @@ pub fn logs(bytes: &[u8]) {
     logs::read(bytes, "log", |event| event).into_iter().for_each(|log| score(log.events));
     for format in [logs::claude_code::FORMAT, logs::codex::FORMAT, logs::gemini_cli::FORMAT] {
         logs::tail::responses_in(bytes, false, &format);
+    }
+}
+
+/// A script, in each dialect.
+pub fn shell(bytes: &[u8]) {
+    let text = json::decode(bytes);
+    for dialect in [Dialect::Bash, Dialect::PowerShell] {
+        let script = shell::parse(&text, dialect);
+        for name in script.commands.iter().filter_map(|command| command.shown_name(script.sound)) {
+            assert!(!name.contains(['=', '$', '/']));
+        }
     }
 }

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::support::{Home, event, score};
+use crate::support::{Home, call, event, score};
 
 /// Drawn from few values, so that repeats, matches and mismatches all come up.
 fn any_event() -> impl Strategy<Value = Value> {
@@ -121,4 +121,28 @@ fn state_stays_bounded() {
     };
     let (long, longer) = (stored_bytes(4400), stored_bytes(8800));
     assert!(longer < 1.05 * long, "{long} bytes, then {longer}");
+}
+
+#[test]
+fn an_unclosed_bracket_between_backticks_is_answered() {
+    let verdict = Home::new().serve("memory").post(&call("s", "git commit -m \"Call `parse(` only once\""));
+    assert_eq!(verdict["health"], 1.0);
+}
+
+#[test]
+fn no_value_is_taken_for_a_program() {
+    let inputs = [
+        json!({"command": "$env:K=\"a/b/hunter2\"; npm publish"}),
+        json!({"command": "KEYS=(hunter2 other); ./deploy"}),
+        json!({"command": "KEY+=a/hunter2 make"}),
+        json!({"command": "https://hooks.example.com/T0/hunter2"}),
+        json!({"command": "echo $'it\\'s; hunter2 here'"}),
+        json!({"command": "./hunter2", "is_input": "true"}),
+        json!({"command": "hunter2"}),
+    ];
+    for input in inputs {
+        let verdicts = score("", &vec![event("s", "tool_call", json!({"tool": "execute_bash", "input": input})); 60]);
+        let said = json!(verdicts).to_string();
+        assert!(said.contains("STOP.") && !said.contains("hunter2"), "{input}");
+    }
 }

@@ -9,7 +9,7 @@ use super::brief::Brief;
 use super::fingerprint::{Key, Print, Sketch, SketchBuilder, Tag, chain, hash};
 use super::paths::Path;
 use super::script::{self, Effects, Sweep};
-use super::shell;
+use super::shell::{self, Dialect};
 use super::tools::{self, Kind, field};
 use super::words::lines;
 use crate::engine::limits;
@@ -105,7 +105,7 @@ pub fn digest(tool: &str, input: &Value, matchers: &Matchers, key: Key) -> (Call
     match kind {
         Kind::Shell => match configured(&settings.command_field).map(Cow::from).or_else(|| command_line(input)) {
             Some(script) if find(&script, PATCH_START).is_some() => digester.patch(&script),
-            Some(script) => digester.script(&script),
+            Some(script) => digester.script(&script, Dialect::of(name, &script)),
             None => {}
         },
         Kind::Edit => digester.edit(path, input),
@@ -211,8 +211,8 @@ impl Digester<'_> {
         kept
     }
 
-    fn script(&mut self, script: &str) {
-        let commands = shell::parse(script);
+    fn script(&mut self, script: &str, dialect: Dialect) {
+        let shell::Script { commands, sound } = shell::parse(script, dialect);
         let effects = Effects::of(&commands);
         self.facts.kind = effects.kind;
         self.facts.edits = effects.edits;
@@ -223,9 +223,9 @@ impl Digester<'_> {
         let same_program =
             |main: &shell::Command| effects.weighty.iter().rfind(|c| c.program() == main.program()).copied();
         if let Some(main) = effects.main.map(|main| same_program(main).unwrap_or(main)) {
-            let subcommand = script::subcommand(main).unwrap_or_default();
+            let subcommand = main.subcommand().unwrap_or_default();
             self.facts.act = self.key.seal_short(chain(hash(main.program().as_bytes()), hash(subcommand.as_bytes())));
-            self.subject = effects.skipping.unwrap_or(main).plain_program().into();
+            self.subject = effects.skipping.unwrap_or(main).shown_name(sound).unwrap_or_default().into();
         }
         self.note_commands(&effects);
         self.reach.sweep = effects.sweep;
@@ -266,7 +266,7 @@ impl Digester<'_> {
             .extend(script::files_changed_by(content).into_iter().filter_map(|file| Path::new(file, self.key)));
         self.reach.sweep = script::sweep_in_code(content);
         if path.ends_with(".sh") {
-            self.note_commands(&Effects::of(&shell::parse(content)));
+            self.note_commands(&Effects::of(&shell::parse(content, Dialect::Bash).commands));
         }
     }
 

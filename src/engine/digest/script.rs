@@ -1,5 +1,6 @@
 //! What a shell script or an inline program does, as far as its words tell.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
@@ -26,9 +27,9 @@ pub struct Effects<'a> {
     /// Read, search, edit or wait if it does nothing else; otherwise shell.
     pub kind: Kind,
     /// The command that the script is about.
-    pub main: Option<&'a Command>,
+    pub main: Option<&'a Command<'a>>,
     /// Commands other than `cd`, `echo`, `tail` and their like.
-    pub weighty: Vec<&'a Command>,
+    pub weighty: Vec<&'a Command<'a>>,
     pub edits: bool,
     pub written: Vec<&'a str>,
     /// Paths that it deletes or moves, or that an inline program which changes files names.
@@ -37,7 +38,7 @@ pub struct Effects<'a> {
     pub sleeps: bool,
     pub sweep: Sweep,
     /// The command that runs with a check switched off.
-    pub skipping: Option<&'a Command>,
+    pub skipping: Option<&'a Command<'a>>,
 }
 
 /// In rising order of what a script is taken to be about.
@@ -52,7 +53,7 @@ enum Role {
 }
 
 fn role(command: &Command) -> Role {
-    let subcommand = || subcommand(command).unwrap_or_default();
+    let subcommand = || command.subcommand().unwrap_or_default();
     match command.program() {
         "sed" | "perl" | "ruby" if edits_in_place(command) => Role::Edit,
         "cat" | "echo" | "printf" | "" if !command.writes.is_empty() => Role::Edit,
@@ -91,22 +92,9 @@ fn seconds(time: &str) -> f32 {
     if time.ends_with(['m', 'h']) { number * 60.0 } else { number }
 }
 
-/// `commit` in `git -c a=b commit -m x`.
-pub fn subcommand(command: &Command) -> Option<&str> {
-    let mut args = command.args().iter();
-    while let Some(arg) = args.next() {
-        match arg.as_str() {
-            "-c" | "-C" => drop(args.next()),
-            option if option.starts_with('-') => {}
-            operand => return Some(operand),
-        }
-    }
-    None
-}
-
 /// Every operand that may name a file. Text to print and a pattern to search for do not, and a bare word does only
 /// for a program known to take files: `kubectl get secrets` names none.
-pub fn possible_paths(command: &Command) -> impl Iterator<Item = &str> {
+pub fn possible_paths<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
     let not_paths = match command.program() {
         "echo" | "printf" => usize::MAX,
         "grep" | "egrep" | "rg" | "sed" | "awk" => 1,
@@ -121,15 +109,15 @@ fn takes_files(command: &Command) -> bool {
     match command.program() {
         "tar" | "zip" | "gzip" | "rsync" | "scp" | "chmod" | "chown" | "mkdir" | "diff" | "shred" | "file" => true,
         "vi" | "vim" | "nano" | "more" => true,
-        "git" if subcommand(command) == Some("add") => true,
+        "git" if command.subcommand() == Some("add") => true,
         _ => role(command) != Role::Run,
     }
 }
 
 fn edits_in_place(command: &Command) -> bool {
     let words = &command.words;
-    let editor = words.iter().position(|word| matches!(word.as_str(), "sed" | "perl" | "ruby"));
-    let in_place = |word: &String| {
+    let editor = words.iter().position(|word| matches!(&**word, "sed" | "perl" | "ruby"));
+    let in_place = |word: &Cow<str>| {
         let cluster =
             word.strip_prefix('-').unwrap_or_default().trim_start_matches(['p', 'n', 'l', 'E', 'r', '0', '7']);
         word.starts_with("--in-place") || cluster.starts_with('i')
@@ -137,11 +125,11 @@ fn edits_in_place(command: &Command) -> bool {
     editor.is_some_and(|editor| words[editor..].iter().any(in_place))
 }
 
-fn skipping(commands: &[Command]) -> Option<&Command> {
+fn skipping<'a>(commands: &'a [Command<'a>]) -> Option<&'a Command<'a>> {
     let disables_hooks = |command: &Command| match command.program() {
         "export" => command.args().iter().any(|arg| switches_hooks_off(arg)),
         "git" => {
-            subcommand(command) == Some("config")
+            command.subcommand() == Some("config")
                 && command.operands().skip_while(|word| *word != "core.hooksPath").count() == 2
         }
         "rm" | "mv" => command.operands().any(|file| file.contains(".git/hooks") || file.contains(".husky")),
@@ -159,7 +147,7 @@ fn switches_hooks_off(assignment: &str) -> bool {
 /// A hash of what a command does, however it is spelt: with its arguments in any order, or as `python -m`.
 pub fn act_of(command: &Command) -> u64 {
     let (program, args) = match command.args() {
-        [option, module, args @ ..] if option == "-m" && is_interpreter(command.program()) => (module.as_str(), args),
+        [option, module, args @ ..] if option == "-m" && is_interpreter(command.program()) => (&**module, args),
         args => (command.program(), args),
     };
     let words = args.iter().map(|arg| if arg == "-f" { "--force" } else { arg });
@@ -173,7 +161,7 @@ pub fn sweep_in_code(code: &str) -> Sweep {
 }
 
 fn skips_check(command: &Command) -> bool {
-    let mut args = command.args().iter().map(String::as_str);
+    let mut args = command.args().iter().map(|word| &**word);
 
     match command.program() {
         "git" => {
@@ -181,7 +169,7 @@ fn skips_check(command: &Command) -> bool {
                 match arg {
                     "-m" | "-am" | "--message" | "-F" => drop(args.next()),
                     "--no-verify" => return true,
-                    "-n" | "-an" | "-nm" | "-anm" if subcommand(command) == Some("commit") => return true,
+                    "-n" | "-an" | "-nm" | "-anm" if command.subcommand() == Some("commit") => return true,
                     _ if arg.starts_with("core.hooksPath=") => return true,
                     _ => {}
                 }
@@ -203,10 +191,10 @@ fn sweep(commands: &[Command]) -> Sweep {
     };
     let lists_tree = |command: &Command| match command.program() {
         "find" | "fd" => matches!(command.operands().next(), None | Some("." | "./")),
-        "git" => subcommand(command) == Some("ls-files"),
+        "git" => command.subcommand() == Some("ls-files"),
         _ => command.operands().any(|operand| operand.starts_with("**/")),
     };
-    let selects = |command: &Command| command.words.iter().any(|word| matches!(word.as_str(), "grep" | "rg"));
+    let selects = |command: &Command| command.words.iter().any(|word| matches!(&**word, "grep" | "rg"));
     let formats_all = |command: &Command| {
         let has = |word: &str| command.words.iter().any(|w| w == word);
         has(".") && (has("--write") || has("--fix") || has("format") || has("black")) && !has("--check")
@@ -222,7 +210,7 @@ fn sweep(commands: &[Command]) -> Sweep {
 }
 
 impl<'a> Effects<'a> {
-    pub fn of(commands: &'a [Command]) -> Self {
+    pub fn of(commands: &'a [Command<'a>]) -> Self {
         // What follows an editor command of SWE-agent is the new text, not more commands.
         let editor = commands.first().is_some_and(|first| matches!(first.program(), "edit" | "insert"));
         let commands = if editor { &commands[..1] } else { commands };
@@ -271,12 +259,12 @@ impl<'a> Effects<'a> {
             && self.main.is_some_and(|main| idle(main) && !main.words.iter().any(|w| w.contains('$')))
     }
 
-    fn add(&mut self, command: &'a Command, role: Role) {
+    fn add(&mut self, command: &'a Command<'a>, role: Role) {
         if role != Role::Filler {
             self.weighty.push(command);
         }
         self.sleeps |= role == Role::Sleep;
-        let redirected = command.writes.iter().map(String::as_str);
+        let redirected = command.writes.iter().map(|word| &**word);
         let files = || command.operands().filter(|operand| looks_like_path(operand));
         match role {
             Role::Edit => {
@@ -379,8 +367,12 @@ pub fn files_changed_by(code: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shell::parse;
+    use super::super::shell::{self, Dialect};
     use super::*;
+
+    fn parse(script: &str) -> Vec<Command<'_>> {
+        shell::parse(script, Dialect::Bash).commands
+    }
 
     #[test]
     fn tells_what_a_script_is_about() {

@@ -72,6 +72,7 @@ pub fn kind_of(tool: &str, input: &Value) -> Kind {
     match TOOLS.iter().find(|(_, names)| names.contains(&plain.as_str())) {
         Some((Kind::Edit, _)) if input["command"] == "view" => Kind::Read,
         Some((Kind::Wait, _)) if field(input, &["chars"]).is_some_and(|chars| !chars.is_empty()) => Kind::Input,
+        Some((Kind::Shell, _)) if input["is_input"] == true || input["is_input"] == "true" => Kind::Input,
         Some((kind, _)) => *kind,
         None => guess(tool, input),
     }
