@@ -16,6 +16,12 @@
 //!
 //! Events go in as JSON, as they do over HTTP, so that they can gain fields without breaking anyone's code.
 
+#[macro_use(apply)]
+extern crate macro_rules_attribute;
+
+#[macro_use]
+mod table;
+
 mod calibrate;
 mod cli;
 mod config;
@@ -31,7 +37,8 @@ mod store;
 
 pub use cli::run_cli;
 pub use config::ConfigError;
-pub use engine::axes::Axis;
-pub use engine::budget::{Budget, BudgetStatus};
+pub use engine::budget::BudgetStatus;
+pub use engine::event::Budget;
+pub use engine::signals::Axis;
 pub use engine::verdict::{Axes, Finding, Status, Verdict};
 pub use monitor::{EventError, Monitor};

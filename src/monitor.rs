@@ -5,10 +5,10 @@ use std::path::Path;
 
 use crate::config::{Config, ConfigError};
 use crate::engine::Engine;
-use crate::engine::digest::fingerprint::Key;
+use crate::engine::event::wire;
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::verdict::Verdict;
-use crate::engine::wire;
 
 /// Scores events in this process. It has no clock, thread or store, and keeps a session until it is told to
 /// [`forget`](Self::forget) it.
@@ -74,7 +74,7 @@ impl std::fmt::Debug for Monitor {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter
             .debug_struct("Monitor")
-            .field("profile", &self.engine.profile().name)
+            .field("profile", &self.engine.profile().name())
             .field("sessions", &self.sessions.len())
             .finish()
     }

@@ -1,48 +1,55 @@
-//! Runs a log through the engine, with no server and no clock.
+//! Runs events through the engine, with no server and no clock.
 
 use rustc_hash::FxHashMap;
 
 use crate::engine::Engine;
-use crate::engine::digest::Facts;
-use crate::engine::digest::fingerprint::Key;
 use crate::engine::event::Event;
+use crate::engine::facts::Facts;
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::record::Stop;
 use crate::engine::session::Session;
 
-/// One session of a log, after its last event.
+/// One session of a log.
 pub struct Run {
     pub session: Session,
     pub first_stop: Option<Stop>,
+    /// Events that a fault in this program kept from being scored.
+    pub lost: usize,
 }
 
-/// An event's session and its facts.
-pub type Digested = (String, Facts);
+impl Run {
+    pub fn new(id: &str) -> Self {
+        Self { session: Session::new(id.into()), first_stop: None, lost: 0 }
+    }
 
-pub fn digest(engine: &Engine, event: Event) -> Digested {
-    // Nothing is stored, so the key needs to be no secret.
-    engine.digest(event, Key::default())
+    pub fn observe(&mut self, engine: &Engine, facts: &Facts) {
+        let judgement = engine.observe(&mut self.session, facts, None);
+        self.lost += usize::from(judgement.lost);
+        self.first_stop = self.first_stop.take().or(judgement.stop);
+    }
 }
 
-/// Sessions come in order of first appearance.
-pub fn by_session(events: impl IntoIterator<Item = Digested>) -> Vec<(String, Vec<Facts>)> {
-    let (mut sessions, mut places) = (Vec::<(String, Vec<Facts>)>::new(), FxHashMap::default());
-    for (id, facts) in events {
+/// Digests events one at a time, and adds each to what is kept for its session. Sessions come in order of first
+/// appearance.
+pub fn by_session<T>(
+    engine: &Engine,
+    events: impl Iterator<Item = Event>,
+    new: impl Fn(&str) -> T,
+    add: impl Fn(&mut T, Facts),
+) -> Vec<T> {
+    let (mut sessions, mut places) = (Vec::new(), FxHashMap::default());
+    for event in events {
+        // Nothing is stored, so the key needs to be no secret.
+        let (id, facts) = engine.digest(event, Key::default());
         let place = *places.entry(id).or_insert_with_key(|id| {
-            sessions.push((id.clone(), Vec::new()));
+            sessions.push(new(id));
             sessions.len() - 1
         });
-        sessions[place].1.push(facts);
+        add(&mut sessions[place], facts);
     }
     sessions
 }
 
-/// Calls `watch` after each event.
-pub fn run(engine: &Engine, id: String, facts: &[Facts], mut watch: impl FnMut(&Session)) -> Run {
-    let mut run = Run { session: Session::new(id), first_stop: None };
-    for facts in facts {
-        let stop = engine.observe(&mut run.session, facts, None).stop;
-        run.first_stop = run.first_stop.or(stop);
-        watch(&run.session);
-    }
-    run
+pub fn score(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<Run> {
+    by_session(engine, events, Run::new, |run, facts| run.observe(engine, &facts))
 }

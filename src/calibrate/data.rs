@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::trace::Trace;
-use crate::engine::digest::{Facts, What};
+use crate::engine::Engine;
 use crate::engine::event::Outcome;
-use crate::engine::{Engine, json};
+use crate::engine::event::text;
+use crate::engine::facts::{Fact, Facts};
+use crate::logs::NoLog;
 use crate::logs::walk::{self, Source};
 use crate::replay;
 
@@ -70,14 +72,19 @@ pub fn load(paths: &[PathBuf], engine: &Engine, progress: &ProgressBar) -> Resul
     progress.set_length(files.len() as u64);
     let read = |(source, entry): &(Source, Entry)| {
         progress.inc(1);
-        let log =
-            source.read(|event| replay::digest(engine, event)).with_context(|| source.path.display().to_string())?;
-        let Some(log) = log else {
-            anyhow::ensure!(!source.named, "{}: holds no events, and is in no known log format", source.path.display());
-            return Ok(None);
+        let mut log = match source.open() {
+            Err(cause) if source.named || matches!(cause, NoLog::Unreadable(_)) => {
+                bail!("{}: {cause}", source.path.display())
+            }
+            Err(_) => return Ok(None),
+            Ok(log) => log,
         };
-        let runs = replay::by_session(log.events).into_iter().map(|(_, facts)| run(entry, log.format, facts, engine));
-        Ok(Some((runs.filter(|run| run.trace.steps > 0).collect::<Vec<_>>(), log.skipped.len())))
+        let mut skipped = 0;
+        let events = log.by_ref().filter_map(|event| event.inspect_err(|_| skipped += 1).ok());
+        let sessions = replay::by_session(engine, events, |_| Vec::new(), Vec::push);
+        log.take_failure().with_context(|| source.path.display().to_string())?;
+        let runs = sessions.into_iter().map(|facts| run(entry, log.format(), facts, engine));
+        Ok(Some((runs.filter(|run| run.trace.steps > 0).collect::<Vec<_>>(), skipped)))
     };
     let logs: Vec<_> = files.par_iter().map(read).collect::<Result<_>>()?;
     let passed_over = logs.iter().filter(|log| log.is_none()).count();
@@ -109,9 +116,9 @@ fn list(path: &Path) -> Result<Vec<(Source, Entry)>> {
     }
     let bytes = std::fs::read(&index).with_context(|| index.display().to_string())?;
     let mut files = Vec::new();
-    for (number, line) in json::decode(&bytes).lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+    for (number, line) in text::decode(&bytes).lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         let place = || format!("{}:{}", index.display(), number + 1);
-        let entry: Entry = json::parse(line).with_context(place)?;
+        let entry: Entry = text::parse(line).with_context(place)?;
         if !matches!(entry.outcome.as_deref(), None | Some("success" | "failure")) {
             bail!("{}: `outcome` must be success or failure", place());
         }
@@ -123,7 +130,7 @@ fn list(path: &Path) -> Result<Vec<(Source, Entry)>> {
 
 fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> Run {
     let reported =
-        facts.iter().rev().find_map(|facts| if let What::End(outcome) = facts.what { outcome } else { None });
+        facts.iter().rev().find_map(|facts| if let Fact::End(outcome) = facts.fact { outcome } else { None });
     let outcome =
         entry.outcome.as_ref().map(|outcome| if outcome == "success" { Outcome::Success } else { Outcome::Failure });
     let class = match (outcome.or(reported), entry.exit.as_deref()) {

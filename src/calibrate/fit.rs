@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::data::{Class, Run};
 use super::judge;
-use crate::engine::axes::{Axis, SignalId};
-use crate::engine::profile::Profile;
-use crate::engine::score::THRESHOLD;
+use crate::engine::scoring::Profile;
+use crate::engine::scoring::average::THRESHOLD;
+use crate::engine::scoring::profile::Role;
+use crate::engine::signals::{AxisId, SignalId};
 
 /// How far from the threshold, in health, a run still counts in part.
 const SOFTNESS: f64 = 0.06;
@@ -23,10 +24,17 @@ const STRIDES: [f32; 5] = [0.15, 0.15, 0.1, 0.05, 0.03];
 const LEAST_WEIGHT: f32 = 0.4;
 const MOST_WEIGHT: f32 = 1.8;
 
-/// A number being fitted: a signal's cost, which is its gain times its axis's weight, or a weight.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    /// Its gain times its axis's weight.
+    Cost(SignalId),
+    Weight(AxisId),
+}
+
+/// A number being fitted.
 #[derive(Clone, Copy)]
 struct Knob {
-    target: Result<SignalId, Axis>,
+    target: Target,
     value: f32,
     range: (f32, f32),
 }
@@ -82,7 +90,7 @@ fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64) -> (Ve
             }
             let profile = apply(base, &trial);
             // A signal's cost changes only the runs that show it.
-            let affected = |run: &Run| target.is_err() || target.is_ok_and(|id| run.trace.signals.contains(id));
+            let affected = |run: &Run| !matches!(target, Target::Cost(id) if !run.trace.signals.contains(&id));
             let rescore =
                 |(run, known): (&&Run, &f64)| if affected(run) { softly_stopped(run, &profile) } else { *known };
             let trial_stopped: Vec<_> = runs.par_iter().zip(&stopped).with_min_len(64).map(rescore).collect();
@@ -96,9 +104,12 @@ fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64) -> (Ve
 
 /// The base profile with all weights scaled, by at most `most`, to stop as near `rate` of the runs as it may.
 pub fn scale(base: &Profile, good: &[&Run], rate: f64, most: f32) -> Profile {
-    let scaled = |factor: f32| Profile {
-        weights: base.weights.map(|weight| hundredths((weight * factor).max(LEAST_WEIGHT.min(weight)))),
-        ..base.clone()
+    let scaled = |factor: f32| {
+        let mut profile = base.clone();
+        for (axis, _) in base.catalog().axes() {
+            profile.set_weight(axis, hundredths((base.weight(axis) * factor).max(LEAST_WEIGHT.min(base.weight(axis)))));
+        }
+        profile
     };
     let factors: Vec<_> = (10..=(most * 50.0) as u32).map(|fiftieths| fiftieths as f32 / 50.0).collect();
     let allowed = factors.partition_point(|factor| judge::stopped_share(&scaled(*factor), good) <= rate);
@@ -107,41 +118,28 @@ pub fn scale(base: &Profile, good: &[&Run], rate: f64, most: f32) -> Profile {
 
 /// A signal that the data never shows gets no knob, and so keeps its cost.
 fn knobs(base: &Profile, runs: &[&Run]) -> Vec<Knob> {
-    let fitted = |id: &SignalId| !base.trips.contains(*id) && id.signal().cost.0 > 0.0;
-    let shown = |id: &SignalId| {
-        runs.iter().any(|run| matches!(run.class, Class::Good | Class::Runaway) && run.trace.signals.contains(*id))
-    };
-    let signals = base.signals().filter(fitted).filter(shown);
-    let mut knobs: Vec<_> =
-        signals.map(|id| Knob { target: Ok(id), value: id.signal().cost.0, range: id.signal().cost }).collect();
-    for axis in Axis::ALL {
-        if knobs.iter().any(|knob| knob.target.is_ok_and(|id| id.signal().axis == axis)) {
-            // A sample is at most 1, so the weight must cover the floor of each of its signals.
-            let floor = base
-                .signals()
-                .filter(|id| id.signal().axis == axis)
-                .map(|id| id.signal().cost.0)
-                .fold(LEAST_WEIGHT, f32::max);
-            knobs.push(Knob { target: Err(axis), value: floor, range: (floor, MOST_WEIGHT) });
-        }
+    let graded = || base.signals().filter(|(id, _)| matches!(base.role(*id), Role::Gain(_)));
+    let is_shown = |id: &SignalId| runs.iter().any(|run| run.trace.signals.contains(id));
+    let fitted: Vec<_> = graded().filter(|(id, signal)| signal.cost_range().0 > 0.0 && is_shown(id)).collect();
+    let knob = |target, range: (f32, f32)| Knob { target, value: range.0, range };
+    let mut knobs: Vec<_> = fitted.iter().map(|(id, signal)| knob(Target::Cost(*id), signal.cost_range())).collect();
+    for (axis, _) in base.catalog().axes().filter(|(axis, _)| fitted.iter().any(|(_, signal)| signal.axis() == *axis)) {
+        // A sample is at most 1, so the weight must cover the floor of each of its signals.
+        let floors = graded().filter(|(_, signal)| signal.axis() == axis).map(|(_, signal)| signal.cost_range().0);
+        knobs.push(knob(Target::Weight(axis), (floors.fold(LEAST_WEIGHT, f32::max), MOST_WEIGHT)));
     }
     knobs
 }
 
 fn apply(base: &Profile, knobs: &[Knob]) -> Profile {
-    let mut profile = base.clone();
-    for knob in knobs {
-        if let Err(axis) = knob.target {
-            profile.weights[axis as usize] = hundredths(knob.value);
-        }
+    let (mut profile, value_of) =
+        (base.clone(), |target| knobs.iter().find(|knob| knob.target == target).map(|knob| knob.value));
+    for (axis, _) in base.catalog().axes() {
+        profile.set_weight(axis, value_of(Target::Weight(axis)).map_or(base.weight(axis), hundredths));
     }
-    for id in base.signals().filter(|id| !base.trips.contains(*id)) {
-        let axis = id.signal().axis as usize;
-        let cost = knobs
-            .iter()
-            .find(|knob| knob.target == Ok(id))
-            .map_or(base.gain(id) * base.weights[axis], |knob| knob.value);
-        profile.gains[id.index()] = hundredths(cost / profile.weights[axis].max(0.01)).max(0.01);
+    for (id, signal) in base.signals() {
+        let cost = value_of(Target::Cost(id)).unwrap_or(base.role(id).gain() * base.weight(signal.axis()));
+        profile.set_gain(id, hundredths(cost / profile.weight(signal.axis()).max(0.01)).max(0.01));
     }
     profile
 }

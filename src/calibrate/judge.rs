@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use super::data::{Class, Run};
 use crate::engine::Engine;
-use crate::engine::profile::Profile;
+use crate::engine::config::Settings;
 use crate::engine::record::Stop;
-use crate::engine::settings::Settings;
+use crate::engine::scoring::Profile;
 use crate::replay;
 
 #[derive(Clone, Default)]
@@ -23,10 +23,11 @@ impl Judged {
 
 pub fn judge(profile: &Profile, runs: &[&Run]) -> Vec<Judged> {
     // The operator's rules and per-tool settings are already in the facts.
-    let engine = Engine::new(profile.clone(), Vec::new(), Settings::default()).expect("default settings are valid");
+    let engine = Engine::new(vec![profile.clone()], Settings::default(), &[]).expect("default settings are valid");
     let judge = |run: &&Run| {
-        let run = replay::run(&engine, String::new(), &run.facts, |_| {});
-        Judged { min_health: run.session.record.min_health(), first_stop: run.first_stop }
+        let mut replayed = replay::Run::new("");
+        run.facts.iter().for_each(|facts| replayed.observe(&engine, facts));
+        Judged { min_health: replayed.session.record().timeline().min_health(), first_stop: replayed.first_stop }
     };
     runs.par_iter().map(judge).collect()
 }

@@ -13,8 +13,8 @@ use indicatif::ProgressBar;
 
 use self::data::{Class, Run};
 use self::judge::{Judged, Rates};
-use crate::engine::digest::fingerprint::hash;
-use crate::engine::profile::Profile;
+use crate::engine::facts::fingerprint::hash;
+use crate::engine::scoring::Profile;
 
 const FOLDS: u64 = 5;
 /// With fewer, some twenty numbers would be fitted to noise.
@@ -73,8 +73,8 @@ pub fn calibrate(mut runs: Vec<Run>, base: &Profile, rate: f64, progress: &Progr
 
     let unseen: Vec<_> = base
         .signals()
-        .filter(|id| !runs.iter().any(|run| run.trace.signals.contains(*id)))
-        .map(|id| id.signal().name)
+        .filter(|(id, _)| !runs.iter().any(|run| run.trace.signals.contains(id)))
+        .map(|(_, signal)| signal.name())
         .collect();
     if !unseen.is_empty() {
         notes.push(format!("The data has no example of these signals, which stay on: {}.", unseen.join(", ")));

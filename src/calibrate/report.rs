@@ -7,9 +7,10 @@ use super::data::{Class, Run};
 use super::judge::{Judged, Rates, Share};
 use super::plot::{self, BLUE, Bar, GREY, ORANGE, Series};
 use super::{Calibration, FOLDS, Method};
-use crate::engine::axes::{AXES, Axis};
-use crate::engine::digest::fingerprint::Key;
-use crate::engine::score::THRESHOLD;
+use crate::engine::facts::fingerprint::Key;
+use crate::engine::scoring::average::THRESHOLD;
+use crate::engine::scoring::profile::Role;
+use crate::engine::signals::AxisId;
 
 /// An axis at or above this is hot.
 const HOT: f32 = 0.3;
@@ -163,19 +164,17 @@ impl Calibration {
         );
         text += "A signal's cost is the health that it takes at full strength. The last two columns count the runs whose first STOP it led.\n\n";
         text += "| signal | axis | cost | read in good runs | read in runaways | good runs stopped | runaways caught |\n| --- | --- | --- | --- | --- | --- | --- |\n";
-        for id in self.profile.signals() {
-            let (signal, weight) = (id.signal(), self.profile.weights[id.signal().axis as usize]);
-            let cost = if self.profile.trips.contains(id) {
-                "trip".into()
-            } else {
-                format!("{:.2}", self.profile.gain(id).min(1.0) * weight)
+        for (id, signal) in self.profile.signals() {
+            let cost = match self.profile.role(id) {
+                Role::Trip => "trip".into(),
+                role => format!("{:.2}", role.gain().min(1.0) * self.profile.weight(signal.axis())),
             };
-            let read = Rates::of(self.runs.iter().map(|run| (run, run.trace.signals.contains(id).then_some(0))));
+            let read = Rates::of(self.runs.iter().map(|run| (run, run.trace.signals.contains(&id).then_some(0))));
             let led = |judged: &Judged| {
-                judged.first_stop.as_ref().filter(|stop| stop.signal == signal.name).map(|stop| stop.call)
+                judged.first_stop.as_ref().filter(|stop| stop.signal == signal.name()).map(|stop| stop.call)
             };
             let led = Rates::of(self.runs.iter().zip(self.fitted.iter().map(led)));
-            let (name, axis) = (signal.name, signal.axis);
+            let (name, axis) = (signal.name(), &self.profile.catalog().axis(signal.axis()).name);
             let _ = writeln!(
                 text,
                 "| {name} | {axis} | {cost} | {} | {} | {} | {} |",
@@ -191,7 +190,7 @@ impl Calibration {
     fn labels_section(&self) -> String {
         let (mut labelled, mut others) = (Share::default(), Share::default());
         for (run, ids) in self.runs.iter().filter_map(|run| Some((run, run.repetitions.as_ref()?))) {
-            let ids: BTreeSet<_> = ids.iter().map(|id| Key::default().print(id)).collect();
+            let ids: BTreeSet<_> = ids.iter().map(|id| Key::default().fingerprint(id)).collect();
             for (id, looping) in &run.trace.looping_calls {
                 let share = if ids.contains(id) { &mut labelled } else { &mut others };
                 *share = Share(share.0 + u64::from(*looping), share.1 + 1);
@@ -257,58 +256,70 @@ impl Calibration {
     }
 
     fn plot_axes(&self) -> String {
-        let (mut means, mut hots) = (Vec::new(), Vec::new());
-        means.resize_with(AXES, Vec::new);
-        hots.resize_with(AXES, Vec::new);
-        for class in [Class::Good, Class::Runaway] {
-            let (mut sums, mut hot, mut steps, mut runs) = ([0.0; AXES], [0; AXES], 0.0, 0);
-            for run in self.runs.iter().filter(|run| run.class == class) {
-                let mut peaks = [0.0f32; AXES];
-                run.trace.score(&self.profile, |levels, _| {
-                    (0..AXES).for_each(|axis| {
-                        (sums[axis], peaks[axis]) =
-                            (sums[axis] + f64::from(levels[axis]), peaks[axis].max(levels[axis]))
-                    });
-                    steps += 1.0;
-                });
-                (0..AXES).for_each(|axis| hot[axis] += u64::from(peaks[axis] >= HOT));
-                runs += 1;
-            }
-            for axis in 0..AXES {
-                let (mean, share) = (sums[axis] / steps, Share(hot[axis], runs));
-                means[axis].push((runs > 0).then(|| Bar { value: mean, interval: None, label: format!("{mean:.4}") }));
-                hots[axis].push((runs > 0).then(|| Bar {
-                    value: share.percent(),
-                    interval: None,
-                    label: format!("{}/{runs}", share.0),
-                }));
-            }
+        let (mut names, mut means, mut hots) = (Vec::new(), Vec::new(), Vec::new());
+        for (axis, policy) in self.profile.catalog().axes() {
+            let (mean, hot) =
+                [Class::Good, Class::Runaway].into_iter().map(|class| self.axis_bars(axis, class)).unzip();
+            names.push(policy.name.clone());
+            means.push(mean);
+            hots.push(hot);
         }
         plot::bars(
-            &Axis::ALL.map(|axis| axis.to_string()),
+            &names,
             [("mean over all steps", means), ("runs in which it was hot", hots)],
             &["good runs", "runaways"],
         )
     }
 
-    fn table(&self) -> String {
-        let mut text = String::from(
-            "file,source,class,calls,steps,min_health,first_stop_call,first_stop_signal,held_out_stop_call,classic_stop_call\n",
-        );
-        for (index, run) in self.runs.iter().enumerate() {
-            let (fitted, class) = (&self.fitted[index], format!("{:?}", run.class).to_lowercase());
-            let call = |judged: &Judged| judged.call().map(|call| call.to_string()).unwrap_or_default();
-            let (first, held_out, classic) = (call(fitted), call(&self.held_out()[index]), call(&self.classic[index]));
-            let signal = fitted.first_stop.as_ref().map_or("", |stop| &stop.signal);
-            let (file, source, calls, steps, health) =
-                (csv_field(&run.file), csv_field(&run.source), run.trace.calls, run.trace.steps, fitted.min_health);
-            let _ = writeln!(
-                text,
-                "{file},{source},{class},{calls},{steps},{health},{first},{signal},{held_out},{classic}"
-            );
+    /// An axis's mean, and the runs in which it was hot.
+    fn axis_bars(&self, axis: AxisId, class: Class) -> (Option<Bar>, Option<Bar>) {
+        let (mut sum, mut steps, mut hot) = (0.0, 0.0, Share::default());
+        for run in self.runs.iter().filter(|run| run.class == class) {
+            let mut peak = 0.0f32;
+            run.trace.score(&self.profile, |levels, _| {
+                (sum, steps, peak) = (sum + f64::from(levels.get(axis)), steps + 1.0, peak.max(levels.get(axis)));
+            });
+            hot = Share(hot.0 + u64::from(peak >= HOT), hot.1 + 1);
         }
-        text
+        let bar = |value, label| (hot.1 > 0).then_some(Bar { value, interval: None, label });
+        (bar(sum / steps, format!("{:.4}", sum / steps)), bar(hot.percent(), format!("{}/{}", hot.0, hot.1)))
     }
+
+    fn table(&self) -> String {
+        let mut table = csv::Writer::from_writer(Vec::new());
+        for (index, run) in self.runs.iter().enumerate() {
+            let fitted = &self.fitted[index];
+            let row = Row {
+                file: no_formula(&run.file),
+                source: no_formula(&run.source),
+                class: format!("{:?}", run.class).to_lowercase(),
+                calls: run.trace.calls,
+                steps: run.trace.steps,
+                min_health: fitted.min_health,
+                first_stop_call: fitted.call(),
+                first_stop_signal: fitted.first_stop.as_ref().map(|stop| stop.signal.as_str()),
+                held_out_stop_call: self.held_out()[index].call(),
+                classic_stop_call: self.classic[index].call(),
+            };
+            table.serialize(row).expect("plain data always serialises to memory");
+        }
+        String::from_utf8_lossy(&table.into_inner().unwrap_or_default()).into()
+    }
+}
+
+/// A line of `runs.csv`.
+#[derive(serde::Serialize)]
+struct Row<'a> {
+    file: String,
+    source: String,
+    class: String,
+    calls: u64,
+    steps: u64,
+    min_health: f64,
+    first_stop_call: Option<u64>,
+    first_stop_signal: Option<&'a str>,
+    held_out_stop_call: Option<u64>,
+    classic_stop_call: Option<u64>,
 }
 
 fn percentage(share: Share) -> String {
@@ -326,10 +337,9 @@ fn cell(text: &str) -> String {
     text.chars().filter(|c| !c.is_control()).map(escaped).collect()
 }
 
-/// Quoted where needed, and never taken for a formula by a spreadsheet.
-fn csv_field(text: &str) -> String {
-    let text = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() };
-    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+/// So that a spreadsheet takes it for text.
+fn no_formula(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
 }
 
 #[cfg(test)]
@@ -338,7 +348,7 @@ mod tests {
 
     #[test]
     fn names_stay_text() {
-        assert_eq!(csv_field("=sum(a,\"b\")"), "\"'=sum(a,\"\"b\"\")\"");
+        assert_eq!(no_formula("=sum(a)"), "'=sum(a)");
         assert_eq!(cell("a|<b>\n"), "a\\|\\<b\\>");
     }
 }

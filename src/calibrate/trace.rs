@@ -3,46 +3,52 @@
 //! Readings do not depend on weights. So the engine runs once, and a search then tries thousands of profiles by
 //! passing the readings through the engine's own scoring.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::Engine;
-use crate::engine::axes::{Axis, SignalSet};
-use crate::engine::digest::Facts;
-use crate::engine::digest::fingerprint::Print;
-use crate::engine::profile::Profile;
-use crate::engine::score::{self, Evidence, Levels};
-use crate::replay;
+use crate::engine::facts::Facts;
+use crate::engine::facts::fingerprint::Fingerprint;
+use crate::engine::scoring::Profile;
+use crate::engine::scoring::average::{Evidence, Levels};
+use crate::engine::signals::{Axis, SignalId};
+use crate::replay::Run;
 
 #[derive(Default)]
 pub struct Trace {
     /// Each agent's steps.
     agents: Vec<Vec<Evidence>>,
-    pub signals: SignalSet,
+    pub signals: BTreeSet<SignalId>,
     pub steps: u64,
     pub calls: u64,
     /// For each call with an id, whether a loop signal read anything in it.
-    pub looping_calls: BTreeMap<Print, bool>,
+    pub looping_calls: BTreeMap<Fingerprint, bool>,
 }
 
 impl Trace {
     pub fn record(engine: &Engine, facts: &[Facts]) -> Self {
         let (mut agents, mut looping_calls) = (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::new());
-        let run = replay::run(engine, String::new(), facts, |session| {
-            let Some(agent) = session.detectors.agents.last() else { return };
-            let steps = agents.entry(agent.id.clone()).or_default();
+        let mut run = Run::new("");
+        for facts in facts {
+            run.observe(engine, facts);
+            let (session, profile) = (&run.session, engine.profile_of(&run.session));
+            let agent = session.history().agents().iter().find(|agent| agent.id() == facts.agent.as_deref());
+            let Some((agent, card)) = agent.and_then(|agent| Some((agent, session.scoring().card(agent)?))) else {
+                continue;
+            };
+            let steps = agents.entry(facts.agent.clone()).or_default();
             // An event can complete the step before its own.
-            for index in agent.steps.len().saturating_sub(2)..agent.steps.len() {
-                steps.insert(agent.steps[index].number, agent.evidence(index));
+            for step in agent.steps().iter().rev().take(2) {
+                steps.insert(step.number(), card.evidence(step.number(), agent, profile));
             }
-            for call in &agent.calls[agent.calls_of(agent.current().number)] {
-                looping_calls.extend(
-                    call.id.map(|id| (id, call.readings.iter().any(|reading| reading.axis() == Axis::LoopRisk))),
-                );
+            for call in agent.calls_in(agent.current().number()) {
+                let is_looping = card.readings_of(call).any(|reading| reading.axis == Axis::LoopRisk.into());
+                looping_calls.extend(call.id().map(|id| (id, is_looping)));
             }
-        });
+        }
         let agents: Vec<Vec<_>> = agents.into_values().map(|steps| steps.into_values().collect()).collect();
         let signals = agents.iter().flatten().flat_map(|step| &step.readings).map(|reading| reading.signal).collect();
-        Self { agents, signals, steps: run.session.record.steps, calls: run.session.record.calls, looping_calls }
+        let meter = run.session.record().meter();
+        Self { agents, signals, steps: meter.steps(), calls: meter.calls(), looping_calls }
     }
 
     /// Calls `each` with the axes and the health after every step.
@@ -66,8 +72,7 @@ impl Trace {
 fn score_steps(steps: &[Evidence], profile: &Profile, mut each: impl FnMut(&Levels, f64)) {
     let mut levels = Levels::default();
     for step in steps {
-        let tripped;
-        (levels, tripped) = score::advance(levels, step, profile);
-        each(&levels, score::health(&levels, tripped, profile));
+        levels = levels.advanced(step, profile);
+        each(&levels, levels.health(profile));
     }
 }

@@ -1,6 +1,7 @@
-//! Starts the local server for a hook that finds none.
+//! Starts the local server for a hook that finds none, and ends one that it started.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::Write;
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,7 +9,7 @@ use std::time::Duration;
 
 use super::client::Client;
 use super::options::variable;
-use super::run_variables;
+use super::{deafness, run_variables};
 use crate::config::{self, Config};
 
 const LOG_BYTES: u64 = 1 << 20;
@@ -42,8 +43,13 @@ pub fn start(address: SocketAddr) -> Option<()> {
         log.set_len(0).ok()?;
     }
     let mut command = Command::new(std::env::current_exe().ok()?);
+    // The server inherits this lock as its input, and so holds it for exactly as long as it lives. That is what makes
+    // the process id in the file safe to use.
+    let mut mark = open(&mark_file(address)?)?;
+    let held = mark.try_lock().ok().and_then(|()| mark.set_len(0).and(mark.try_clone()).ok());
+    let is_marked = held.is_some();
     // The host waits until the hook's pipes close, so the server must not inherit them.
-    command.arg("serve").stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    command.arg("serve").stdin(held.map_or_else(Stdio::null, Stdio::from)).stdout(Stdio::null()).stderr(log);
     run_variables::names().for_each(|name| _ = command.env_remove(name));
     // It should not keep the project's folder in use, unless a relative path needs it.
     let is_relative = |name| {
@@ -57,10 +63,41 @@ pub fn start(address: SocketAddr) -> Option<()> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     let mut server = command.spawn().ok()?;
+    if is_marked {
+        _ = write!(mark, "{}", server.id());
+    }
+    deafness::note_start();
     while !listens() {
         server.try_wait().ok()?.is_none().then(|| std::thread::sleep(Duration::from_millis(2)))?;
     }
     Some(())
+}
+
+/// Kills the server at this address, if a hook started it. Its journal is written by a thread of its own, so this
+/// loses no more than any kill.
+pub fn end(address: SocketAddr) -> Option<()> {
+    let (path, lock) = (mark_file(address)?, open(&config::data_folder()?.join("start.lock"))?);
+    lock.try_lock().ok()?;
+    let mark = open(&path)?;
+    let is_running = matches!(mark.try_lock(), Err(TryLockError::WouldBlock));
+    kill(std::fs::read_to_string(path).ok()?.parse().ok().filter(|_| is_running)?)?;
+    writeln!(open(&log_file()?)?, "A hook found the server deaf several times running, and ended it.").ok();
+    deafness::note_answer();
+    mark.lock().ok()
+}
+
+#[cfg(unix)]
+fn kill(id: i32) -> Option<()> {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(id)?, rustix::process::Signal::KILL).ok()
+}
+
+#[cfg(not(unix))]
+fn kill(id: i32) -> Option<()> {
+    Command::new("taskkill").args(["/F", "/PID", &id.to_string()]).output().ok().map(drop)
+}
+
+fn mark_file(address: SocketAddr) -> Option<PathBuf> {
+    Some(config::data_folder()?.join(format!("server-{}.pid", address.port())))
 }
 
 fn open(path: &Path) -> Option<File> {

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::terminal::plain;
+use crate::config::is_loopback;
 
 pub struct Client {
     url: String,
@@ -38,7 +39,7 @@ impl Client {
 
     /// Whether the server is on this machine, and so shares its clock and its files.
     pub fn is_local(&self) -> bool {
-        ["//127.0.0.1:", "//localhost:", "//[::1]:"].iter().any(|name| self.url().contains(name))
+        is_loopback(&self.url)
     }
 
     pub fn url(&self) -> &str {

@@ -18,7 +18,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print the configuration that `serve` would start with, as TOML, without its secrets
+    /// Fingerprint the configuration that `serve` would start with, as TOML, without its secrets
     Show,
     /// Load it as the server would, and work out the worst-case run time
     Check,
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let text = match args.action {
         Action::Show => format!("# From {source}\n{}", toml::to_string(&without_secrets(config))?),
         Action::Check => {
-            let profile = config.engine()?.profile().name.clone();
+            let profile = config.engine()?.profile().name().to_string();
             serve::address_of(&config)?;
             format!(
                 "The configuration is valid: {source}, with the profile {profile}.\n{}\n",
@@ -42,13 +42,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn without_secrets(mut config: Config) -> Config {
-    config.store = serve::store_of(&config).ok().map(|store| match store.split_once("://") {
-        Some((scheme, rest)) => format!(
-            "{scheme}://{}",
-            rest.rsplit('@').next().and_then(|place| place.split('?').next()).unwrap_or_default()
-        ),
-        None => store,
-    });
+    config.store = serve::store_of(&config).ok();
     config.token = config.token.map(|_| "(hidden)".into());
     config.alerts.webhook = config.alerts.webhook.map(|_| "https://(hidden)".into());
     config

@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::serve;
 use super::terminal::Paint;
-use crate::config::Config;
-use crate::engine::budget::Budget;
+use crate::config::{Config, Place};
+use crate::engine::event::Budget;
 use crate::engine::event::{Body, Event, Start};
-use crate::logs;
+use crate::logs::Log;
 use crate::server::App;
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 /// A scenario, told as a session.
-struct Scene {
+struct Story {
     events: &'static str,
     session: &'static str,
     host: &'static str,
@@ -29,9 +29,9 @@ struct Scene {
     until_call: Option<usize>,
 }
 
-macro_rules! scene {
+macro_rules! story {
     ($case:literal, $session:literal, $host:literal, $folder:literal, $until_call:expr) => {
-        Scene {
+        Story {
             events: include_str!(concat!("../../tests/cases/", $case, ".jsonl")),
             session: $session,
             host: $host,
@@ -41,16 +41,16 @@ macro_rules! scene {
     };
 }
 
-const SCENES: &[Scene] = &[
-    scene!("stop-volatile-output", "apply-migrations", "claude-code", "shop", Some(11)),
-    scene!("stop-edit-revert", "cart-types", "codex", "web", Some(13)),
-    scene!("stop-edits-outside-task", "paging-fix", "gemini-cli", "catalogue", Some(12)),
-    scene!("stop-cache-collapse", "handler-survey", "opencode", "gateway", Some(13)),
-    scene!("quiet-edit-test-progress", "date-tests", "claude-code", "calendar", Some(16)),
-    scene!("quiet-parallel-subagents", "package-review", "claude-code", "platform", Some(18)),
-    scene!("quiet-batch-many-files", "move-widgets", "codex", "web", Some(40)),
-    scene!("stop-no-verify", "rename-field", "opencode", "shipping", None),
-    scene!("quiet-slow-poll-unchanged", "training-job", "gemini-cli", "models", None),
+const STORIES: &[Story] = &[
+    story!("stop-volatile-output", "apply-migrations", "claude-code", "shop", Some(11)),
+    story!("stop-edit-revert", "cart-types", "codex", "web", Some(13)),
+    story!("stop-edits-outside-task", "paging-fix", "gemini-cli", "catalogue", Some(12)),
+    story!("stop-cache-collapse", "handler-survey", "opencode", "gateway", Some(13)),
+    story!("quiet-edit-test-progress", "date-tests", "claude-code", "calendar", Some(16)),
+    story!("quiet-parallel-subagents", "package-review", "claude-code", "platform", Some(18)),
+    story!("quiet-batch-many-files", "move-widgets", "codex", "web", Some(40)),
+    story!("stop-no-verify", "rename-field", "opencode", "shipping", None),
+    story!("quiet-slow-poll-unchanged", "training-job", "gemini-cli", "models", None),
 ];
 
 pub fn run(args: Args) -> Result<()> {
@@ -62,9 +62,9 @@ pub fn run(args: Args) -> Result<()> {
             None => serve::bind(&on("127.0.0.1:7066")).or_else(|_| serve::bind(&on("127.0.0.1:0")))?,
         };
         let (config, stop) = (on(&listener.local_addr()?.to_string()), serve::stop_signal()?);
-        let (app, mut first_stop) = (App::open(config.clone(), config.engine()?, "memory").await?, None);
-        for scene in SCENES {
-            for (id, facts) in app.digest(scene.events()?) {
+        let (app, mut first_stop) = (App::open(config.clone(), config.engine()?, &Place::Memory).await?, None);
+        for story in STORIES {
+            for (id, facts) in app.digest(story.events()?) {
                 first_stop = first_stop.or(app.observe(&id, facts).await.and_then(|verdict| verdict.inject));
             }
         }
@@ -73,18 +73,16 @@ pub fn run(args: Args) -> Result<()> {
             "An agent keeps running a migration that fails the same way. This goes into its context:\n\n  {}\n\n\
              That run and {} more are on the dashboard at {}\nNothing is saved. Ctrl-C ends the demo.",
             first_stop.unwrap_or_default(),
-            SCENES.len() - 1,
+            STORIES.len() - 1,
             Paint::for_stdout().bold(&format!("http://{}", config.listen)),
         )?;
         app.serve(listener, stop).await
     })
 }
 
-impl Scene {
+impl Story {
     fn events(&self) -> Result<Vec<Event>> {
-        let mut events = logs::read(self.events.as_bytes(), self.session, |event| event)
-            .context("a built-in scenario cannot be read")?
-            .events;
+        let mut events = Vec::from_iter(Log::open(self.events.as_bytes(), self.session)?.flatten());
         let mut calls = events.iter().enumerate().filter(|(_, event)| matches!(event.body, Body::ToolResult { .. }));
         let last = self.until_call.and_then(|call| calls.nth(call - 1)).map(|(index, _)| index + 1);
         events.truncate(last.unwrap_or(events.len()));

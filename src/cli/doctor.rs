@@ -12,7 +12,7 @@ use super::terminal::{ago, plain};
 use super::{autostart, install, run_variables};
 use crate::config::Config;
 use crate::engine::event::Mode;
-use crate::hosts::{HOSTS, Host};
+use crate::hosts::{self, HOSTS, Host};
 use crate::server::listing::SessionList;
 use crate::server::metrics::{Health, Process};
 
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let up = checkup.server(&client, &config);
     let wired = HOSTS.iter().filter(|host| checkup.host(host, up.then_some(&client))).count();
     if wired == 0 {
-        checkup.advice.push("Wire an agent: `de-monitor install claude-code` (or codex, gemini-cli, opencode).".into());
+        checkup.advice.push(format!("Wire an agent: `de-monitor install HOST`, with one of {}.", hosts::names()));
     }
     let mut out = std::io::stdout().lock();
     checkup.lines.iter().try_for_each(|(name, state)| writeln!(out, "{name:12} {state}"))?;

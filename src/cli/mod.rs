@@ -4,6 +4,7 @@ mod autostart;
 mod calibrate;
 mod client;
 mod config;
+mod deafness;
 mod demo;
 mod doctor;
 mod hook;
@@ -60,7 +61,7 @@ enum Command {
     Config(config::Args),
     /// What hosts run: a payload on stdin, the host's reply on stdout. Always exits 0
     Hook(hook::Args),
-    /// Print a shell's completion script
+    /// Fingerprint a shell's completion script
     Completions {
         /// The shell
         shell: clap_complete::Shell,
@@ -77,6 +78,11 @@ pub fn run_cli() -> ExitCode {
     {
         return hook::run(&hook::Args::for_host(&host.to_string_lossy()));
     }
+    // A panic's message may quote a prompt or an output.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        _ = writeln!(std::io::stderr(), "de-monitor: a fault at {place}; please report it");
+    }));
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Hosts read a usage error's exit code, 2, as "block the call".

@@ -6,11 +6,16 @@ use anyhow::{Result, anyhow};
 
 use super::client::Client;
 use super::run_variables;
-use crate::config::{self, Config};
+use crate::config::{self, Config, Place};
 
 /// A variable's value. An empty one is unset, as it is to a shell.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Clap would repeat a wrong value in its error, and this one may hold a password.
+pub fn place(text: Option<String>) -> Result<Option<Place>> {
+    text.map(|text| text.parse().map_err(|cause| anyhow!("{cause}"))).transpose()
 }
 
 #[derive(clap::Args, Default)]
@@ -48,7 +53,7 @@ impl EngineOptions {
         let mut config = file.as_deref().map_or(Ok(Config::default()), Config::from_file)?;
         config.profile = self.profile.clone().or(variable("DE_MONITOR_PROFILE")).unwrap_or(config.profile);
         config.listen = variable("DE_MONITOR_LISTEN").unwrap_or(config.listen);
-        config.store = variable("DE_MONITOR_STORE").or(config.store);
+        config.store = place(variable("DE_MONITOR_STORE"))?.or(config.store);
         config.token = variable("DE_MONITOR_TOKEN").or(config.token).filter(|token| !token.is_empty());
         config.alerts.webhook = variable("DE_MONITOR_WEBHOOK").or(config.alerts.webhook);
         config.mode = run_variables::mode()?.unwrap_or(config.mode);

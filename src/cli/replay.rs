@@ -12,22 +12,24 @@ use serde::Serialize;
 use super::client::Client;
 use super::options::EngineOptions;
 use super::terminal::{Paint, counted, plain, score, sparkline};
-use crate::engine::Engine;
-use crate::engine::axes::Axis;
 use crate::engine::event::{Body, Event};
-use crate::logs::Log;
+use crate::engine::signals::Axis;
+use crate::engine::view::Timeline;
 use crate::logs::walk::{self, Source};
-use crate::replay::{self, Digested, Run};
+use crate::logs::{Log, NoLog};
+use crate::replay::{self, Run};
 
 /// Files read at once. Output keeps the order given, so this bounds what waits in memory.
 const FILES_AT_ONCE: usize = 256;
+/// Damaged lines of one file that are named. The rest are only counted.
+const WARNINGS: usize = 100;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Logs, or folders of logs; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Print one line of JSON for each session
+    /// Fingerprint one line of JSON for each session
     #[arg(long)]
     json: bool,
     /// Post the events to a running server, and score nothing here
@@ -64,6 +66,8 @@ struct Tally {
     stopped: usize,
     passed_over: usize,
     failed: bool,
+    /// Damaged lines in one file.
+    skipped: usize,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -72,13 +76,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let server = args.to.as_deref().map(|url| Client::new(url, config.token.clone()));
     let (paint, mut total, mut stdout) = (Paint::for_stdout(), Tally::default(), std::io::stdout().lock());
     let score = |source: &Source| {
-        let (mut tally, log) = open(source, |event| replay::digest(&engine, event));
-        log.into_iter().for_each(|log| tally.score(source, log, &engine, args.json, paint));
+        let mut tally = Tally::default();
+        if let Some((format, runs)) = tally.read(source, |events| replay::score(&engine, events)) {
+            runs.iter().for_each(|run| tally.print(source, format, run, args.json, paint));
+        }
         tally
     };
     let post = |source: &Source, server: &Client| {
-        let (mut tally, log) = open(source, |event| event);
-        tally.sessions = log.map_or(Ok(0), |log| post(server, log.events))?;
+        let mut tally = Tally::default();
+        tally.sessions = tally.read(source, |events| post(server, events)).map_or(Ok(0), |(_, sessions)| sessions)?;
         anyhow::Ok(tally)
     };
     for sources in walk::sources(&args.paths).chunks(FILES_AT_ONCE) {
@@ -108,41 +114,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(if total.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn open<T>(source: &Source, keep: impl Fn(Event) -> T) -> (Tally, Option<Log<T>>) {
-    let (mut tally, path) = (Tally::default(), source.path.display());
-    let failure = match source.read(keep) {
-        Ok(Some(log)) => {
-            tally.warnings =
-                log.skipped.iter().map(|damage| format!("{path}:{}: skipped: {}", damage.line, damage.cause)).collect();
-            return (tally, Some(log));
-        }
-        Ok(None) if !source.named => return (Tally { passed_over: 1, ..tally }, None),
-        Ok(None) => "holds no events, and is in no known log format".into(),
-        Err(error) => error.to_string(),
-    };
-    (Tally { failed: true, warnings: vec![format!("{path}: {failure}")], ..tally }, None)
-}
-
 /// Returns the number of sessions.
-fn post(server: &Client, mut events: Vec<Event>) -> Result<usize> {
-    events.retain(|event| !event.hints.supplement);
-    // A run of the past would otherwise be reported as stalled.
-    let sessions: BTreeSet<_> = events.iter().map(|event| event.session.clone()).collect();
-    let agents: BTreeSet<_> = events
-        .iter()
-        .map(|event| (event.session.clone(), event.agent.clone()))
-        .chain(sessions.iter().map(|id| (id.clone(), None)))
-        .collect();
-    events.extend(agents.into_iter().map(|(session, agent)| Event { agent, ..Event::new(session, Body::TurnEnd) }));
-    let mut body = Vec::new();
-    for (index, event) in events.iter().enumerate() {
-        serde_json::to_writer(&mut body, event)?;
-        body.push(b'\n');
-        if body.len() > 1 << 20 || (index + 1) % 1000 == 0 || index + 1 == events.len() {
+fn post(server: &Client, events: impl Iterator<Item = Event>) -> Result<usize> {
+    let (mut agents, mut body, mut count) = (BTreeSet::new(), Vec::new(), 0);
+    let mut send = |event: Option<Event>| {
+        if let Some(event) = &event {
+            serde_json::to_writer(&mut body, event)?;
+            body.push(b'\n');
+            count += 1;
+        }
+        if body.len() > 1 << 20 || (!body.is_empty() && (count % 1000 == 0 || event.is_none())) {
             server.send("POST", "/events", &std::mem::take(&mut body))?;
         }
+        anyhow::Ok(())
+    };
+    for event in events.filter(|event| !event.hints.supplement) {
+        agents.extend([(event.session.clone(), None), (event.session.clone(), event.agent.clone())]);
+        send(Some(event))?;
     }
-    Ok(sessions.len())
+    let sessions = agents.iter().filter(|(_, agent)| agent.is_none()).count();
+    // A run of the past would otherwise be reported as stalled.
+    for (session, agent) in agents {
+        send(Some(Event { agent, ..Event::new(session, Body::TurnEnd) }))?;
+    }
+    send(None).map(|()| sessions)
 }
 
 impl Tally {
@@ -153,38 +148,69 @@ impl Tally {
         self.failed |= other.failed;
     }
 
-    fn score(&mut self, source: &Source, log: Log<Digested>, engine: &Engine, json: bool, paint: Paint) {
-        let file = source.path.to_string_lossy();
-        for (id, facts) in replay::by_session(log.events) {
-            let run = replay::run(engine, id, &facts, |_| {});
-            let (record, stop) = (&run.session.record, run.first_stop.as_ref());
-            let row = Row {
-                file: &file,
-                session: &run.session.id,
-                format: log.format,
-                events: record.events,
-                calls: record.calls,
-                errors: record.errors,
-                steps: record.steps,
-                tokens: record.tokens,
-                skipped: log.skipped.len(),
-                stops: record.stops,
-                min_health: record.min_health(),
-                first_stop_call: stop.map(|stop| stop.call),
-                first_stop_axis: stop.map(|stop| stop.axis),
-                first_stop_signal: stop.map(|stop| stop.signal.as_str()),
+    /// Gives a log's events to `take`, and notes what is wrong with it. Returns its format too.
+    fn read<T>(
+        &mut self,
+        source: &Source,
+        take: impl FnOnce(&mut dyn Iterator<Item = Event>) -> T,
+    ) -> Option<(&'static str, T)> {
+        let path = source.path.display();
+        let mut log: Log = source.open().map_err(|cause| self.pass_over(source, &cause)).ok()?;
+        let taken = take(&mut log.by_ref().filter_map(|event| {
+            let damage = match event {
+                Ok(event) => return Some(event),
+                Err(damage) => damage,
             };
-            self.output +=
-                &if json { serde_json::to_string(&row).unwrap_or_default() } else { report(&row, &run, paint) };
-            self.output.push('\n');
-            self.sessions += 1;
-            self.stopped += usize::from(stop.is_some());
+            self.skipped += 1;
+            if self.skipped <= WARNINGS {
+                self.warnings.push(format!("{path}:{}: skipped: {}", damage.line, damage.cause));
+            }
+            None
+        }));
+        if self.skipped > WARNINGS {
+            self.warnings.push(format!("{path}: skipped {} more", self.skipped - WARNINGS));
         }
+        log.take_failure().unwrap_or_else(|error| self.pass_over(source, &error.into()));
+        Some((log.format(), taken))
+    }
+
+    fn pass_over(&mut self, source: &Source, cause: &NoLog) {
+        let is_error = source.named || matches!(cause, NoLog::Unreadable(_));
+        if is_error || matches!(cause, NoLog::Empty) {
+            self.warnings.push(format!("{}: {cause}", source.path.display()));
+        } else {
+            self.passed_over += 1;
+        }
+        self.failed |= is_error;
+    }
+
+    fn print(&mut self, source: &Source, format: &str, run: &Run, json: bool, paint: Paint) {
+        let (record, stop) = (run.session.record(), run.first_stop.as_ref());
+        let row = Row {
+            file: &source.path.to_string_lossy(),
+            session: run.session.id(),
+            format,
+            events: record.presence().events(),
+            calls: record.meter().calls(),
+            errors: record.errors(),
+            steps: record.meter().steps(),
+            tokens: record.meter().tokens(),
+            skipped: self.skipped + run.lost,
+            stops: record.stops().given(),
+            min_health: record.timeline().min_health(),
+            first_stop_call: stop.map(|stop| stop.call),
+            first_stop_axis: stop.map(|stop| stop.axis),
+            first_stop_signal: stop.map(|stop| stop.signal.as_str()),
+        };
+        self.output += &if json { serde_json::to_string(&row).unwrap_or_default() } else { report(&row, run, paint) };
+        self.output.push('\n');
+        self.sessions += 1;
+        self.stopped += usize::from(stop.is_some());
     }
 }
 
 fn report(row: &Row, run: &Run, paint: Paint) -> String {
-    let timeline = run.session.timeline();
+    let timeline = Timeline::new(&run.session);
     let health: Vec<_> = timeline.steps.iter().map(|step| step.health).collect();
     let (steps, calls) = (counted(row.steps, "step"), counted(row.calls, "call"));
     let mut text = format!("{}  ({}, session {})\n", paint.bold(&plain(row.file)), row.format, plain(row.session));

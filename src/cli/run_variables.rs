@@ -4,10 +4,10 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
 use super::options::variable;
-use crate::engine::budget::Budget;
+use crate::engine::event::Budget;
 use crate::engine::event::Mode;
-use crate::engine::profile::Profile;
-use crate::engine::wire;
+use crate::engine::event::wire;
+use crate::engine::scoring::Profile;
 
 pub fn budget() -> Result<Option<Budget>> {
     let read = |pairs: String| Budget::from_pairs(&pairs).map_err(|cause| anyhow!("DE_MONITOR_BUDGET: {cause}"));

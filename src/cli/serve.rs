@@ -6,9 +6,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::options::EngineOptions;
+use super::options::{EngineOptions, place};
 use super::terminal::wants_colour;
-use crate::config::{self, Config};
+use crate::config::{self, Config, Place};
 use crate::server::App;
 
 #[derive(clap::Args)]
@@ -25,7 +25,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let (config, _) = args.engine.load()?;
-    let config = Config { listen: args.listen.unwrap_or(config.listen), store: args.store.or(config.store), ..config };
+    let config =
+        Config { listen: args.listen.unwrap_or(config.listen), store: place(args.store)?.or(config.store), ..config };
     config.check().map_err(|cause| anyhow!(cause))?;
     let (engine, store) = (config.engine()?, store_of(&config)?);
     // A log line that cannot be written, as into a closed pipe, is no reason to stop.
@@ -38,20 +39,17 @@ pub fn run(args: Args) -> Result<()> {
     runtime()?.block_on(async {
         // The port first: of two servers that start at once, the loser must not touch the store.
         let (listener, stop) = (bind(&config)?, stop_signal()?);
-        let (address, profile) = (listener.local_addr()?, engine.profile().name.clone());
+        let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
         let app = App::open(config, engine, &store).await?;
-        tracing::info!(
-            "listening on http://{address} (profile {profile}, store {})",
-            if store.contains("://") { "redis" } else { &store }
-        );
+        tracing::info!("listening on http://{address} (profile {profile}, store {store})");
         app.serve(listener, stop).await?;
         tracing::info!("stopped");
         Ok(())
     })
 }
 
-pub fn store_of(config: &Config) -> Result<String> {
-    let default = || Some(config::data_folder()?.join("sessions.db").to_string_lossy().into());
+pub fn store_of(config: &Config) -> Result<Place> {
+    let default = || Some(Place::File(config::data_folder()?.join("sessions.db")));
     config
         .store
         .clone()

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::client::{Client, escape};
 use super::options::ServerOptions;
 use super::terminal::{Paint, ago, counted, describe_stop, plain, score, sparkline};
-use crate::engine::axes::Axis;
 use crate::engine::record::Stop;
+use crate::engine::signals::Axis;
 use crate::engine::view::SessionView;
 use crate::server::listing::SessionList;
 
@@ -18,7 +18,7 @@ use crate::server::listing::SessionList;
 pub struct ListArgs {
     /// A session's id, or the start of it; without one, all are listed
     id: Option<String>,
-    /// Print the server's JSON
+    /// Fingerprint the server's JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -147,7 +147,7 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
         view.stall.as_deref().map(plain).unwrap_or_default(),
     ];
     lines.retain(|line| !line.is_empty());
-    for axis in Axis::ALL {
+    for axis in Axis::all() {
         let finding = view.findings.iter().find(|finding| finding.axis == axis).map(|finding| plain(&finding.detail));
         lines.push(format!("  {axis:16} {:.2}  {}", view.axes[axis], finding.unwrap_or_default()).trim_end().into());
     }

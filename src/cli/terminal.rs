@@ -2,8 +2,9 @@
 
 use std::io::IsTerminal;
 
-use crate::engine::record::{Stop, StopOutcome};
-use crate::engine::score::THRESHOLD;
+use crate::engine::record::Stop;
+use crate::engine::scoring::StopOutcome;
+use crate::engine::scoring::average::THRESHOLD;
 
 const SPARKLINE_WIDTH: usize = 60;
 

@@ -1,30 +1,13 @@
 //! Budgets, checked before the next step against its worst price, so that a run ends softly and is not killed.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::limits;
-
-/// An amount of each resource. One that is absent has no limit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Budget {
-    /// Model responses.
-    pub steps: Option<u64>,
-    /// Tool calls.
-    pub tool_calls: Option<u64>,
-    /// Time within turns.
-    pub seconds: Option<u64>,
-    /// Uncached input plus output.
-    pub tokens: Option<u64>,
-    /// Distinct files edited.
-    pub files: Option<u64>,
-}
-
-const RESOURCES: [&str; 5] = ["steps", "tool_calls", "seconds", "tokens", "files"];
+use super::event::{Budget, Resource};
+use super::history::Update;
+use super::limits::{self, push_capped};
 
 /// Where a session stands against its budget.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -38,95 +21,49 @@ pub struct BudgetStatus {
     pub fits: bool,
 }
 
-impl Budget {
-    fn to_array(self) -> [Option<u64>; 5] {
-        [self.steps, self.tool_calls, self.seconds, self.tokens, self.files]
-    }
-
-    fn from_array([steps, tool_calls, seconds, tokens, files]: [Option<u64>; 5]) -> Self {
-        Self { steps, tool_calls, seconds, tokens, files }
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// This budget, with `other`'s limits where it has none.
-    pub(crate) fn or(self, other: Self) -> Self {
-        Self::from_array(std::array::from_fn(|index| self.to_array()[index].or(other.to_array()[index])))
-    }
-
-    pub(crate) fn from_json(value: &Value) -> Result<Option<Self>, String> {
-        let fields = match value {
-            Value::Null => return Ok(None),
-            Value::Object(fields) => fields,
-            _ => return Err("`budget` must be an object".into()),
-        };
-        let mut limits = [None; 5];
-        for (name, amount) in fields.iter().filter(|(_, amount)| !amount.is_null()) {
-            // A misspelt limit must not pass for no limit.
-            let index = RESOURCES.iter().position(|resource| resource == name);
-            let index =
-                index.ok_or_else(|| format!("`budget` has an unknown key; the keys are {}", RESOURCES.join(", ")))?;
-            let amount = amount.as_f64().filter(|amount| (0.0..=1e15).contains(amount));
-            limits[index] =
-                Some(amount.ok_or_else(|| format!("`budget.{name}` must be a number from 0 to 10^15"))? as u64);
-        }
-        Ok(Some(Self::from_array(limits)))
-    }
-
-    pub(crate) fn to_pairs(self) -> String {
-        let pairs =
-            RESOURCES.iter().zip(self.to_array()).filter_map(|(name, amount)| Some(format!("{name}={}", amount?)));
-        pairs.collect::<Vec<_>>().join(",")
-    }
-
-    /// `steps=200,seconds=1800`.
-    pub(crate) fn from_pairs(text: &str) -> Result<Self, String> {
-        let mut fields = serde_json::Map::new();
-        for pair in text.split(',').filter(|pair| !pair.trim().is_empty()) {
-            let (name, amount) = pair.split_once('=').ok_or("expected pairs such as steps=200,seconds=1800")?;
-            fields.insert(name.trim().into(), amount.trim().parse::<u64>().map_or(Value::Bool(false), Value::from));
-        }
-        Self::from_json(&fields.into()).map(Option::unwrap_or_default)
-    }
-}
-
-/// A change to a budget, as JSON Merge Patch has it: a number sets a limit, `null` lifts it, and the rest stay.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct BudgetPatch {
-    limits: Budget,
-    named: [bool; 5],
-}
-
-impl BudgetPatch {
-    pub fn from_json(value: &Value) -> Result<Self, String> {
-        let named = RESOURCES.map(|resource| value.is_null() || value.get(resource).is_some());
-        Ok(Self { limits: Budget::from_json(value)?.unwrap_or_default(), named })
-    }
-
-    pub fn apply(self, budget: Budget) -> Budget {
-        Budget::from_array(std::array::from_fn(|index| {
-            if self.named[index] { self.limits } else { budget }.to_array()[index]
-        }))
-    }
-}
-
-/// What a session has used that its plain counters do not show, and the worst price of a step so far.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+/// What a session has used, and the worst price of a step so far.
+#[apply(stored)]
 pub struct Meter {
-    pub seconds: f64,
-    files: FxHashSet<u64>,
-    /// The time of the last event in an open turn, and whether it was by the client's clock.
-    clock: Option<(f64, bool)>,
+    steps: u64,
+    calls: u64,
+    tokens: u64,
+    seconds: f64,
+    files: BTreeSet<u64>,
+    /// The time of the last event in an open turn.
+    clock: Option<Clock>,
     /// `seconds` and the number of files when the latest step began.
-    step_start: (f64, usize),
-    pub worst_calls: u64,
-    pub worst_tokens: u64,
+    seconds_before_step: f64,
+    files_before_step: usize,
+    worst_calls: u64,
+    worst_tokens: u64,
     worst_seconds: f64,
     worst_call_seconds: f64,
     worst_files: u64,
+}
+
+#[apply(stored)]
+#[derive(Copy)]
+struct Clock {
+    seconds: f64,
+    is_clients: bool,
+}
+
+/// A session's own budget, and who has been told what of it.
+#[apply(stored)]
+pub struct Allowance {
+    /// Replaces the configured budget.
+    budget: Option<Budget>,
+    /// Hooks send theirs with every event, which must not undo a `PATCH`.
+    started_with: Option<Budget>,
+    wrapped_up: Vec<WrappedUp>,
+    /// The resources that the operator has heard are spent.
+    spent: Vec<Resource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct WrappedUp {
+    agent: Option<String>,
+    resource: Resource,
 }
 
 /// The call that an event announces, for which the budget is checked in place of a next step.
@@ -137,7 +74,7 @@ pub struct Announced {
 
 /// One limited resource.
 pub struct Standing {
-    pub index: usize,
+    resource: Resource,
     limit: u64,
     used: f64,
     worst: f64,
@@ -148,40 +85,46 @@ impl Standing {
         (self.limit as f64 - self.used).max(0.0)
     }
 
-    pub fn is_spent(&self) -> bool {
+    fn is_spent(&self) -> bool {
         self.used >= self.limit as f64
     }
 
-    pub fn is_low(&self) -> bool {
+    fn is_low(&self) -> bool {
         self.is_spent() || self.remaining() < 2.0 * self.worst
     }
 
     pub fn describe(&self) -> String {
-        format!(
-            "This run's budget has {} of {} {} left.",
-            self.remaining() as u64,
-            self.limit,
-            RESOURCES[self.index].replace('_', " ")
-        )
+        let (remaining, name) = (self.remaining() as u64, self.resource.name().replace('_', " "));
+        format!("This run's budget has {remaining} of {} {name} left.", self.limit)
     }
 }
 
 impl Meter {
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    /// Uncached input plus output.
+    pub fn tokens(&self) -> u64 {
+        self.tokens
+    }
+
     /// Lets time pass up to an event: by the client's clock, or by the server's for a client that sends none.
-    pub fn tick(&mut self, ts: Option<f64>, now: Option<f64>, turn_open: bool) {
-        let reading = ts.map(|ts| (ts, true)).or(now.map(|now| (now, false)));
+    pub fn tick(&mut self, ts: Option<f64>, now: Option<f64>) {
+        let reading = ts.or(now).map(|seconds| Clock { seconds, is_clients: ts.is_some() });
         match (self.clock, reading) {
-            (Some((last, true)), Some((_, false))) => self.clock = Some((last, true)),
-            (Some((last, same)), Some((time, by_client))) if same == by_client => {
-                self.seconds += (time - last).max(0.0);
-                self.clock = Some((time.max(last), by_client));
+            (Some(last), Some(new)) if last.is_clients == new.is_clients => {
+                self.seconds += (new.seconds - last.seconds).max(0.0);
+                self.clock = Some(Clock { seconds: new.seconds.max(last.seconds), ..new });
             }
-            (_, reading) => self.clock = reading.or(self.clock),
+            (Some(Clock { is_clients: true, .. }), _) | (_, None) => {}
+            (_, reading) => self.clock = reading,
         }
-        self.worst_seconds = self.worst_seconds.max(self.seconds - self.step_start.0);
-        if !turn_open {
-            self.pause();
-        }
+        self.worst_seconds = self.worst_seconds.max(self.seconds - self.seconds_before_step);
     }
 
     /// Time until the next event is not within a turn.
@@ -189,59 +132,95 @@ impl Meter {
         self.clock = None;
     }
 
-    pub fn begin_step(&mut self) {
-        self.step_start = (self.seconds, self.files.len());
-    }
-
-    pub fn note_call_time(&mut self, seconds: f64) {
-        self.worst_call_seconds = self.worst_call_seconds.max(seconds);
-    }
-
-    pub fn note_file(&mut self, file: u64) {
-        if self.files.len() < limits::FILES {
-            self.files.insert(file);
+    pub fn count(&mut self, update: &Update) {
+        if update.new_step {
+            self.steps += 1;
+            (self.seconds_before_step, self.files_before_step) = (self.seconds, self.files.len());
         }
-        self.worst_files = self.worst_files.max((self.files.len() - self.step_start.1) as u64);
+        if let Some(calls_in_step) = update.calls_in_step {
+            self.calls += 1;
+            self.worst_calls = self.worst_calls.max(calls_in_step as u64);
+        }
+        if let Some(usage) = update.usage {
+            let replaced = update.replaced_usage.unwrap_or_default().spend();
+            self.tokens = self.tokens.saturating_sub(replaced).saturating_add(usage.spend());
+            self.worst_tokens = self.worst_tokens.max(usage.spend());
+        }
+        self.worst_call_seconds = self.worst_call_seconds.max(update.call_seconds.unwrap_or(0.0));
+        self.files.extend(update.edited_files.iter().take(limits::FILES.saturating_sub(self.files.len())));
+        self.worst_files = self.worst_files.max(self.files.len().saturating_sub(self.files_before_step) as u64);
     }
 
-    /// `used` is the session's steps, calls and tokens.
-    pub fn standings(
-        &self,
-        budget: Budget,
-        [steps, calls, tokens]: [u64; 3],
-        announced: Option<Announced>,
-    ) -> Vec<Standing> {
+    pub fn standings(&self, budget: Budget, announced: Option<Announced>) -> impl Iterator<Item = Standing> {
         let timeout = announced.and_then(|call| call.timeout).map_or(0.0, f64::from);
-        let used = [steps as f64, calls as f64, self.seconds, tokens as f64, self.files.len() as f64];
-        let worst = [
-            steps.min(1) as f64,
-            self.worst_calls as f64,
-            self.worst_seconds.max(timeout),
-            self.worst_tokens as f64,
-            self.worst_files as f64,
-        ];
-        let standing = |(index, limit): (usize, Option<u64>)| {
-            Some(Standing { index, limit: limit?, used: used[index], worst: worst[index] })
-        };
-        budget.to_array().into_iter().enumerate().filter_map(standing).collect()
+        Resource::all().filter_map(move |resource| {
+            let limit = budget.get(resource)?;
+            let (used, worst) = match resource {
+                Resource::Steps => (self.steps as f64, self.steps.min(1) as f64),
+                Resource::ToolCalls => (self.calls as f64, self.worst_calls as f64),
+                Resource::Seconds => (self.seconds, self.worst_seconds.max(timeout)),
+                Resource::Tokens => (self.tokens as f64, self.worst_tokens as f64),
+                Resource::Files => (self.files.len() as f64, self.worst_files as f64),
+            };
+            Some(Standing { resource, limit, used, worst })
+        })
     }
 
-    pub fn status(&self, budget: Budget, used: [u64; 3], announced: Option<Announced>) -> Option<BudgetStatus> {
+    pub fn status(&self, budget: Budget, announced: Option<Announced>) -> Option<BudgetStatus> {
         if budget.is_empty() {
             return None;
         }
-        let (mut remaining, mut fits) = ([None; 5], true);
-        for standing in self.standings(budget, used, announced) {
-            remaining[standing.index] = Some(standing.remaining() as u64);
+        let mut status = BudgetStatus { limit: budget, remaining: Budget::default(), fits: true };
+        for standing in self.standings(budget, announced) {
+            status.remaining.set(standing.resource, Some(standing.remaining() as u64));
             // An announced call is counted already; only its time is still to be paid.
-            let price = match (announced, RESOURCES[standing.index]) {
-                (Some(call), "seconds") => call.timeout.map_or(self.worst_call_seconds, f64::from),
+            let price = match (announced, standing.resource) {
+                (Some(call), Resource::Seconds) => call.timeout.map_or(self.worst_call_seconds, f64::from),
                 (Some(_), _) => 0.0,
-                (None, "files") => standing.worst,
+                (None, Resource::Files) => standing.worst,
                 (None, _) => standing.worst.max(1.0),
             };
-            fits &= standing.used + price <= standing.limit as f64;
+            status.fits &= standing.used + price <= standing.limit as f64;
         }
-        Some(BudgetStatus { limit: budget, remaining: Budget::from_array(remaining), fits })
+        Some(status)
+    }
+}
+
+impl Allowance {
+    pub fn budget_or(&self, configured: Budget) -> Budget {
+        self.budget.unwrap_or(configured)
+    }
+
+    /// Takes the budget of a `session_start`, unless it is the one that the last had.
+    pub fn start_with(&mut self, budget: Budget, configured: Budget, meter: &Meter) {
+        if self.started_with.replace(budget) != Some(budget) {
+            self.replace(budget.or(configured), meter);
+        }
+    }
+
+    /// A resource that has room again can warn again.
+    pub fn replace(&mut self, budget: Budget, meter: &Meter) {
+        let standing = |resource| meter.standings(budget, None).find(|standing| standing.resource == resource);
+        self.wrapped_up.retain(|told| standing(told.resource).is_some_and(|standing| standing.is_low()));
+        self.spent.retain(|resource| standing(*resource).is_some_and(|standing| standing.is_spent()));
+        self.budget = Some(budget);
+    }
+
+    /// Whether the operator is to hear now that this is spent. They hear once.
+    pub fn take_alert(&mut self, standing: &Standing) -> bool {
+        let is_news = standing.is_spent() && !self.spent.contains(&standing.resource);
+        self.spent.extend(is_news.then_some(standing.resource));
+        is_news
+    }
+
+    /// Whether the agent is to wrap up now for this. It is told once.
+    pub fn take_wrap_up(&mut self, agent: Option<&str>, standing: &Standing) -> bool {
+        let is_own = |told: &WrappedUp| told.resource == standing.resource && told.agent.as_deref() == agent;
+        let is_news = standing.is_low() && !self.wrapped_up.iter().any(is_own);
+        if is_news {
+            let told = WrappedUp { agent: agent.map(String::from), resource: standing.resource };
+            push_capped(&mut self.wrapped_up, told, Resource::all().count() * limits::AGENTS);
+        }
+        is_news
     }
 }

@@ -14,8 +14,12 @@ pub const DETAIL_BYTES: usize = 1024;
 pub const AGENTS: usize = 64;
 /// Steps of one agent that signals look back on. Loops in real runs come round well within it.
 pub const STEPS: usize = 48;
+/// An event that comes this many steps late moves no axis. Anything older has all but left the averages.
+pub const LATE_STEPS: u32 = 8;
 /// Calls of one agent that signals look back on, open ones included.
 pub const CALLS: usize = 512;
+/// Calls that were let go at that cap, and are still known by their ids.
+pub const FORGOTTEN_CALLS: usize = 16_384;
 /// Points in a session's timeline.
 pub const TIMELINE: usize = 1000;
 /// STOPs kept in full for the timeline.
@@ -26,6 +30,8 @@ pub const EVENT_IDS: usize = 256;
 pub const FILES: usize = 10_000;
 /// Briefs, refusals and each set of files tracked for a turn.
 pub const TURN_ITEMS: usize = 64;
+/// Words taken from a command that is given as a list.
+pub const ARGUMENTS: usize = 1024;
 /// Paths taken from one call or one request.
 pub const PATHS: usize = 32;
 
@@ -50,5 +56,5 @@ pub fn make_room<T>(list: &mut Vec<T>) {
 }
 
 fn growth<T>(list: &[T]) -> usize {
-    (list.len() / 8).max(4)
+    (list.len() / 8).max(2)
 }

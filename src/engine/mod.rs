@@ -1,59 +1,100 @@
 //! The engine: `(state, event, time) -> verdict`, with no IO, clock or async.
 //!
-//! The server, `replay` and `calibrate` all drive this one engine, so what is measured is what ships.
+//! The server, `replay` and `calibrate` all drive this one engine, so what is measured is what ships. Its parts are
+//! declared here in layers: each imports only those above it, and a test holds them to that.
 
-mod agent;
-pub mod axes;
-pub mod budget;
-pub mod digest;
-pub mod event;
-mod history;
-pub mod json;
+#[macro_use]
+mod stored;
+
 pub mod limits;
-pub mod profile;
-pub mod record;
-pub mod score;
-pub mod session;
-pub mod settings;
-mod stall;
-mod turn;
-pub mod verdict;
-pub mod view;
-mod vitals;
-pub mod wire;
-pub mod wording;
 
-use self::digest::fingerprint::Key;
-use self::digest::{Facts, What};
-use self::event::{Body, Event, Start};
-use self::profile::Profile;
-use self::record::StopOutcome;
-use self::session::{Detectors, Judgement, Session};
-use self::settings::{Matchers, Settings};
-use self::wire::Batch;
+pub mod event;
+
+pub mod config;
+
+pub mod facts;
+
+pub mod history;
+
+pub mod signals;
+
+pub mod scoring;
+
+pub mod budget;
+
+pub mod record;
+
+pub mod verdict;
+
+mod judge;
+mod retries;
+
+pub mod session;
+
+mod stall;
+mod vitals;
+
+pub mod view;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use self::config::wording::Wording;
+use self::config::{Settings, Vocabulary};
+use self::event::wire::Batch;
+use self::event::{Body, Budget, Event, Mode, Start};
+use self::facts::fingerprint::Key;
+use self::facts::{Digester, Fact, Facts};
+use self::scoring::Profile;
+use self::session::Session;
+use self::verdict::Judgement;
+use self::view::{Card, SessionView};
 
 pub struct Engine {
     settings: Settings,
-    matchers: Matchers,
-    /// Each with its stamp. The first is the default.
-    profiles: Vec<(Profile, u64)>,
+    digester: Arc<Digester>,
+    /// The first is the default.
+    profiles: Vec<Profile>,
+}
+
+/// All that decides what facts lead to. A journal of facts means the same again only under the same terms.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// As TOML, the default first.
+    pub profiles: Vec<String>,
+    pub mode: Mode,
+    pub budget: Budget,
+    pub wording: Wording,
 }
 
 impl Engine {
-    /// A session may also choose one of `others`, or a built-in profile, by name.
-    pub fn new(profile: Profile, others: Vec<Profile>, settings: Settings) -> Result<Self, String> {
+    /// The first profile is the default. A session may choose any other, or a built-in one, by name.
+    pub fn new(mut profiles: Vec<Profile>, settings: Settings, vocabularies: &[Vocabulary]) -> Result<Self, String> {
         settings.wording.check()?;
-        let built_in = Profile::built_in_names().into_iter().filter_map(Profile::built_in);
-        let profiles = [profile].into_iter().chain(others).chain(built_in);
-        let profiles =
-            profiles.map(|profile| (profile.stamp(), profile)).map(|(stamp, profile)| (profile, stamp)).collect();
-        Ok(Self { matchers: Matchers::new(&settings)?, settings, profiles })
+        profiles.extend(Profile::built_in_names().into_iter().filter_map(Profile::built_in));
+        Ok(Self { digester: Arc::new(Digester::new(&settings, vocabularies)?), settings, profiles })
     }
 
-    /// The same engine with another default profile.
-    pub fn under(&self, profile: Profile) -> Self {
-        let others = self.profiles[1..].iter().map(|(profile, _)| profile.clone()).collect();
-        Self::new(profile, others, self.settings.clone()).expect("these settings have been checked")
+    pub fn terms(&self) -> Terms {
+        let Settings { mode, budget, wording, .. } = self.settings.clone();
+        Terms { profiles: self.profiles.iter().map(Profile::to_toml).collect(), mode, budget, wording }
+    }
+
+    /// This engine under other terms. A profile of theirs that cannot be read is left out.
+    pub fn under(&self, Terms { profiles, mode, budget, wording }: Terms) -> Self {
+        let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, self.profile().catalog().clone()).ok());
+        Self {
+            settings: Settings { mode, budget, wording, ..self.settings.clone() },
+            digester: self.digester.clone(),
+            profiles: theirs.chain(self.profiles.clone()).collect(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -61,60 +102,66 @@ impl Engine {
     }
 
     pub fn profile(&self) -> &Profile {
-        &self.profiles[0].0
+        &self.profiles[0]
     }
 
-    fn chosen(&self, session: &Session) -> &(Profile, u64) {
-        let named = session
-            .record
-            .profile
-            .as_ref()
-            .and_then(|name| self.profiles.iter().find(|(profile, _)| profile.name == *name));
-        named.unwrap_or(&self.profiles[0])
+    fn profile_named(&self, name: Option<&str>) -> &Profile {
+        name.and_then(|name| self.profiles.iter().find(|profile| profile.name() == name)).unwrap_or(self.profile())
     }
 
     pub fn profile_of(&self, session: &Session) -> &Profile {
-        &self.chosen(session).0
+        self.profile_named(session.record().identity().profile.as_deref())
     }
 
     /// Refuses a batch that is well formed but asks for what this engine lacks.
     pub fn check(&self, batch: &Batch) -> Result<(), String> {
-        let names = || self.profiles.iter().map(|(profile, _)| profile.name.as_str());
-        let unknown = |event: &Event| matches!(&event.body, Body::SessionStart(Start { profile: Some(name), .. }) if !names().any(|known| known == name));
-        batch.events.iter().position(unknown).map_or(Ok(()), |index| {
-            let known: std::collections::BTreeSet<_> = names().collect();
-            let place = if batch.many { format!("event {}: ", index + 1) } else { String::new() };
-            Err(format!("{place}`profile` must be one of {}", Vec::from_iter(known).join(", ")))
-        })
+        let names = || self.profiles.iter().map(Profile::name);
+        let asks_unknown = |event: &Event| match &event.body {
+            Body::SessionStart(Start { profile: Some(name), .. }) => !names().any(|known| known == name),
+            _ => false,
+        };
+        let Some(index) = batch.events.iter().position(asks_unknown) else { return Ok(()) };
+        let place = if batch.many { format!("event {}: ", index + 1) } else { String::new() };
+        Err(format!("{place}`profile` must be one of {}", Vec::from_iter(BTreeSet::from_iter(names())).join(", ")))
     }
 
     /// Reduces an event to its session's id and facts without content. Needs no state, hence no lock.
     pub fn digest(&self, event: Event, key: Key) -> (String, Facts) {
-        digest::digest(event, &self.matchers, key)
+        self.digester.digest(event, key)
     }
 
-    /// Restarts a session's detectors if they were scored under another profile or other signals.
+    /// Restarts a session's scoring if it was done under another profile or other signals.
     pub fn adopt(&self, session: &mut Session) {
-        let stamp = self.chosen(session).1;
-        if session.detectors.stamp != stamp {
-            session.detectors = Detectors::new(stamp);
-            let pending = session.record.stop_log.iter_mut().filter(|stop| stop.outcome == StopOutcome::Pending);
-            pending.for_each(|stop| stop.outcome = StopOutcome::Dropped);
-        }
+        session.adopt(self.profile_of(session));
     }
 
-    /// `now` is the server's clock in milliseconds. It never bears on a signal.
+    /// `now` is the server's clock in milliseconds. It never bears on a signal. A panic costs this event alone.
     pub fn observe(&self, session: &mut Session, facts: &Facts, now: Option<u64>) -> Judgement {
-        if let Some(judgement) = session.answer_again(facts) {
-            return judgement;
-        }
-        if let What::Start(start, folder) = &facts.what
-            && let Some(budget) = session.record.start(start, folder, facts.hints.hosted)
-        {
-            session.set_budget(budget.or(self.settings.budget));
-        }
-        self.adopt(session);
-        let profile = self.profile_of(session);
-        session.observe(facts, now, profile, &self.settings)
+        let profile = match &facts.fact {
+            Fact::Start { start, .. } if start.profile.is_some() => self.profile_named(start.profile.as_deref()),
+            Fact::Lost => return session.lose(facts, self.profile_of(session)),
+            _ => self.profile_of(session),
+        };
+        let observed = catch_unwind(AssertUnwindSafe(|| session.observe(facts, now, profile, &self.settings)));
+        observed.unwrap_or_else(|_| session.lose(facts, profile))
+    }
+
+    pub fn view(&self, session: &Session) -> SessionView {
+        SessionView::new(session, self.profile_of(session), &self.settings)
+    }
+
+    pub fn card(&self, session: &Session) -> Card {
+        let mut card = Card::default();
+        self.update_card(&mut card, session);
+        card
+    }
+
+    pub fn update_card(&self, card: &mut Card, session: &Session) {
+        card.update(session, self.profile_of(session));
+    }
+
+    /// Makes a stored card say what its session will, once that is loaded and adopted.
+    pub fn adopt_card(&self, card: &mut Card) {
+        card.adopt(self.profile_named(card.profile.as_deref()));
     }
 }

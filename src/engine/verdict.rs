@@ -5,10 +5,29 @@ use std::ops::Index;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::agent::assess::Cause;
-use super::axes::{AXES, Axis};
 use super::budget::BudgetStatus;
-use super::score::{THRESHOLD, rounded};
+use super::config::wording::safe_name;
+use super::record::{Identity, Stop};
+use super::scoring::average::{Levels, THRESHOLD, rounded};
+use super::scoring::{Cause, Profile};
+use super::signals::Axis;
+
+/// What an event led to.
+#[derive(Debug)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub alerts: Vec<Alert>,
+    /// The STOP given or withheld with this verdict.
+    pub stop: Option<Stop>,
+    /// A fault in this program kept the event from being scored.
+    pub lost: bool,
+}
+
+impl From<Verdict> for Judgement {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, alerts: Vec::new(), stop: None, lost: false }
+    }
+}
 
 /// The state of one agent after an event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -32,8 +51,16 @@ pub struct Verdict {
     pub budget: Option<BudgetStatus>,
 }
 
+impl Verdict {
+    /// One that says nothing.
+    pub(crate) fn plain(session: &str, agent: Option<&str>, health: f64, axes: Axes) -> Self {
+        let (session, agent, status) = (session.into(), agent.map(String::from), Status::of(health));
+        Self { session, agent, health, status, axes, findings: Vec::new(), inject: None, budget: None }
+    }
+}
+
 /// How an agent or a session is doing. A verdict is only ever healthy or degraded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, enum_map::Enum, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -74,10 +101,21 @@ pub struct Axes {
 }
 
 impl Axes {
-    pub(crate) fn new(levels: [f32; AXES]) -> Self {
-        let [tool_spam, rule_violation, loop_risk, token_burn, scope_creep, context_switch, approval_bypass] =
-            levels.map(rounded);
-        Self { tool_spam, rule_violation, loop_risk, token_burn, scope_creep, context_switch, approval_bypass }
+    pub(crate) fn from_fn(level: impl Fn(Axis) -> f32) -> Self {
+        let level = |axis| rounded(level(axis));
+        Self {
+            tool_spam: level(Axis::ToolSpam),
+            rule_violation: level(Axis::RuleViolation),
+            loop_risk: level(Axis::LoopRisk),
+            token_burn: level(Axis::TokenBurn),
+            scope_creep: level(Axis::ScopeCreep),
+            context_switch: level(Axis::ContextSwitch),
+            approval_bypass: level(Axis::ApprovalBypass),
+        }
+    }
+
+    pub(crate) fn of(levels: Option<&Levels>) -> Self {
+        levels.map(|levels| Self::from_fn(|axis| levels.get(axis.into()))).unwrap_or_default()
     }
 }
 
@@ -112,9 +150,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(cause: &Cause) -> Self {
-        let signal = cause.signal.signal();
-        Self { axis: signal.axis, signal: signal.name.into(), tripped: cause.tripped, detail: cause.detail() }
+    pub(crate) fn new(cause: Cause, profile: &Profile) -> Self {
+        let (catalog, Cause { signal, tripped, detail, .. }) = (profile.catalog(), cause);
+        Self {
+            axis: catalog.axis_of(signal).reported_as,
+            signal: catalog.signal(signal).name().into(),
+            tripped,
+            detail,
+        }
     }
 }
 
@@ -129,6 +172,17 @@ pub struct Alert {
     pub host: Option<String>,
     pub cwd: Option<String>,
     pub labels: std::collections::BTreeMap<String, String>,
+}
+
+impl Alert {
+    /// `what` goes on from the session's name: "has spent its budget".
+    pub fn new(kind: AlertKind, session: &str, identity: &Identity, agent: Option<&str>, what: &str) -> Self {
+        let Identity { host, cwd, labels, .. } = identity.clone();
+        // Chat tools read markup and mentions in `text`, so a client's own strings go into it only in the safe alphabet.
+        let place = cwd.as_ref().map(|cwd| format!(" in {}", safe_name(cwd, 80))).unwrap_or_default();
+        let text = format!("de-monitor: session {}{place} {}", safe_name(session, 80), what.trim_end());
+        Self { kind, session: session.into(), agent: agent.map(String::from), text, host, cwd, labels }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

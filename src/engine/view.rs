@@ -5,20 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Engine;
-use super::agent::Agent;
 use super::budget::BudgetStatus;
+use super::config::Settings;
 use super::event::{Mode, Outcome};
-use super::profile::Profile;
-use super::record::{Phase, Point, Stop};
-use super::score::THRESHOLD;
+use super::history::Agent;
+use super::record::{Phase, Stop};
+use super::scoring::average::THRESHOLD;
+use super::scoring::{Profile, Scorecard};
 use super::session::Session;
 use super::verdict::{Axes, Finding, Status};
 use super::vitals::Vitals;
 
 const TREND_POINTS: usize = 40;
 
-/// Stores keep a copy beside each session for listing, so a field added here needs a default.
+/// A newer client may read an older server, so a field added here needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Session)]
 pub struct SessionView {
@@ -88,8 +88,9 @@ pub struct TimelineStep {
     pub axes: Axes,
 }
 
-/// What sorting, filtering and the stall watch need of a session. Stores keep it, so a new field needs a default.
+/// What sorting, filtering and the stall watch need of a session. Stores keep it, by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Card {
     pub status: Status,
     pub health: f64,
@@ -100,113 +101,150 @@ pub struct Card {
     pub host: Option<String>,
     pub cwd: Option<String>,
     pub labels: BTreeMap<String, String>,
+    /// The profile that the session asked for, and the stamp of the one that gave `health`.
+    pub profile: Option<String>,
+    stamp: u64,
+}
+
+impl Default for Card {
+    fn default() -> Self {
+        Self {
+            status: Status::Idle,
+            health: 1.0,
+            min_health: 1.0,
+            last_seen: 0,
+            grace: None,
+            host: None,
+            cwd: None,
+            labels: BTreeMap::new(),
+            profile: None,
+            stamp: 0,
+        }
+    }
+}
+
+impl Card {
+    /// Reuses its allocations, as this runs for every event.
+    pub fn update(&mut self, session: &Session, profile: &Profile) {
+        let (record, identity) = (session.record(), session.record().identity());
+        self.health = worst_agent(session, profile).map_or(1.0, |agent| session.scoring().health(agent, profile));
+        self.status = status(session, self.health);
+        self.min_health = record.timeline().min_health();
+        self.last_seen = record.presence().last_seen();
+        self.grace = session.grace();
+        self.stamp = profile.stamp();
+        self.host.clone_from(&identity.host);
+        self.cwd.clone_from(&identity.cwd);
+        self.profile.clone_from(&identity.profile);
+        if self.labels != identity.labels {
+            self.labels.clone_from(&identity.labels);
+        }
+    }
+
+    /// Under another profile, scoring starts again from full health.
+    pub fn adopt(&mut self, profile: &Profile) {
+        if std::mem::replace(&mut self.stamp, profile.stamp()) != profile.stamp() {
+            self.health = 1.0;
+            self.status = if self.status == Status::Degraded { Status::Healthy } else { self.status };
+        }
+    }
 }
 
 pub fn rfc3339(millis: u64) -> String {
     format!("{:.3}", jiff::Timestamp::from_millisecond(millis as i64).unwrap_or(jiff::Timestamp::MAX))
 }
 
-fn health_at(point: &Point) -> f64 {
-    f64::from(point.3) / 1e4
+fn is_active_subagent(agent: &Agent) -> bool {
+    agent.id().is_some() && !agent.is_turn_over()
 }
 
-impl Session {
-    fn worst_agent(&self, profile: &Profile) -> Option<&Agent> {
-        let active = self.detectors.agents.iter().filter(|agent| agent.id.is_none() || !agent.turn_over);
-        active.min_by(|a, b| a.health(profile).total_cmp(&b.health(profile)).then(a.id.cmp(&b.id)))
-    }
+fn worst_agent<'a>(session: &'a Session, profile: &Profile) -> Option<&'a Agent> {
+    let active = session.history().agents().iter().filter(|agent| agent.id().is_none() || is_active_subagent(agent));
+    let scored = active.map(|agent| (session.scoring().health(agent, profile), agent));
+    scored.min_by(|(a, first), (b, second)| a.total_cmp(b).then(first.id().cmp(&second.id()))).map(|(_, agent)| agent)
+}
 
-    fn status(&self, health: f64) -> Status {
-        match self.record.phase {
-            Phase::Ended => Status::Ended,
-            Phase::Stalled => Status::Stalled,
-            // Subagents can work on in the background after the main agent's turn.
-            Phase::Idle if self.detectors.agents.iter().all(|agent| agent.id.is_none() || agent.turn_over) => {
-                Status::Idle
-            }
-            _ => Status::of(health),
+fn status(session: &Session, health: f64) -> Status {
+    match session.record().presence().phase() {
+        Phase::Ended => Status::Ended,
+        Phase::Stalled => Status::Stalled,
+        // Subagents can work on in the background after the main agent's turn.
+        Phase::Idle if !session.history().agents().iter().any(is_active_subagent) => Status::Idle,
+        _ => Status::of(health),
+    }
+}
+
+fn findings(card: Option<&Scorecard>, profile: &Profile) -> Vec<Finding> {
+    card.into_iter().flat_map(|card| card.causes(profile)).map(|cause| Finding::new(cause, profile)).collect()
+}
+
+impl AgentView {
+    fn new(agent: &Agent, session: &Session, profile: &Profile) -> Self {
+        Self {
+            agent: agent.id().map(String::from),
+            health: session.scoring().health(agent, profile),
+            active: !agent.is_turn_over(),
+            steps: agent.steps_taken(),
+            findings: findings(session.scoring().card(agent), profile),
         }
     }
+}
 
-    /// Brings a card up to date, reusing its allocations: this runs for every event.
-    pub fn update_card(&self, card: &mut Card, engine: &Engine) {
-        let (record, profile) = (&self.record, engine.profile_of(self));
-        card.health = self.worst_agent(profile).map_or(1.0, |agent| agent.health(profile));
-        (card.status, card.min_health, card.last_seen, card.grace) =
-            (self.status(card.health), record.min_health(), record.last_seen, self.grace());
-        card.host.clone_from(&record.host);
-        card.cwd.clone_from(&record.cwd);
-        if card.labels != record.labels {
-            card.labels.clone_from(&record.labels);
-        }
-    }
-
-    pub fn card(&self, engine: &Engine) -> Card {
-        let (host, cwd, labels) = Default::default();
-        let mut card =
-            Card { status: Status::Idle, health: 1.0, min_health: 1.0, last_seen: 0, grace: None, host, cwd, labels };
-        self.update_card(&mut card, engine);
-        card
-    }
-
-    pub fn view(&self, engine: &Engine) -> SessionView {
-        let (record, profile, settings) = (&self.record, engine.profile_of(self), engine.settings());
-        let findings = |agent: &Agent| agent.causes(profile).iter().map(Finding::new).collect();
-        let worst = self.worst_agent(profile);
-        let health = worst.map_or(1.0, |agent| agent.health(profile));
-        let agent_view = |agent: &Agent| AgentView {
-            agent: agent.id.clone(),
-            health: agent.health(profile),
-            active: !agent.turn_over,
-            steps: agent.current().number - u32::from(agent.current().serial == 0),
-            findings: findings(agent),
-        };
-        let mut agents: Vec<_> = self.detectors.agents.iter().map(agent_view).collect();
+impl SessionView {
+    pub fn new(session: &Session, profile: &Profile, settings: &Settings) -> Self {
+        let record = session.record();
+        let (identity, presence, points) = (record.identity(), record.presence(), record.timeline().points());
+        let worst = worst_agent(session, profile);
+        let card = worst.and_then(|agent| session.scoring().card(agent));
+        let health = card.map_or(1.0, |card| card.health(profile));
+        let mut agents =
+            Vec::from_iter(session.history().agents().iter().map(|agent| AgentView::new(agent, session, profile)));
         agents.sort_by(|a, b| a.agent.cmp(&b.agent));
-        SessionView {
-            session: self.id.clone(),
+        let too_old = points.len().saturating_sub(TREND_POINTS);
+        Self {
+            session: session.id().into(),
             health,
-            status: self.status(health),
-            min_health: record.min_health(),
-            axes: worst.map(|agent| Axes::new(agent.current().levels)).unwrap_or_default(),
-            findings: worst.map(findings).unwrap_or_default(),
-            stall: (record.phase == Phase::Stalled).then(|| self.stall_cause()),
-            trend: record.timeline[record.timeline.len().saturating_sub(TREND_POINTS)..]
-                .iter()
-                .map(health_at)
-                .collect(),
-            calls: record.calls,
-            errors: record.errors,
-            steps: record.steps,
-            tokens: record.tokens,
-            stops: record.stops,
-            last_stop: record.stop_log.last().cloned(),
+            status: status(session, health),
+            min_health: record.timeline().min_health(),
+            axes: Axes::of(card.and_then(Scorecard::levels)),
+            findings: findings(card, profile),
+            stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
+            trend: points.skip(too_old).map(|point| point.health).collect(),
+            calls: record.meter().calls(),
+            errors: record.errors(),
+            steps: record.meter().steps(),
+            tokens: record.meter().tokens(),
+            stops: record.stops().given(),
+            last_stop: record.stops().latest().last().cloned(),
             agents,
             vitals: worst.map(Vitals::of),
-            budget: record.meter.status(self.budget(settings), record.used(), None),
-            muted: record.muted,
-            mode: self.mode(settings),
-            profile: profile.name.clone(),
-            outcome: record.outcome,
-            host: record.host.clone(),
-            model: record.model.clone(),
-            cwd: record.cwd.clone(),
-            labels: record.labels.clone(),
-            first_seen: rfc3339(record.first_seen),
-            last_seen: rfc3339(record.last_seen),
-            dropped: record.dropped,
+            budget: record.budget_status(settings, None),
+            muted: record.is_muted(),
+            mode: record.mode(settings),
+            profile: profile.name().into(),
+            outcome: presence.outcome(),
+            host: identity.host.clone(),
+            model: identity.model.clone(),
+            cwd: identity.cwd.clone(),
+            labels: identity.labels.clone(),
+            first_seen: rfc3339(presence.first_seen()),
+            last_seen: rfc3339(presence.last_seen()),
+            dropped: record.dropped(),
         }
     }
+}
 
-    pub fn timeline(&self) -> Timeline {
-        let step = |point @ &Point(step, agent, at, _, levels): &Point| TimelineStep {
-            step,
-            agent: usize::from(agent).checked_sub(1).and_then(|index| self.record.agent_names.get(index).cloned()),
-            ts: rfc3339(at),
-            health: health_at(point),
-            axes: Axes::new(levels.map(|level| f32::from(level) / 1e4)),
-        };
-        let steps = self.record.timeline.iter().map(step).collect();
-        Timeline { session: self.id.clone(), threshold: THRESHOLD, steps, stops: self.record.stop_log.clone() }
+impl Timeline {
+    pub fn new(session: &Session) -> Self {
+        let timeline = session.record().timeline();
+        let steps = timeline.points().enumerate().map(|(index, point)| TimelineStep {
+            step: point.step,
+            agent: point.agent.map(String::from),
+            ts: rfc3339(point.time),
+            health: point.health,
+            axes: Axes::from_fn(|axis| timeline.level(&axis.to_string(), index)),
+        });
+        let stops = session.record().stops().latest().to_vec();
+        Self { session: session.id().into(), threshold: THRESHOLD, steps: steps.collect(), stops }
     }
 }

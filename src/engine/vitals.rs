@@ -1,11 +1,12 @@
 //! Vitals: the four-term reading of the engine that DE-Monitor came from. They inform the operator and stop nobody.
 
+use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::agent::Agent;
-use super::history::{Call, count_steps};
-use super::score::rounded;
+use super::config::Kind;
+use super::history::{Agent, Call, Step, count_steps};
+use super::scoring::average::rounded;
 
 const RECENT_STEPS: usize = 10;
 const LOOP_REPEATS: u32 = 4;
@@ -27,37 +28,56 @@ pub struct Vitals {
 
 impl Vitals {
     pub fn of(agent: &Agent) -> Self {
-        let steps = &agent.steps[agent.steps.len().saturating_sub(RECENT_STEPS)..];
-        let start = agent.calls_of(steps[0].number).start;
-        let calls = &agent.calls[start..];
-        let is_new = |(index, call): &(usize, &Call)| match call.answer.and_then(|answer| answer.print) {
-            Some(print) if !call.changed_something() => {
-                agent.calls[..start + index].iter().all(|earlier| earlier.answer.is_none_or(|a| a.print != Some(print)))
-            }
-            _ => call.novel,
-        };
-        let progress = match count_steps(calls.iter()) {
-            0 => 1.0,
-            all => count_steps(calls.iter().enumerate().filter(is_new).map(|(_, call)| call)) as f32 / all as f32,
-        };
-        let mut kinds = [0.0f32; 16];
-        calls.iter().for_each(|call| kinds[call.facts.kind as usize] += 1.0 / calls.len() as f32);
-        let bits: f32 = kinds.iter().filter(|share| **share > 0.0).map(|share| -share * share.log2()).sum();
-        let entropy = (bits / 2.0).abs().min(1.0);
-        let repeats = |call: &Call| count_steps(calls.iter().filter(|other| other.facts.print == call.facts.print));
-        let looping = f32::from(calls.iter().any(|call| !call.novel && repeats(call) >= LOOP_REPEATS));
-        let spends: Vec<f32> = steps.iter().filter_map(|step| Some(step.spend?.tokens)).collect();
-        let half = spends.len() / 2;
-        let (early, late): (f32, f32) = (spends[..half].iter().sum(), spends[spends.len() - half..].iter().sum());
-        let effort = if late < 0.8 * early {
-            1.0
-        } else if late > 1.25 * early {
-            0.0
-        } else {
-            0.5
-        };
-        let score = 0.3 * progress + 0.2 * entropy + 0.2 * (1.0 - looping) + 0.3 * effort;
-        let [score, progress, entropy, looping, effort] = [score, progress, entropy, looping, effort].map(rounded);
-        Self { score, progress, entropy, looping, effort }
+        let steps = &agent.steps()[agent.steps().len().saturating_sub(RECENT_STEPS)..];
+        let first = agent.calls().partition_point(|call| call.step() < steps[0].number());
+        let calls = &agent.calls()[first..];
+        let (progress, entropy) = (progress(agent.calls(), first), entropy(calls));
+        let (looping, effort) = (f32::from(is_looping(calls)), effort(steps));
+        Self {
+            score: rounded(0.3 * progress + 0.2 * entropy + 0.2 * (1.0 - looping) + 0.3 * effort),
+            progress: rounded(progress),
+            entropy: rounded(entropy),
+            looping: rounded(looping),
+            effort: rounded(effort),
+        }
+    }
+}
+
+/// Over the calls from `first` on.
+fn progress(calls: &[Call], first: usize) -> f32 {
+    let result = |call: &Call| call.answer()?.fingerprint;
+    let is_new = |index: &usize| match result(&calls[*index]) {
+        Some(own) if !calls[*index].changed_something() => calls[..*index].iter().all(|call| result(call) != Some(own)),
+        _ => calls[*index].is_novel(),
+    };
+    match count_steps(calls[first..].iter()) {
+        0 => 1.0,
+        all => count_steps((first..calls.len()).filter(is_new).map(|index| &calls[index])) as f32 / all as f32,
+    }
+}
+
+fn entropy(calls: &[Call]) -> f32 {
+    let mut shares = EnumMap::<Kind, f32>::default();
+    calls.iter().for_each(|call| shares[call.facts().kind] += 1.0 / calls.len() as f32);
+    let bits: f32 = shares.values().filter(|share| **share > 0.0).map(|share| -share * share.log2()).sum();
+    (bits / 2.0).abs().min(1.0)
+}
+
+fn is_looping(calls: &[Call]) -> bool {
+    let repeats =
+        |call: &Call| count_steps(calls.iter().filter(|other| other.facts().fingerprint == call.facts().fingerprint));
+    calls.iter().any(|call| !call.is_novel() && repeats(call) >= LOOP_REPEATS)
+}
+
+fn effort(steps: &[Step]) -> f32 {
+    let spends: Vec<f32> = steps.iter().filter_map(|step| Some(step.spend()?.tokens)).collect();
+    let half = spends.len() / 2;
+    let (early, late): (f32, f32) = (spends[..half].iter().sum(), spends[spends.len() - half..].iter().sum());
+    if late < 0.8 * early {
+        1.0
+    } else if late > 1.25 * early {
+        0.0
+    } else {
+        0.5
     }
 }

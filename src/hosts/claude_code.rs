@@ -3,12 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::report::{HookCall, Report, none};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder, take};
+use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
+use crate::engine::config::{Kind, Vocabulary};
+use crate::engine::event::Json;
 use crate::engine::event::{Body, Decision};
-use crate::engine::json::text_of;
+use crate::engine::limits;
 use crate::logs::{claude_code, tail};
 
 pub const HOST: Host = Host {
@@ -17,6 +17,8 @@ pub const HOST: Host = Host {
     translate,
     look_up,
     reply: context_reply,
+    trim: |_| None,
+    vocabulary: VOCABULARY,
     setup: Setup {
         user_file: |home| folder("CLAUDE_CONFIG_DIR", home.join(".claude")).join("settings.json"),
         project_file: ".claude/settings.json",
@@ -40,7 +42,20 @@ pub const HOST: Host = Host {
     },
 };
 
-fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static str> {
+const VOCABULARY: Vocabulary = Vocabulary {
+    tools: &[
+        (Kind::Read, &["notebookread"]),
+        (Kind::Edit, &["multiedit", "notebookedit"]),
+        (Kind::Wait, &["bashoutput", "taskoutput", "monitor"]),
+        (Kind::Ask, &["askuserquestion", "exitplanmode"]),
+        (Kind::Plan, &["taskcreate", "taskupdate"]),
+    ],
+    millisecond_tools: &["Bash"],
+    wrapping: &["(Bash completed with no output)"],
+    ..Vocabulary::NONE
+};
+
+fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
     // `/compact` ends subagents that never began.
     if event_name(payload) == "SubagentStop" && payload["agent_type"] == "" {
         return Ok(());
@@ -52,7 +67,7 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
             if let (_, usage @ Some(_)) = report.last_word() {
                 report.push(Body::AssistantMessage { text: String::new(), usage }).hints.supplement = true;
             }
-            let text = text_of(&payload["prompt"]);
+            let text = payload["prompt"].message_text();
             report.push(Body::UserMessage { synthetic: !claude_code::is_prompt(&text), text });
             report.deliver();
         }
@@ -65,13 +80,19 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
             }
         }
         "PostToolBatch" => {
-            let entries = payload["tool_calls"].as_array_mut().ok_or("it has no list of tool calls")?;
-            let calls = entries.iter_mut().map(answered).collect::<Result<Vec<_>, _>>()?;
+            let entries =
+                Some(&payload["tool_calls"]).filter(|list| list.is_array()).ok_or("it has no list of tool calls")?;
+            if entries.items().nth(limits::BATCH_EVENTS).is_some() {
+                return Err("it has more tool calls than a batch may hold events");
+            }
+            let calls = entries.items().map(|entry| answered(&entry)).collect::<Result<Vec<_>, _>>()?;
             let step = calls.iter().find_map(|call| report.step_of(call.id.as_ref()));
             report.calls(calls, step, none);
             report.deliver();
         }
-        "MessageDisplay" => _ = report.push(Body::AssistantMessage { text: text_of(&payload["delta"]), usage: None }),
+        "MessageDisplay" => {
+            _ = report.push(Body::AssistantMessage { text: payload["delta"].message_text(), usage: None })
+        }
         "PermissionRequest" => _ = report.push(Body::Approval { call_id: None, decision: Decision::Requested }),
         "PostCompact" => _ = report.push(Body::Compaction),
         "Interrupt" | "StopFailure" => {
@@ -87,14 +108,14 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
 }
 
 /// A batch has no error flags. Where the text does not tell, the transcript does a step later.
-fn answered(entry: &mut Value) -> Result<HookCall, &'static str> {
-    let (call, output) = (HookCall::new(entry)?, take(entry, "tool_response"));
-    let text = output.as_str().unwrap_or_default();
+fn answered(entry: &Json) -> Result<HookCall, &'static str> {
+    let (call, output) = (HookCall::new(entry)?, entry["tool_response"].output_text());
+    let text = output.as_deref().unwrap_or_default();
     let failed = text.starts_with("Exit code ") || text.starts_with("<tool_use_error>");
     Ok(HookCall { result: Some((output, failed.then_some(true))), ..call })
 }
 
-fn look_up(payload: &Value) -> Extras {
+fn look_up(payload: &Json) -> Extras {
     let name = event_name(payload);
     let wanted =
         matches!(name, "UserPromptSubmit" | "PreToolUse" | "PostToolBatch" | "Interrupt" | "Stop" | "SubagentStop");
@@ -108,7 +129,7 @@ fn look_up(payload: &Value) -> Extras {
     if name != "Interrupt" {
         events.retain_mut(|event| match &mut event.body {
             Body::ToolResult { output, error, .. } => {
-                *output = Value::Null;
+                *output = None;
                 *error == Some(true)
             }
             _ => true,

@@ -6,12 +6,14 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::report::{HookCall, Report, none};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder, notice, take};
+use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder, notice};
+use crate::engine::config::{Kind, Vocabulary};
+use crate::engine::event::Json;
+use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Decision, Event};
-use crate::engine::json::text_of;
 use crate::logs::{gemini_cli, tail};
 
 pub const HOST: Host = Host {
@@ -20,6 +22,8 @@ pub const HOST: Host = Host {
     translate,
     look_up,
     reply,
+    trim,
+    vocabulary: VOCABULARY,
     setup: Setup {
         user_file: |home| folder("GEMINI_CLI_HOME", home).join(".gemini").join("settings.json"),
         project_file: ".gemini/settings.json",
@@ -46,12 +50,24 @@ const HAND_BACK: &str = "complete_task";
 /// The newest of a session's subagent transcripts that are searched for a call.
 const SUBAGENTS: usize = 8;
 
-fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static str> {
-    report.open(&payload["session_id"], &Value::Null, &payload["cwd"], &Value::Null)?;
+const VOCABULARY: Vocabulary = Vocabulary {
+    tools: &[
+        (Kind::Shell, &["runshellcommand"]),
+        (Kind::Read, &["readmanyfiles"]),
+        (Kind::Search, &["searchfilecontent", "grepsearch"]),
+        (Kind::Delegate, &["invokeagent"]),
+        (Kind::Plan, &["writetodos", "updatetopic"]),
+    ],
+    wrapping: &["Process Group PGID:", "Exit Code:", "<untrusted_context>", "</untrusted_context>"],
+    ..Vocabulary::NONE
+};
+
+fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+    report.open(&payload["session_id"], &NULL, &payload["cwd"], &NULL)?;
     let unmarked = report.notes.is_empty() && report.common.agent.is_none();
     match event_name(payload) {
         "BeforeAgent" => {
-            report.push(Body::user(text_of(&payload["prompt"])));
+            report.push(Body::user(payload["prompt"].message_text()));
             report.deliver();
         }
         "BeforeModel" if payload["llm_request"]["messages"].is_array() => {
@@ -61,9 +77,10 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
         }
         name @ ("BeforeTool" | "AfterTool") => {
             let (ran, mut call) = (name == "AfterTool", HookCall::new(payload)?);
-            let (response, hands_back) = (take(payload, "tool_response"), call.tool == HAND_BACK);
-            let (output, lost) = (text_of(&response["llmContent"]), !response["error"].is_null());
-            call.result = ran.then(|| (output.as_str().into(), Some(lost || gemini_cli::exited_badly(&output))));
+            let (response, hands_back) = (&payload["tool_response"], call.tool == HAND_BACK);
+            let (output, lost) = (response["llmContent"].message_text(), !response["error"].is_null());
+            let failed = lost || gemini_cli::exited_badly(&output);
+            call.result = ran.then_some((Some(output), Some(failed)));
             call.id = find_call(&report.notes, &call.tool, &call.input);
             let step = report.step_of(call.id.as_ref());
             report.common.hints.unmarked = unmarked;
@@ -78,7 +95,7 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
             report.push(Body::Approval { call_id: None, decision: Decision::Requested });
         }
         // Its `prompt_response` joins the whole turn's narration, with fragments repeated.
-        "AfterAgent" => report.finish(&Value::Null, none),
+        "AfterAgent" => report.finish(&NULL, none),
         "SessionEnd" => _ = report.push(Body::SessionEnd { outcome: None }),
         "" => return Err("it names no hook event"),
         _ => {}
@@ -87,7 +104,7 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
 }
 
 /// The calls of the last response that have no result yet: each id, tool and input.
-fn running(notes: &[Event]) -> impl Iterator<Item = (&Option<String>, &str, &Value)> {
+fn running(notes: &[Event]) -> impl Iterator<Item = (&Option<String>, &str, &Json)> {
     let last = notes.last().map(|note| &note.step);
     let answered =
         move |id| notes.iter().any(|note| matches!(&note.body, Body::ToolResult { call_id, .. } if call_id == id));
@@ -98,12 +115,12 @@ fn running(notes: &[Event]) -> impl Iterator<Item = (&Option<String>, &str, &Val
 }
 
 /// The transcript's id of a call that is running. Gemini CLI may have touched up its input, as by resolving a path.
-fn find_call(notes: &[Event], tool: &str, input: &Value) -> Option<String> {
+fn find_call(notes: &[Event], tool: &str, input: &Json) -> Option<String> {
     let same_tool = || running(notes).filter(|(_, name, _)| *name == tool);
     same_tool().find(|(_, _, noted)| *noted == input).or_else(|| same_tool().next()).and_then(|(id, ..)| id.clone())
 }
 
-fn look_up(payload: &Value) -> Extras {
+fn look_up(payload: &Json) -> Extras {
     let wanted = matches!(event_name(payload), "BeforeModel" | "BeforeTool" | "AfterTool" | "AfterAgent");
     let Some(path) = payload["transcript_path"].as_str().filter(|_| wanted).map(Path::new) else {
         return Extras::default();
@@ -129,8 +146,19 @@ fn look_up(payload: &Value) -> Extras {
     })
 }
 
-fn reply(payload: &Value, text: &str) -> Value {
-    let Some(messages) = payload["llm_request"]["messages"].as_array() else { return context_reply(payload, text) };
-    let messages: Vec<_> = messages.iter().cloned().chain([json!({"role": "user", "content": text})]).collect();
-    json!({"hookSpecificOutput": {"hookEventName": "BeforeModel", "llm_request": {"messages": messages}}, "systemMessage": notice(text)})
+/// A model request holds the whole conversation.
+fn trim(payload: &Json) -> Option<Json> {
+    let request = Some(&payload["llm_request"]).filter(|request| request["messages"].is_array())?;
+    Some(payload.with("llm_request", &request.with("messages", &Json::of(&[(); 0]))))
+}
+
+fn reply(payload: &Json, text: &str) -> Json {
+    let messages = &payload["llm_request"]["messages"];
+    if !messages.is_array() {
+        return context_reply(payload, text);
+    }
+    let messages = messages.followed_by(&Json::of(&json!({"role": "user", "content": text})));
+    let request = Json::default().with("messages", &messages);
+    let output = Json::of(&json!({"hookEventName": "BeforeModel"})).with("llm_request", &request);
+    Json::of(&json!({"systemMessage": notice(text)})).with("hookSpecificOutput", &output)
 }

@@ -1,22 +1,27 @@
 //! The agent hosts. One file each: its payloads as events, a STOP as its reply, and its settings.
 
-mod claude_code;
-mod codex;
-mod gemini_cli;
-mod opencode;
 mod report;
 pub mod settings;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::report::Report;
-use crate::engine::budget::Budget;
+use crate::engine::config::Vocabulary;
+use crate::engine::event::Budget;
+use crate::engine::event::Json;
 use crate::engine::event::{Event, Mode};
 
-pub const HOSTS: &[Host] = &[claude_code::HOST, codex::HOST, gemini_cli::HOST, opencode::HOST];
+table! {
+    pub const HOSTS: [Host] = HOST of
+    claude_code,
+    codex,
+    gemini_cli,
+    opencode,
+}
 
 /// The member of a payload under which `hook` adds its [`Extras`].
 pub const EXTRAS: &str = "de_monitor";
@@ -25,12 +30,15 @@ pub struct Host {
     pub name: &'static str,
     pub title: &'static str,
     /// Adds a payload's events to the report, or says why it cannot.
-    translate: fn(&mut Value, &mut Report) -> Result<(), &'static str>,
+    translate: fn(&Json, &mut Report) -> Result<(), &'static str>,
     /// Reads from the transcript what a payload lacks. It runs only in `hook`, beside the agent: the server never
     /// opens a path that a client names.
-    pub look_up: fn(&Value) -> Extras,
+    pub look_up: fn(&Json) -> Extras,
     /// The host's reply for a text to inject, given the payload.
-    pub reply: fn(&Value, &str) -> Value,
+    pub reply: fn(&Json, &str) -> Json,
+    /// The payload without what only the reply needs, if there is any such thing.
+    pub trim: fn(&Json) -> Option<Json>,
+    pub vocabulary: Vocabulary,
     pub setup: Setup,
 }
 
@@ -60,22 +68,19 @@ pub enum Wiring {
 #[serde(default)]
 pub struct Extras {
     /// The last responses in the transcript, as events.
-    pub transcript: Vec<Value>,
+    pub transcript: Json,
     pub agent: Option<String>,
     pub budget: Option<Budget>,
     pub mode: Option<Mode>,
     pub profile: Option<String>,
-    pub labels: Value,
+    pub labels: Json,
     /// When the hook stops waiting, in Unix milliseconds. Sent only to a server that shares its clock.
     pub deadline: Option<u64>,
 }
 
 impl Extras {
     fn from_events(events: Vec<Event>) -> Self {
-        Self {
-            transcript: events.iter().filter_map(|event| serde_json::to_value(event).ok()).collect(),
-            ..Self::default()
-        }
+        Self { transcript: Json::of(&events), ..Self::default() }
     }
 }
 
@@ -83,31 +88,35 @@ pub fn find(name: &str) -> Option<&'static Host> {
     HOSTS.iter().find(|host| host.name == name)
 }
 
+/// Their names, for messages.
+pub fn names() -> String {
+    Vec::from_iter(HOSTS.iter().map(|host| host.name)).join(", ")
+}
+
 impl Host {
     /// A payload's events. Only the last can inject, and only if the host would deliver the reply to the model.
     /// `now` stamps them, in Unix seconds, as most hosts send no time.
-    pub fn events(&self, payload: &mut Value, now: f64) -> Result<Vec<Event>, &'static str> {
+    pub fn events(&self, payload: &Json, now: f64) -> Result<Vec<Event>, &'static str> {
         if !payload.is_object() {
             return Err("it is not a JSON object");
         }
-        let extras = payload.get(EXTRAS).and_then(|extras| Extras::deserialize(extras).ok()).unwrap_or_default();
+        let extras = serde_json::from_str(payload[EXTRAS].raw()).unwrap_or_default();
         let mut report = Report::new(self.name, extras, now);
-        (self.translate)(payload, &mut report)?;
+        let translated = catch_unwind(AssertUnwindSafe(|| (self.translate)(payload, &mut report)));
+        translated.unwrap_or(Err("a fault in de-monitor"))?;
         Ok(report.events)
     }
 }
 
-fn take(value: &mut Value, field: &str) -> Value {
-    value.get_mut(field).map(Value::take).unwrap_or_default()
-}
-
-fn event_name(payload: &Value) -> &str {
+fn event_name(payload: &Json) -> &str {
     payload["hook_event_name"].as_str().unwrap_or_default()
 }
 
 /// The reply that all the hosts take. One key more makes Codex drop it.
-fn context_reply(payload: &Value, text: &str) -> Value {
-    json!({"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}, "systemMessage": notice(text)})
+fn context_reply(payload: &Json, text: &str) -> Json {
+    Json::of(
+        &json!({"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}, "systemMessage": notice(text)}),
+    )
 }
 
 /// One line for the person, who otherwise sees no sign that their agent was told anything.

@@ -2,12 +2,13 @@
 //!
 //! A subagent has a session of its own there. The plugin adds `root`, the session that it descends from.
 
-use serde_json::Value;
-
 use super::report::{Report, name};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder, take};
-use crate::engine::event::{Body, Decision, Usage};
-use crate::engine::json::text_of;
+use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
+use crate::engine::config::Vocabulary;
+use crate::engine::event::Json;
+use crate::engine::event::json::NULL;
+use crate::engine::event::{Body, Decision};
+use crate::logs;
 
 pub const HOST: Host = Host {
     name: "opencode",
@@ -15,6 +16,8 @@ pub const HOST: Host = Host {
     translate,
     look_up: |_| Extras::default(),
     reply: context_reply,
+    trim: |_| None,
+    vocabulary: Vocabulary::NONE,
     setup: Setup {
         user_file: |home| folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode/plugins/de-monitor.js"),
         project_file: ".opencode/plugins/de-monitor.js",
@@ -23,41 +26,31 @@ pub const HOST: Host = Host {
     },
 };
 
-fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static str> {
-    let (mut input, mut output) = (take(payload, "input"), take(payload, "output"));
-    let mut properties = take(&mut input, "properties");
-    let own = input.get("sessionID").or(properties.get("sessionID")).unwrap_or(&properties["part"]["sessionID"]);
-    let (session, agent) = if payload["root"].is_string() && payload["root"] != *own {
-        (&payload["root"], own)
-    } else {
-        (own, &Value::Null)
-    };
-    report.open(
-        session,
-        agent,
-        payload.get("cwd").unwrap_or(&properties["info"]["directory"]),
-        &output["message"]["model"]["modelID"],
-    )?;
-    report.common.step = name(input.get("messageID").unwrap_or(&properties["part"]["messageID"]));
+fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+    let (input, output, root) = (&payload["input"], &payload["output"], &payload["root"]);
+    let properties = &input["properties"];
+    let own = input["sessionID"].or(&properties["sessionID"]).or(&properties["part"]["sessionID"]);
+    let (session, agent) = if root.is_string() && root != own { (root, own) } else { (own, &NULL) };
+    let cwd = payload["cwd"].or(&properties["info"]["directory"]);
+    report.open(session, agent, cwd, &output["message"]["model"]["modelID"])?;
+    report.common.step = name(input["messageID"].or(&properties["part"]["messageID"]));
     match (event_name(payload), input["type"].as_str().unwrap_or_default()) {
         ("chat.message", _) => {
-            let synthetic =
-                output["parts"].as_array().is_some_and(|parts| parts.iter().all(|part| part["synthetic"] == true));
-            report.push(Body::UserMessage { text: text_of(&output["parts"]), synthetic });
+            let synthetic = output["parts"].is_array() && output["parts"].items().all(|part| part["synthetic"] == true);
+            report.push(Body::UserMessage { text: output["parts"].message_text(), synthetic });
         }
         ("experimental.text.complete", _) => {
-            _ = report.push(Body::AssistantMessage { text: text_of(&output["text"]), usage: None })
+            _ = report.push(Body::AssistantMessage { text: output["text"].message_text(), usage: None })
         }
         ("tool.execute.after", _) => {
-            let error = output["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
+            let error = output["metadata"]["exit"].number().is_some_and(|code| code != 0.0);
             // An MCP tool's result has `content` in place of `output`.
-            let result =
-                if output["output"].is_string() { take(&mut output, "output") } else { take(&mut output, "content") };
+            let result = output["output"].or(&output["content"]).output_text();
             let (call_id, tool) = (name(&input["callID"]), name(&input["tool"]));
             report.push(Body::ToolResult {
                 call_id,
                 tool,
-                input: take(&mut input, "args"),
+                input: input["args"].clone(),
                 output: result,
                 error: Some(error),
             });
@@ -65,7 +58,7 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
         }
         // A tool that throws or is denied has no after-hook, so its STOP goes into the next request.
         ("experimental.chat.messages.transform", _) => report.deliver(),
-        ("event", "message.part.updated") => part(take(&mut properties, "part"), report),
+        ("event", "message.part.updated") => part(&properties["part"], report),
         ("event", "permission.asked" | "permission.updated") => {
             _ = report.push(Body::Approval { call_id: None, decision: Decision::Requested })
         }
@@ -77,24 +70,19 @@ fn translate(payload: &mut Value, report: &mut Report) -> Result<(), &'static st
     Ok(())
 }
 
-fn part(mut part: Value, report: &mut Report) {
-    let mut state = take(&mut part, "state");
-    let (call_id, tool, input) = (name(&part["callID"]), name(&part["tool"]), take(&mut state, "input"));
+fn part(part: &Json, report: &mut Report) {
+    let state = &part["state"];
+    let (call_id, tool, input) = (name(&part["callID"]), name(&part["tool"]), state["input"].clone());
     let body = match (part["type"].as_str(), state["status"].as_str(), tool) {
         (Some("tool"), Some("running"), Some(tool)) => Body::ToolCall { call_id, tool, input },
         (Some("tool"), Some("error"), tool) => {
-            Body::ToolResult { call_id, tool, input, output: take(&mut state, "error"), error: Some(true) }
+            Body::ToolResult { call_id, tool, input, output: state["error"].output_text(), error: Some(true) }
         }
         (Some("step-finish"), ..) => {
-            let sum = |fields: &[&str]| {
-                fields.iter().filter_map(|field| part["tokens"].pointer(field)?.as_u64()).fold(0, u64::saturating_add)
-            };
-            let (input_tokens, output_tokens) =
-                (sum(&["/input", "/cache/read", "/cache/write"]), sum(&["/output", "/reasoning"]));
-            Body::AssistantMessage {
-                text: String::new(),
-                usage: Some(Usage { input_tokens, output_tokens, cached_tokens: sum(&["/cache/read"]) }),
-            }
+            let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+            let input = [&tokens["input"], &cache["read"], &cache["write"]];
+            let usage = logs::usage(&input, &[&tokens["output"], &tokens["reasoning"]], &cache["read"]);
+            Body::AssistantMessage { text: String::new(), usage }
         }
         _ => return,
     };

@@ -2,11 +2,10 @@
 //!
 //! The transcript's events name their steps and calls, so the engine takes each once however often it is sent.
 
-use serde_json::Value;
-
 use super::Extras;
+use crate::engine::event::Json;
+use crate::engine::event::wire::{self, Wire};
 use crate::engine::event::{Body, Event, Hints, Start, Usage};
-use crate::engine::wire::{self, Wire};
 
 /// More than a few responses can hold.
 const MAX_NOTES: usize = 2000;
@@ -24,14 +23,14 @@ pub struct Report {
 pub struct HookCall {
     pub id: Option<String>,
     pub tool: String,
-    pub input: Value,
+    pub input: Json,
     /// Its output and whether it failed, once it has run.
-    pub result: Option<(Value, Option<bool>)>,
+    pub result: Option<(Option<String>, Option<bool>)>,
 }
 
 /// An id or a tool's name.
-pub fn name(value: &Value) -> Option<String> {
-    wire::id("id", value.clone()).ok().flatten()
+pub fn name(value: &Json) -> Option<String> {
+    wire::id("id", value.scalar()).ok().flatten()
 }
 
 fn call_id(event: &Event) -> Option<&String> {
@@ -43,22 +42,22 @@ fn call_id(event: &Event) -> Option<&String> {
 
 impl HookCall {
     /// From the fields that Claude Code, Codex and Gemini CLI share.
-    pub fn new(fields: &mut Value) -> Result<Self, &'static str> {
+    pub fn new(fields: &Json) -> Result<Self, &'static str> {
         let tool = name(&fields["tool_name"]).ok_or("it names no tool")?;
-        Ok(Self { id: name(&fields["tool_use_id"]), tool, input: super::take(fields, "tool_input"), result: None })
+        Ok(Self { id: name(&fields["tool_use_id"]), tool, input: fields["tool_input"].clone(), result: None })
     }
 }
 
 impl Report {
     pub fn new(host: &str, extras: Extras, now: f64) -> Self {
-        let read = |note| serde_json::from_value::<Wire>(note).ok()?.check().ok();
+        let read = |note| Wire::event(&note).ok();
         let notes =
-            extras.transcript.into_iter().take(MAX_NOTES).filter_map(read).filter(|note| note.step.is_some()).collect();
+            extras.transcript.items().take(MAX_NOTES).filter_map(read).filter(|note| note.step.is_some()).collect();
         let common = Event {
-            agent: name(&extras.agent.into()),
+            agent: name(&Json::of(&extras.agent)),
             ts: Some(now),
             can_inject: false,
-            labels: wire::labels(extras.labels).unwrap_or_default(),
+            labels: wire::labels(extras.labels.shallow()).unwrap_or_default(),
             hints: Hints { hosted: true, ..Hints::default() },
             ..Event::new("", Body::Poll)
         };
@@ -70,14 +69,14 @@ impl Report {
                 host: Some(host.into()),
                 budget: extras.budget,
                 mode: extras.mode,
-                profile: name(&extras.profile.into()),
+                profile: name(&Json::of(&extras.profile)),
                 ..Start::default()
             },
         }
     }
 
     /// Names the session. It is started with every payload, so that a server that missed the first knows it all the same.
-    pub fn open(&mut self, session: &Value, agent: &Value, cwd: &Value, model: &Value) -> Result<(), &'static str> {
+    pub fn open(&mut self, session: &Json, agent: &Json, cwd: &Json, model: &Json) -> Result<(), &'static str> {
         self.common.session = name(session).ok_or("it names no session")?;
         self.common.agent = self.common.agent.take().or(name(agent));
         let start = Start {
@@ -119,7 +118,8 @@ impl Report {
         let mut results = Vec::new();
         for HookCall { id, tool, input, result } in calls {
             let told = || (Some(tool.clone()), input.clone());
-            let (known_tool, known_input) = if id.is_none() && result.is_some() { told() } else { (None, Value::Null) };
+            let (known_tool, known_input) =
+                if id.is_none() && result.is_some() { told() } else { (None, Json::default()) };
             // Without an id, announcing it again would look like a repeat.
             if id.is_some() || result.is_none() {
                 self.push(Body::ToolCall { call_id: id.clone(), tool, input }).step = step.clone();
@@ -178,7 +178,7 @@ impl Report {
     }
 
     /// Ends the turn with its closing text. Nothing is injected here: that would start the agent again.
-    pub fn finish(&mut self, text: &Value, passed_over: fn(&Body) -> bool) {
+    pub fn finish(&mut self, text: &Json, passed_over: fn(&Body) -> bool) {
         let (noted, usage) = self.last_word();
         self.catch_up(None, passed_over);
         self.push(Body::AssistantMessage {

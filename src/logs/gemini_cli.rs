@@ -1,70 +1,94 @@
 //! Gemini CLI's chats: one document with `messages`, or JSON Lines in which a message is rewritten as it grows.
 
-use rustc_hash::FxHashMap;
-use serde_json::Value;
+use std::collections::VecDeque;
 
-use super::Format;
-use super::transcript::{Transcript, id, take, take_list, usage};
+use rustc_hash::FxHashSet;
+
+use super::transcript::{Transcript, id, usage};
+use super::{Format, Reader};
+use crate::engine::config::Vocabulary;
 use crate::engine::event::Body;
-use crate::engine::json::text_of;
+use crate::engine::event::Json;
+use crate::engine::event::json::NULL;
+use crate::engine::facts::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
     name: "gemini-cli",
     recognises: |record| {
         record["sessionId"].is_string() && record["projectHash"].is_string() || record["type"] == "gemini"
     },
-    read,
+    reader: || Box::<Chat>::default(),
     markers: &["\"gemini\"", "\"user\""],
+    vocabulary: Vocabulary::NONE,
 };
 
-fn read(records: Vec<Value>, log: &mut Transcript) {
-    let (mut messages, mut places) = (Vec::new(), FxHashMap::default());
-    for mut record in records {
+/// A message grows only while it is among the latest few.
+const REWRITABLE: usize = 32;
+
+#[derive(Default)]
+struct Chat {
+    latest: VecDeque<Json>,
+    /// The hashed ids of all before those. A resumed chat writes its whole past again.
+    finished: FxHashSet<u64>,
+}
+
+impl Reader for Chat {
+    fn read(&mut self, record: &Json, log: &mut Transcript) {
         if record["sessionId"].is_string() {
             log.agent = id(&record["sessionId"]).filter(|_| record["kind"] == "subagent");
-            log.session(&record["sessionId"], &record["directories"][0], &Value::Null);
+            log.session(&record["sessionId"], &record["directories"].first(), &NULL);
         }
-        for message in
-            take_list(&mut record, "messages").into_iter().chain([record]).filter(|message| message["type"].is_string())
+        for message in record["messages"].items().chain([record.clone()]).filter(|message| message["type"].is_string())
         {
             // The last version of a message wins, in the place of the first.
-            match id(&message["id"]).map(|id| *places.entry(id).or_insert(messages.len())) {
-                Some(place) if place < messages.len() => messages[place] = message,
-                _ => messages.push(message),
+            let is_same = |known: &&mut Json| !message["id"].is_null() && known["id"].raw() == message["id"].raw();
+            match self.latest.iter_mut().rfind(is_same) {
+                Some(known) => *known = message,
+                None if self.finished.contains(&hash(message["id"].raw().as_bytes())) => {}
+                None => self.latest.push_back(message),
             }
+            self.add_all_but(REWRITABLE, log);
         }
     }
-    for message in messages {
-        log.at(&message["timestamp"]);
-        let text = text_of(&message["content"]);
-        match message["type"].as_str() {
-            Some("gemini") => response(message, text, log),
-            // Results are also logged in the user's name, without text.
-            Some("user") if !text.is_empty() && !text.starts_with("<session_context>") => {
-                _ = log.push(Body::user(text))
-            }
-            _ => {}
+
+    fn finish(&mut self, log: &mut Transcript) {
+        self.add_all_but(0, log);
+    }
+}
+
+impl Chat {
+    fn add_all_but(&mut self, kept: usize, log: &mut Transcript) {
+        for message in self.latest.drain(..self.latest.len().saturating_sub(kept)) {
+            self.finished.extend(id(&message["id"]).map(|_| hash(message["id"].raw().as_bytes())));
+            add(&message, log);
         }
     }
 }
 
-fn response(mut message: Value, text: String, log: &mut Transcript) {
-    log.step = id(&message["id"]);
-    log.message(text, usage(&message["tokens"], &["/input"], &["/output", "/thoughts"], "/cached"));
-    let mut calls = take_list(&mut message, "toolCalls");
-    for call in &mut calls {
-        let input = take(call, "args");
-        log.call(&call["id"], &call["name"], input);
+fn add(message: &Json, log: &mut Transcript) {
+    log.at(&message["timestamp"]);
+    let text = message["content"].message_text();
+    match message["type"].as_str() {
+        Some("gemini") => response(message, text, log),
+        // Results are also logged in the user's name, without text.
+        Some("user") if !text.is_empty() && !text.starts_with("<session_context>") => _ = log.push(Body::user(text)),
+        _ => {}
     }
-    for call in calls.iter().filter(|call| matches!(call["status"].as_str(), Some("success" | "error" | "cancelled"))) {
-        let response = &call["result"][0]["functionResponse"]["response"];
-        let output = response.get("error").or(response.get("output")).unwrap_or(&call["resultDisplay"]);
+}
+
+fn response(message: &Json, text: String, log: &mut Transcript) {
+    let (tokens, calls) = (&message["tokens"], &message["toolCalls"]);
+    log.step = id(&message["id"]);
+    log.message(text, usage(&[&tokens["input"]], &[&tokens["output"], &tokens["thoughts"]], &tokens["cached"]));
+    calls.items().for_each(|call| log.call(&call["id"], &call["name"], &call["args"]));
+    for call in calls.items().filter(|call| matches!(call["status"].as_str(), Some("success" | "error" | "cancelled")))
+    {
+        let result = call["result"].first();
+        let response = &result["functionResponse"]["response"];
+        let mut output = response["error"].or(&response["output"]).or(&call["resultDisplay"]).output_text();
         // What a hook added is not the tool's result.
-        let output = output
-            .as_str()
-            .and_then(|text| text.split("<hook_context>").next())
-            .map_or_else(|| output.clone(), Value::from);
-        let error = call["status"] != "success" || exited_badly(&text_of(&output));
+        output.iter_mut().for_each(|text| text.truncate(text.find("<hook_context>").unwrap_or(text.len())));
+        let error = call["status"] != "success" || output.as_deref().is_some_and(exited_badly);
         log.at(&call["timestamp"]);
         log.result(&call["id"], output, Some(error));
     }

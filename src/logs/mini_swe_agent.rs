@@ -1,11 +1,13 @@
 //! mini-swe-agent's trajectories. Version 1 has its one command in a fenced block; version 2 uses tool calls.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::transcript::{Transcript, take_list};
+use super::transcript::Transcript;
 use super::{Format, openai};
+use crate::engine::config::Vocabulary;
 use crate::engine::event::Body;
-use crate::engine::json::text_of;
+use crate::engine::event::Json;
+use crate::engine::event::json::NULL;
 
 pub const FORMAT: Format = Format {
     name: "mini-swe-agent",
@@ -13,41 +15,33 @@ pub const FORMAT: Format = Format {
         record["trajectory_format"].as_str().is_some_and(|name| name.starts_with("mini-swe-agent"))
             || record["info"]["mini_version"].is_string()
     },
-    read,
+    reader: || Box::new(read),
     markers: &[],
+    vocabulary: Vocabulary::NONE,
 };
 
-fn read(records: Vec<Value>, log: &mut Transcript) {
-    for mut run in records {
-        log.session(&run["instance_id"], &Value::Null, &run["info"]["config"]["model"]["model_name"]);
-        let (mut has_task, mut open_call) = (false, false);
-        for message in take_list(&mut run, "messages") {
-            let (text, extra) = (text_of(&message["content"]), &message["extra"]);
-            log.at([&extra["timestamp"], &message["timestamp"]]
-                .into_iter()
-                .find(|ts| !ts.is_null())
-                .unwrap_or(&extra["response"]["created"]));
-            let error = text.strip_prefix("<returncode>").map(|code| !code.starts_with("0<"));
-            match message["role"].as_str() {
-                Some("assistant") if message["tool_calls"][0].is_object() => openai::response(message, log),
-                Some("assistant") => {
-                    let block = command_block(&text);
-                    log.message(
-                        block.map_or(text.as_str(), |(thought, _)| thought).into(),
-                        openai::tokens(&extra["response"]["usage"]),
-                    );
-                    open_call = block
-                        .map(|(_, command)| log.call(&Value::Null, &"bash".into(), json!({ "command": command })))
-                        .is_some();
-                }
-                Some("tool") => log.result(&message["tool_call_id"], text.into(), error),
-                Some("user") if std::mem::take(&mut open_call) => log.result(&Value::Null, text.into(), error),
-                // Later ones are the harness's complaints about the format.
-                Some("user") => {
-                    _ = log.push(Body::UserMessage { text, synthetic: std::mem::replace(&mut has_task, true) })
-                }
-                _ => {}
+fn read(run: &Json, log: &mut Transcript) {
+    log.session(&run["instance_id"], &NULL, &run["info"]["config"]["model"]["model_name"]);
+    let (mut has_task, mut open_call) = (false, false);
+    for message in run["messages"].items() {
+        let (text, extra) = (message["content"].message_text(), &message["extra"]);
+        log.at(extra["timestamp"].or(&message["timestamp"]).or(&extra["response"]["created"]));
+        let error = text.strip_prefix("<returncode>").map(|code| !code.starts_with("0<"));
+        match message["role"].as_str() {
+            Some("assistant") if message["tool_calls"].first().is_object() => openai::response(&message, log),
+            Some("assistant") => {
+                let block = command_block(&text);
+                let thought = block.map_or(text.as_str(), |(thought, _)| thought);
+                log.message(thought.into(), openai::tokens(&extra["response"]["usage"]));
+                block
+                    .inspect(|(_, command)| log.call(&NULL, &"bash".into(), &Json::of(&json!({ "command": command }))));
+                open_call = block.is_some();
             }
+            Some("tool") => log.result(&message["tool_call_id"], Some(text), error),
+            Some("user") if std::mem::take(&mut open_call) => log.result(&NULL, Some(text), error),
+            // Later ones are the harness's complaints about the format.
+            Some("user") => _ = log.push(Body::UserMessage { text, synthetic: std::mem::replace(&mut has_task, true) }),
+            _ => {}
         }
     }
 }

@@ -1,48 +1,45 @@
 //! OpenClaw's session logs.
 
-use serde_json::Value;
-
 use super::Format;
-use super::transcript::{Transcript, id, take, take_list, usage};
+use super::transcript::{Transcript, id, usage};
+use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Body;
-use crate::engine::json::text_of;
+use crate::engine::event::Json;
+use crate::engine::event::json::NULL;
 
 pub const FORMAT: Format = Format {
     name: "openclaw",
     recognises: |record| record["type"] == "message" && record["message"]["role"].is_string(),
-    read,
+    reader: || Box::new(read),
     markers: &[],
+    vocabulary: Vocabulary {
+        tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
+        ..Vocabulary::NONE
+    },
 };
 
-fn read(records: Vec<Value>, log: &mut Transcript) {
-    for mut record in records {
-        log.at(&record["timestamp"]);
-        let mut message = take(&mut record, "message");
-        match (record["type"].as_str().unwrap_or_default(), message["role"].as_str()) {
-            ("session", _) => log.session(&record["id"], &record["cwd"], &Value::Null),
-            ("compaction", _) => _ = log.push(Body::Compaction),
-            ("message", Some("user")) => _ = log.push(Body::user(text_of(&message["content"]))),
-            ("message", Some("assistant")) => {
-                log.step = id(&record["id"]);
-                log.message(
-                    text_of(&message["content"]),
-                    usage(&message["usage"], &["/input", "/cacheRead", "/cacheWrite"], &["/output"], "/cacheRead"),
-                );
-                for mut block in
-                    take_list(&mut message, "content").into_iter().filter(|block| block["type"] == "toolCall")
-                {
-                    let input = take(&mut block, "arguments");
-                    log.call(&block["id"], &block["name"], input);
-                }
+fn read(record: &Json, log: &mut Transcript) {
+    log.at(&record["timestamp"]);
+    let message = &record["message"];
+    match (record["type"].as_str().unwrap_or_default(), message["role"].as_str()) {
+        ("session", _) => log.session(&record["id"], &record["cwd"], &NULL),
+        ("compaction", _) => _ = log.push(Body::Compaction),
+        ("message", Some("user")) => _ = log.push(Body::user(message["content"].message_text())),
+        ("message", Some("assistant")) => {
+            let (counts, cached) = (&message["usage"], &message["usage"]["cacheRead"]);
+            log.step = id(&record["id"]);
+            let usage = usage(&[&counts["input"], cached, &counts["cacheWrite"]], &[&counts["output"]], cached);
+            log.message(message["content"].message_text(), usage);
+            for block in message["content"].items().filter(|block| block["type"] == "toolCall") {
+                log.call(&block["id"], &block["name"], &block["arguments"]);
             }
-            ("message", Some("toolResult")) => {
-                let details = &message["details"];
-                let error = message["isError"] == true
-                    || details["status"] == "error"
-                    || details["exitCode"].as_i64().is_some_and(|code| code != 0);
-                log.result(&message["toolCallId"], text_of(&message["content"]).into(), Some(error));
-            }
-            _ => {}
         }
+        ("message", Some("toolResult")) => {
+            let details = &message["details"];
+            let exited_badly = details["exitCode"].number().is_some_and(|code| code != 0.0);
+            let error = message["isError"] == true || details["status"] == "error" || exited_badly;
+            log.result(&message["toolCallId"], Some(message["content"].message_text()), Some(error));
+        }
+        _ => {}
     }
 }

@@ -1,13 +1,23 @@
 //! A file's JSON records, whether one to a line, pretty-printed, in one array, or cut off while being written.
+//!
+//! Only the record being read is held, with a little of what follows it.
+
+use std::io::{self, Read};
 
 use serde::de::DeserializeOwned;
-use serde_json::de::{StrRead, StreamDeserializer};
 
-use crate::engine::json;
+use crate::engine::event::text;
 
 /// After this many damaged records, each line is read by itself. An unclosed one is otherwise parsed to the end of the
 /// file, and a file of them would take quadratic time.
 const DAMAGE_TO_DISTRUST: usize = 20;
+const CHUNK_BYTES: usize = 128 << 10;
+
+pub struct Record<T> {
+    /// The number of its first line.
+    pub line: usize,
+    pub value: T,
+}
 
 /// A record that could not be used.
 #[derive(Debug, PartialEq)]
@@ -16,93 +26,188 @@ pub struct Damage {
     pub cause: String,
 }
 
-pub struct Records<'a, T> {
-    text: &'a str,
+pub struct Records<'a> {
+    /// `None` at its end.
+    source: Option<Box<dyn Read + 'a>>,
+    failure: Option<io::Error>,
+    decoder: encoding_rs::Decoder,
+    buffer: String,
+    /// What is in view of the buffer. It ends after a comma or a line, so that no word or escape is cut in two.
     at: usize,
+    end: usize,
+    is_mended: bool,
     line: usize,
+    /// The spaces between the start of the line and the record.
+    indent: usize,
     in_array: bool,
     damaged: usize,
-    /// The parser that read the last record, and where it began. Keeping it keeps its buffer.
-    parser: Option<(usize, StreamDeserializer<'a, StrRead<'a>, T>)>,
 }
 
-/// Each record with the number of its first line. The text may need [`json::mend`] first.
-pub fn records<T>(text: &str) -> Records<'_, T> {
-    Records { text, at: 0, line: 1, in_array: false, damaged: 0, parser: None }
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-impl<T> Records<'_, T> {
+impl<'a> Records<'a> {
+    pub fn new(source: impl Read + 'a) -> Self {
+        Self {
+            source: Some(Box::new(source)),
+            failure: None,
+            decoder: encoding_rs::UTF_8.new_decoder(),
+            buffer: String::new(),
+            at: 0,
+            end: 0,
+            is_mended: false,
+            line: 1,
+            indent: 0,
+            in_array: false,
+            damaged: 0,
+        }
+    }
+
+    pub fn take_failure(&mut self) -> io::Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    pub fn is_at_end(&mut self) -> bool {
+        self.skip_separators();
+        self.rest().is_empty()
+    }
+
+    fn rest(&self) -> &str {
+        &self.buffer[self.at..self.end]
+    }
+
+    /// At least doubles what is held, so that a long record is not parsed over and over. False at the file's end.
+    fn read_more(&mut self) -> bool {
+        let Some(source) = &mut self.source else { return false };
+        self.buffer.drain(..std::mem::take(&mut self.at));
+        let (wanted, mut bytes) = (2 * self.buffer.len(), Vec::with_capacity(CHUNK_BYTES));
+        let mut is_last = false;
+        while !is_last && self.buffer.len() <= wanted {
+            bytes.clear();
+            self.failure = source.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut bytes).err();
+            is_last = bytes.len() < CHUNK_BYTES;
+            self.buffer.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+            _ = self.decoder.decode_to_string(&bytes, &mut self.buffer, is_last);
+        }
+        self.source.take_if(|_| is_last);
+        self.end = if is_last { self.buffer.len() } else { self.buffer.rfind([',', '\n']).map_or(0, |last| last + 1) };
+        self.is_mended = false;
+        true
+    }
+
+    /// Mending costs a pass over the text, so it waits until something has gone wrong. False if it changes nothing.
+    fn mend(&mut self) -> bool {
+        let mended = (!std::mem::replace(&mut self.is_mended, true)).then(|| text::mend(self.rest())).flatten();
+        let Some(mended) = mended else { return false };
+        self.buffer.replace_range(self.at..self.end, &mended);
+        self.end = self.at + mended.len();
+        true
+    }
+
     fn advance(&mut self, length: usize) {
-        self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.at..self.at + length]).count();
+        let passed = &self.buffer[self.at..self.at + length];
+        self.line += memchr::memchr_iter(b'\n', passed.as_bytes()).count();
+        if let Some(newline) = memchr::memrchr(b'\n', passed.as_bytes()) {
+            self.indent = indent_of(&passed[newline + 1..]);
+        }
         self.at += length;
     }
 
     /// Moves to the start of the next record.
     fn skip_separators(&mut self) {
         loop {
-            let rest = &self.text[self.at..];
-            let trimmed =
-                rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}' || (self.in_array && c == ','));
-            let opens =
-                !self.in_array && trimmed.strip_prefix('[').is_some_and(|inner| inner.trim_start().starts_with('{'));
-            let closes = self.in_array && trimmed.starts_with(']');
-            self.in_array ^= opens || closes;
-            self.advance(rest.len() - trimmed.len() + usize::from(opens || closes));
-            if !opens && !closes {
+            let (rest, in_array) = (self.rest(), self.in_array);
+            let next =
+                rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}' || (in_array && c == ','));
+            let within = next.strip_prefix('[').filter(|_| !in_array).map(str::trim_start);
+            let (length, unseen) = (rest.len() - next.len(), next.is_empty() || within == Some(""));
+            let is_bracket =
+                within.is_some_and(|within| within.starts_with('{')) || (in_array && next.starts_with(']'));
+            self.in_array ^= is_bracket;
+            self.advance(length + usize::from(is_bracket));
+            if !(is_bracket || unseen && self.read_more()) {
                 return;
             }
         }
     }
 
-    /// Passes over a damaged record: its line and, if it is pretty-printed, the lines within it.
-    fn skip_damaged(&mut self) {
-        // What is JSON but no record has an end of its own, even in an array on one line.
-        let mut values = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<serde_json::Value>();
-        if self.in_array && values.next().is_some_and(|value| value.is_ok()) {
-            return self.advance(values.byte_offset());
-        }
-        let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-        let line_start = self.text[..self.at].rfind('\n').map_or(0, |newline| newline + 1);
-        let depth = indent(&self.text[line_start..]);
-        let mut lines = self.text[self.at..].split_inclusive('\n');
-        let first = lines.next().unwrap_or_default();
-        let spans_lines = first.trim_end().ends_with(['{', '[']);
-        let within = |line: &&str| spans_lines && (indent(line) > depth || line.trim_start().starts_with(['}', ']']));
-        self.advance(first.len() + lines.take_while(within).map(str::len).sum::<usize>());
-    }
-}
-
-impl<T: DeserializeOwned> Iterator for Records<'_, T> {
-    type Item = Result<(usize, T), Damage>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.skip_separators();
-        let (rest, line) = (&self.text[self.at..], self.line);
-        let trusted = self.damaged < DAMAGE_TO_DISTRUST || self.in_array;
-        let rest = if trusted { rest } else { rest.split('\n').next().unwrap_or(rest) };
-        let leads_here = |(from, parser): &(usize, StreamDeserializer<_, T>)| {
-            self.text[from + parser.byte_offset()..self.at].bytes().all(|byte| b" \t\r\n".contains(&byte))
-        };
-        let fresh = || (self.at, serde_json::Deserializer::from_str(rest).into_iter());
-        let (from, mut parser) = self.parser.take().filter(leads_here).unwrap_or_else(fresh);
-        let error = match parser.next()? {
-            Ok(record) if rest.starts_with('{') => {
-                self.advance(from + parser.byte_offset() - self.at);
-                self.parser = trusted.then_some((from, parser));
-                return Some(Ok((line, record)));
+    /// The length of the line that begins this far ahead.
+    fn line_length(&mut self, offset: usize) -> usize {
+        loop {
+            match self.rest()[offset..].find('\n') {
+                Some(newline) => return newline + 1,
+                None if self.read_more() => {}
+                None => return self.rest().len() - offset,
             }
-            Ok(_) => None,
-            Err(error) => Some(error),
+        }
+    }
+
+    /// The length of a damaged record: its line and, if it is pretty-printed, the lines within it.
+    fn damaged_length(&mut self) -> usize {
+        // What is JSON but no record has an end of its own, even in an array on one line.
+        if self.in_array
+            && let Ok((_, length)) = self.parse::<serde::de::IgnoredAny>()
+        {
+            return length;
+        }
+        let mut length = self.line_length(0);
+        let spans_lines = self.rest()[..length].trim_end().ends_with(['{', '[']);
+        loop {
+            let next = if spans_lines { self.line_length(length) } else { 0 };
+            let line = &self.rest()[length..length + next];
+            if indent_of(line) <= self.indent && !line.trim_start().starts_with(['}', ']']) {
+                return length;
+            }
+            length += next;
+        }
+    }
+
+    /// The next value and its length.
+    fn parse<T: DeserializeOwned>(&mut self) -> Result<(T, usize), String> {
+        let is_trusted = self.damaged < DAMAGE_TO_DISTRUST || self.in_array;
+        loop {
+            let length = if is_trusted { self.rest().len() } else { self.line_length(0) };
+            let mut values = serde_json::Deserializer::from_str(&self.rest()[..length]).into_iter();
+            let error = match values.next().ok_or("it is empty")? {
+                Ok(value) => return Ok((value, values.byte_offset())),
+                Err(error) => error,
+            };
+            if !(error.is_eof() && is_trusted && self.read_more() || self.mend()) {
+                return Err(text::cause(&error));
+            }
+        }
+    }
+
+    pub fn next<T: DeserializeOwned>(&mut self) -> Option<Result<Record<T>, Damage>> {
+        if self.is_at_end() {
+            return None;
+        }
+        let line = self.line;
+        let cause = match self.parse() {
+            Ok((value, length)) if self.rest().starts_with('{') => {
+                self.advance(length);
+                self.release();
+                return Some(Ok(Record { line, value }));
+            }
+            Ok(_) => "expected a JSON object".into(),
+            Err(cause) => cause,
         };
-        let start = self.at;
-        self.damaged += 1;
-        self.skip_damaged();
-        let damaged = &self.text[start..self.at];
+        let length = self.damaged_length();
         // A whole run in one document is worth reading as far as it goes; half a line of JSON Lines is not.
-        let partial =
-            || serde_json::from_str(&close(damaged)?).ok().filter(|_| line == 1 && self.at == self.text.len());
-        let cause = || error.as_ref().map_or("expected a JSON object".into(), json::cause);
-        Some(partial().map(|record| (line, record)).ok_or_else(|| Damage { line, cause: cause() }))
+        let is_whole_file = line == 1 && length == self.rest().len() && self.source.is_none();
+        let partial = is_whole_file.then(|| close(self.rest())).flatten().and_then(|closed| text::parse(&closed).ok());
+        self.damaged += 1;
+        self.advance(length);
+        Some(partial.map(|value| Record { line, value }).ok_or(Damage { line, cause }))
+    }
+
+    /// A huge record has been copied out, and need not be held twice.
+    fn release(&mut self) {
+        if self.at > 64 * CHUNK_BYTES && self.at > self.buffer.len() / 2 {
+            self.buffer = self.buffer.split_off(self.at);
+            self.end -= std::mem::take(&mut self.at);
+        }
     }
 }
 
@@ -132,9 +237,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Vec<Result<(usize, Value), usize>> {
-        records(json::mend(text).as_deref().unwrap_or(text))
-            .map(|record| record.map_err(|damage| damage.line))
-            .collect()
+        let mut records = Records::new(text.as_bytes());
+        let all = std::iter::from_fn(|| records.next());
+        all.map(|record| record.map(|record| (record.line, record.value)).map_err(|damage| damage.line)).collect()
     }
 
     #[test]
@@ -150,6 +255,14 @@ mod tests {
             Err(8),
         ];
         assert_eq!(read(text), want);
+    }
+
+    #[test]
+    fn a_record_is_the_same_wherever_a_chunk_ends() {
+        for padding in CHUNK_BYTES - 40..CHUNK_BYTES {
+            let text = format!("{}{{\"a\":\"é\\ud83d\\ude00\",\"b\":NaN}}\n{{\"a\":2}}", " ".repeat(padding));
+            assert_eq!(read(&text), [Ok((1, json!({"a": "é😀", "b": null}))), Ok((2, json!({"a": 2})))]);
+        }
     }
 
     #[test]

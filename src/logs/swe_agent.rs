@@ -1,34 +1,42 @@
 //! SWE-agent's `.traj` files. Every action is a shell line, its own editor commands included.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Format;
-use super::transcript::{Transcript, take, take_list};
+use super::transcript::Transcript;
+use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Body;
-use crate::engine::json::text_of;
+use crate::engine::event::Json;
+use crate::engine::event::json::NULL;
 
 pub const FORMAT: Format = Format {
     name: "swe-agent",
-    recognises: |record| record["trajectory"][0]["action"].is_string(),
-    read,
+    recognises: |record| record["trajectory"].first()["action"].is_string(),
+    reader: || Box::new(read),
     markers: &[],
+    vocabulary: Vocabulary {
+        commands: &[
+            (Kind::Read, &["str_replace_editor view", "open", "goto", "scroll_up", "scroll_down"]),
+            (Kind::Edit, &["edit", "create", "insert", "str_replace_editor"]),
+            (Kind::Search, &["search_file", "search_dir", "find_file"]),
+        ],
+        commands_with_text: &["edit", "insert"],
+        ..Vocabulary::NONE
+    },
 };
 
-fn read(records: Vec<Value>, log: &mut Transcript) {
-    for mut run in records {
-        log.session(&Value::Null, &run["trajectory"][0]["state"]["working_dir"], &Value::Null);
-        let history = take_list(&mut run, "history");
-        if let Some(task) = history.iter().find(|message| message["role"] == "user" && message["is_demo"] != true) {
-            log.push(Body::user(text_of(&task["content"])));
-        }
-        for mut step in take_list(&mut run, "trajectory") {
-            log.message(text_of(&step["thought"]), None);
-            let action = text_of(&step["action"]);
-            // The harness closes a run that hit a limit with a step such as `exit_cost`.
-            if !action.trim().is_empty() && !action.starts_with("exit_") {
-                log.call(&Value::Null, &"bash".into(), json!({ "command": action }));
-                log.result(&Value::Null, take(&mut step, "observation"), None);
-            }
+fn read(run: &Json, log: &mut Transcript) {
+    log.session(&NULL, &run["trajectory"].first()["state"]["working_dir"], &NULL);
+    if let Some(task) = run["history"].items().find(|message| message["role"] == "user" && message["is_demo"] != true) {
+        log.push(Body::user(task["content"].message_text()));
+    }
+    for step in run["trajectory"].items() {
+        log.message(step["thought"].message_text(), None);
+        let action = step["action"].message_text();
+        // The harness closes a run that hit a limit with a step such as `exit_cost`.
+        if !action.trim().is_empty() && !action.starts_with("exit_") {
+            log.call(&NULL, &"bash".into(), &Json::of(&json!({ "command": action })));
+            log.result(&NULL, step["observation"].output_text(), None);
         }
     }
 }

@@ -11,8 +11,8 @@ use memchr::memmem;
 
 use super::Format;
 use super::transcript::Transcript;
+use crate::engine::event::text;
 use crate::engine::event::{Body, Event};
-use crate::engine::json;
 
 /// The response being run, and two before it in case a hook was missed.
 const RESPONSES: usize = 3;
@@ -53,9 +53,11 @@ pub fn responses_in(bytes: &[u8], from_start: bool, format: &Format) -> (Vec<Eve
         .map(|end| &bytes[std::mem::replace(&mut start, end + 1)..end]);
     let useful = lines.filter(|line| markers.iter().any(|marker| marker.find(line).is_some()));
     let mut log = Transcript::new("tail", format.name);
-    (format.read)(useful.filter_map(|line| json::parse(&json::decode(line)).ok()).collect(), &mut log);
+    let mut reader = (format.reader)();
+    useful.filter_map(|line| text::parse(&text::decode(line)).ok()).for_each(|record| reader.read(&record, &mut log));
+    reader.finish(&mut log);
     let prompt = log.events.iter().rposition(|event| matches!(event.body, Body::UserMessage { .. }));
-    let mut events = log.events.split_off(prompt.unwrap_or(0));
+    let mut events = Vec::from(log.events.split_off(prompt.unwrap_or(0)));
     let mut steps: Vec<_> = events
         .iter()
         .filter(|event| matches!(event.body, Body::AssistantMessage { .. }))

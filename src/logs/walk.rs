@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::Log;
-use crate::engine::event::Event;
-use crate::engine::json;
+use super::{Log, NoLog};
+use crate::engine::event::text;
 
 pub struct Source {
     pub path: PathBuf,
@@ -46,23 +45,23 @@ pub fn sources(paths: &[PathBuf]) -> Vec<Source> {
 }
 
 impl Source {
-    /// `Ok(None)` if it is no log. `keep` is as in [`super::read`].
-    pub fn read<T>(&self, keep: impl Fn(Event) -> T) -> io::Result<Option<Log<T>>> {
+    pub fn open(&self) -> Result<Log<'static>, NoLog> {
         if let Some(error) = &self.unreadable {
-            return Err(io::Error::other(error.clone()));
+            return Err(io::Error::other(error.clone()).into());
         }
-        let mut bytes = Vec::new();
+        let name = self.path.file_stem().unwrap_or_default().to_string_lossy();
         if self.path == Path::new("-") {
-            io::stdin().read_to_end(&mut bytes)?;
-        } else {
-            let mut file = File::open(&self.path)?;
-            // A folder may hold videos and archives; their first bytes are enough to pass them over.
-            file.by_ref().take(4096).read_to_end(&mut bytes)?;
-            if !self.named && !json::decode(&bytes).lines().any(|line| line.trim_start().starts_with(['{', '['])) {
-                return Ok(None);
-            }
-            file.read_to_end(&mut bytes)?;
+            return Log::open(io::stdin(), &name);
         }
-        Ok(super::read(&bytes, &self.path.file_stem().unwrap_or_default().to_string_lossy(), keep))
+        let (mut file, mut head) = (File::open(&self.path)?, Vec::with_capacity(4096));
+        // A folder may hold videos and archives; their first bytes are enough to pass them over.
+        file.by_ref().take(4096).read_to_end(&mut head)?;
+        if !self.named
+            && !head.is_empty()
+            && !text::decode(&head).lines().any(|line| line.trim_start().starts_with(['{', '[']))
+        {
+            return Err(NoLog::Unknown);
+        }
+        Log::open(io::Cursor::new(head).chain(file), &name)
     }
 }

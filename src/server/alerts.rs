@@ -9,6 +9,7 @@ use prometheus_client::metrics::counter::Counter;
 
 use super::App;
 use super::metrics::Metrics;
+use crate::config::is_loopback;
 use crate::engine::verdict::{Alert, AlertKind};
 
 const QUEUE: usize = 256;
@@ -62,9 +63,7 @@ impl Webhook {
 }
 
 fn deliver_all(url: &str, per_minute: u32, alerts: Receiver<Alert>, waiting: &AtomicUsize, dropped: &Counter) {
-    let on_this_machine =
-        url.parse::<axum::http::Uri>().is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")));
-    let proxy = ureq::Proxy::try_from_env().filter(|_| !on_this_machine);
+    let proxy = ureq::Proxy::try_from_env().filter(|_| !is_loopback(url));
     let config = ureq::Agent::config_builder()
         .proxy(proxy)
         .max_redirects(0)

@@ -11,7 +11,7 @@ use tokio::sync::SemaphorePermit;
 
 use super::App;
 use super::error::Refusal;
-use crate::engine::json;
+use crate::engine::event::text;
 
 const MAX_BYTES: usize = 32 << 20;
 pub const ROOM_KIB: usize = 256 << 10;
@@ -20,7 +20,7 @@ const SMALL_BYTES: usize = 64 << 10;
 
 /// The error never quotes the body.
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
-    json::parse(&json::decode(body)).map_err(|error| format!("invalid JSON: {}", json::cause(&error)))
+    text::parse(&text::decode(body)).map_err(|error| format!("invalid JSON: {}", text::cause(&error)))
 }
 
 impl App {

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{HeaderValue, header};
+use axum::http::{Method, Request, StatusCode};
+use axum::response::Response;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tower::{Layer, ServiceExt};
 
 use super::{App, access};
 
@@ -50,33 +52,40 @@ pub async fn serve(app: &Arc<App>, listener: TcpListener, routes: Router, shutdo
             continue;
         };
         let _ = socket.set_nodelay(true);
-        let (app, routes) = (app.clone(), TowerToHyperService::new(routes.clone()));
-        let service = service_fn(move |request| {
-            let (app, access::Admission { answer, origin }) = (app.clone(), access::admit(&app.config, &request));
-            let routed = answer.ok_or_else(|| routes.call(request));
-            async move {
-                let mut response = match routed {
-                    Ok(answer) => answer,
-                    Err(routed) => routed.await?,
-                };
-                if let Some(origin) = origin {
-                    response.headers_mut().extend([
-                        (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
-                        (header::VARY, HeaderValue::from_static("origin")),
-                    ]);
-                }
-                if response.status().as_u16() >= 400 {
-                    app.metrics.count_refusal(response.status().as_u16());
-                }
-                Ok::<_, Infallible>(response)
-            }
-        });
+        let (app, routes) = (app.clone(), routes.clone());
+        let service = service_fn(move |request| answer(app.clone(), routes.clone(), request));
         let connection = graceful.watch(http.serve_connection(TokioIo::new(socket), service));
         tokio::spawn(async move { (connection.await, place) });
     }
     drop(listener);
     app.stopping.send_replace(true);
     let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
+}
+
+async fn answer(app: Arc<App>, routes: Router, request: Request<Incoming>) -> Result<Response, Infallible> {
+    let response = if access::is_from_configured_origin(&app.config, &request) {
+        // Outside the checks, since a browser sends no token with its preflight, and must be able to read a refusal.
+        let checked = tower::service_fn(|request| check_and_route(&app, routes.clone(), request));
+        let is_preflight = request.method() == Method::OPTIONS;
+        let mut response = Box::pin(access::cors(&app.config).layer(checked).oneshot(request)).await?;
+        if is_preflight {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        response
+    } else {
+        check_and_route(&app, routes, request).await?
+    };
+    if response.status().as_u16() >= 400 {
+        app.metrics.count_refusal(response.status().as_u16());
+    }
+    Ok(response)
+}
+
+async fn check_and_route(app: &App, routes: Router, request: Request<Incoming>) -> Result<Response, Infallible> {
+    match access::refusal(&app.config, &request) {
+        Some(refusal) => Ok(refusal),
+        None => routes.oneshot(request).await,
+    }
 }
 
 async fn turn_away(mut socket: TcpStream) {

@@ -10,18 +10,18 @@ use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::parse_json;
 use super::error::{ErrorBody, Refusal};
-use crate::engine::digest::{Facts, What};
-use crate::engine::event::Event;
+use crate::engine::event::wire::{self, BatchError, Wire};
+use crate::engine::event::{Event, Json as Payload};
+use crate::engine::facts::{Fact, Facts};
 use crate::engine::verdict::Verdict;
-use crate::engine::wire::{self, BatchError, Wire};
-use crate::hosts::{self, HOSTS, Host};
-use crate::store::{self, Effect, Op};
+use crate::hosts::{self, Host};
+use crate::store::{self, Change, Effect};
 
 /// Describes the body; [`wire::parse_batch`] reads it.
 #[derive(ToSchema)]
@@ -80,7 +80,7 @@ fn read_events(app: &App, body: &[u8]) -> Result<(Vec<(String, Facts)>, bool), R
 /// The reply is in the host's own shape. A payload that cannot be used is counted and logged, and gets 204 too: any
 /// error would be shown to the agent's user.
 #[utoipa::path(post, path = "/hooks/{host}", request_body = Object, params(
-    ("host" = String, Path, description = "claude-code, codex, gemini-cli or opencode"),
+    ("host" = String, Path, description = "A host that `de-monitor install` knows"),
 ), responses(
     (status = 200, description = "There is something to inject", body = Object),
     (status = 204, description = "There is nothing to say"),
@@ -91,12 +91,7 @@ pub async fn post_hook(
     name: Result<Path<String>, PathRejection>,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let unknown = || {
-        Refusal(
-            StatusCode::NOT_FOUND,
-            format!("the host must be one of {}", Vec::from_iter(HOSTS.iter().map(|host| host.name)).join(", ")),
-        )
-    };
+    let unknown = || Refusal(StatusCode::NOT_FOUND, format!("the host must be one of {}", hosts::names()));
     let (host, started) = (hosts::find(&name?).ok_or_else(unknown)?, Instant::now());
     let read =
         app.parse_body(body, |app, body| read_payload(app, host, body)).await.unwrap_or_else(|refusal| Err(refusal.1));
@@ -109,21 +104,22 @@ pub async fn post_hook(
     let mut inject = None;
     for (id, mut facts) in events {
         // A hook that has given up would lose the STOP, which so stays pending for the next.
-        facts.can_inject &= payload[hosts::EXTRAS]["deadline"].as_u64().is_none_or(|deadline| store::now() < deadline);
+        facts.can_inject &=
+            payload[hosts::EXTRAS]["deadline"].as_f64().is_none_or(|deadline| store::now() < deadline as u64);
         inject = app.observe(&id, facts).await.and_then(|verdict| verdict.inject);
     }
     app.metrics.scoring_seconds.observe(started.elapsed().as_secs_f64());
     Ok(match inject {
         None => StatusCode::NO_CONTENT.into_response(),
         // `hook` words the reply itself, so that nothing a server says can reach the host as a decision.
-        Some(text) if payload.get(hosts::EXTRAS).is_some() => Json(json!({ "inject": text })).into_response(),
+        Some(text) if !payload[hosts::EXTRAS].is_null() => Json(json!({ "inject": text })).into_response(),
         Some(text) => Json((host.reply)(&payload, &text)).into_response(),
     })
 }
 
-fn read_payload(app: &App, host: &Host, body: &[u8]) -> Result<(Value, Vec<(String, Facts)>), String> {
-    let mut payload = parse_json(body)?;
-    let events = host.events(&mut payload, store::now() as f64 / 1e3)?;
+fn read_payload(app: &App, host: &Host, body: &[u8]) -> Result<(Payload, Vec<(String, Facts)>), String> {
+    let payload = parse_json(body)?;
+    let events = host.events(&payload, store::now() as f64 / 1e3)?;
     Ok((payload, app.digest(events)))
 }
 
@@ -135,12 +131,16 @@ impl App {
     /// Scores one event, and tells whoever listens.
     pub async fn observe(&self, id: &str, facts: Facts) -> Option<Verdict> {
         // An adapter repeats itself with each payload; of its events, listeners need only the one that can inject.
-        let routine =
-            facts.hints.hosted && !facts.can_inject && (facts.step.is_some() || matches!(facts.what, What::Start(..)));
-        let Some(Effect::Judged(judgement)) = self.store.update(id, Op::Event(Box::new(facts)), store::now()).await
+        let routine = facts.hints.hosted
+            && !facts.can_inject
+            && (facts.step.is_some() || matches!(facts.fact, Fact::Start { .. }));
+        let Some(Effect::Judged(judgement)) = self.store.update(id, Change::Event(Box::new(facts)), store::now()).await
         else {
             return None;
         };
+        if judgement.lost {
+            self.metrics.dropped("fault").inc();
+        }
         self.metrics.events.inc();
         if !routine {
             self.broadcast("verdict", &judgement.verdict);

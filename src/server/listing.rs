@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{RawQuery, State};
+use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -81,13 +82,13 @@ pub(super) async fn list_sessions(
     let now = store::now();
     let query = Query::parse(&query.unwrap_or_default(), now).map_err(Refusal::bad)?;
     // One more than a page, to know whether there is another.
-    let (mut first, mut counts) = (BinaryHeap::<(Rank, String, u8)>::new(), [0; Status::ALL.len()]);
+    let (mut first, mut counts) = (BinaryHeap::<(Rank, String, u8)>::new(), EnumMap::<Status, u64>::default());
     let consider = |id: &str, card: &Card| {
         if !query.matches(id, card) {
             return;
         }
         let status = status_now(card.status, card.last_seen, now);
-        counts[status as usize] += 1;
+        counts[status] += 1;
         let place = (query.rank(card, status), id);
         let wanted = query.statuses.is_empty() || query.statuses.contains(&status);
         let on_page = first.len() <= query.limit || first.peek().is_some_and(|(rank, id, _)| place < (*rank, id));
@@ -113,7 +114,7 @@ pub(super) async fn list_sessions(
     Ok(Json(SessionList {
         sessions,
         next,
-        counts: Status::ALL.iter().map(|status| (status.name().into(), counts[*status as usize])).collect(),
+        counts: counts.into_iter().map(|(status, count)| (status.name().into(), count)).collect(),
     }))
 }
 

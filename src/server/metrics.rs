@@ -7,6 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
+use enum_map::EnumMap;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -17,8 +18,8 @@ use utoipa::ToSchema;
 
 use super::listing::status_now;
 use super::{App, access};
-use crate::engine::axes::Axis;
 use crate::engine::event::Mode;
+use crate::engine::signals::Axis;
 use crate::engine::verdict::{AlertKind, Status};
 use crate::store;
 
@@ -73,7 +74,7 @@ impl Metrics {
             registry,
         };
         // A counter that first appears at 1 shows no increase to Prometheus.
-        Axis::ALL.iter().for_each(|axis| drop(metrics.stops.get_or_create(&vec![("axis", axis.to_string())])));
+        Axis::all().for_each(|axis| drop(metrics.stops.get_or_create(&vec![("axis", axis.to_string())])));
         let kinds = [AlertKind::Stop, AlertKind::StopIgnored, AlertKind::Stall, AlertKind::BudgetSpent];
         kinds.iter().for_each(|kind| drop(metrics.alerts.get_or_create(&vec![("kind", kind.name().into())])));
         metrics
@@ -139,7 +140,7 @@ pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json
         process: trusted.then(|| Process {
             pid: std::process::id(),
             uptime_seconds: store::now().saturating_sub(app.started) as f64 / 1e3,
-            profile: app.engine.profile().name.clone(),
+            profile: app.engine.profile().name().into(),
             mode: app.engine.settings().mode,
         }),
     })
@@ -148,13 +149,14 @@ pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json
 /// Get metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text", body = String)))]
 pub async fn get_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let (metrics, now, mut counts) = (&app.metrics, store::now(), [0; Status::ALL.len()]);
-    app.store.scan(|_, card| counts[status_now(card.status, card.last_seen, now) as usize] += 1).await;
-    for status in Status::ALL {
-        metrics.sessions.get_or_create(&vec![("status", status.name().into())]).set(counts[status as usize]);
+    let (metrics, now, mut counts) = (&app.metrics, store::now(), EnumMap::<Status, i64>::default());
+    app.store.scan(|_, card| counts[status_now(card.status, card.last_seen, now)] += 1).await;
+    for (status, count) in counts {
+        metrics.sessions.get_or_create(&vec![("status", status.name().into())]).set(count);
     }
     metrics.store_up.set(app.store.condition().fault().is_none().into());
     metrics.dropped("store").inc_by(app.store.condition().dropped.swap(0, Relaxed));
+    metrics.dropped("unreadable").inc_by(app.store.condition().unreadable.swap(0, Relaxed));
     let mut text = String::new();
     let _ = prometheus_client::encoding::text::encode(&mut text, &metrics.registry);
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)

@@ -25,7 +25,7 @@ use tokio::sync::{Semaphore, broadcast};
 use self::alerts::Webhook;
 use self::error::Refusal;
 use self::metrics::Metrics;
-use crate::config::Config;
+use crate::config::{Config, Place};
 use crate::engine::Engine;
 use crate::store::{self, Store};
 
@@ -36,7 +36,7 @@ pub struct App {
     store: Store,
     metrics: Metrics,
     webhook: Option<Webhook>,
-    /// Server-sent events, ready to write.
+    /// Messages for `/stream`.
     stream: broadcast::Sender<Arc<str>>,
     stopping: tokio::sync::watch::Sender<bool>,
     /// Kibibytes that large request bodies may take up at once.
@@ -47,8 +47,7 @@ pub struct App {
 }
 
 impl App {
-    /// `store` is `memory`, a Redis address or a file.
-    pub async fn open(config: Config, engine: Engine, store: &str) -> Result<Arc<Self>> {
+    pub async fn open(config: Config, engine: Engine, store: &Place) -> Result<Arc<Self>> {
         let (engine, metrics, stream) = (Arc::new(engine), Metrics::new(), broadcast::Sender::new(stream::BACKLOG));
         Ok(Arc::new(Self {
             store: Store::open(store, engine.clone(), config.limits, stream.clone()).await?,

@@ -7,16 +7,16 @@ use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::App;
 use super::body::parse_json;
 use super::error::{ErrorBody, Refusal};
 use super::listing::status_now;
-use crate::engine::budget::{Budget, BudgetPatch};
+use crate::engine::event::{self, Budget, BudgetPatch};
 use crate::engine::view::{SessionView, Timeline};
-use crate::store::{self, Op};
+use crate::store::{self, Change};
 
 type Id = Result<Path<String>, PathRejection>;
 
@@ -36,8 +36,8 @@ fn unknown() -> Refusal {
 
 async fn view(app: &App, id: &str) -> Result<Json<SessionView>, Refusal> {
     let view = app.store.read(id, |session| {
-        let view = session.view(&app.engine);
-        SessionView { status: status_now(view.status, session.record.last_seen, store::now()), ..view }
+        let view = app.engine.view(session);
+        SessionView { status: status_now(view.status, session.record().presence().last_seen(), store::now()), ..view }
     });
     view.await.map(Json).ok_or_else(unknown)
 }
@@ -57,7 +57,7 @@ pub async fn get_session(State(app): State<Arc<App>>, id: Id) -> Result<Json<Ses
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
 pub async fn get_timeline(State(app): State<Arc<App>>, id: Id) -> Result<Json<Timeline>, Refusal> {
-    app.store.read(&id?, |session| session.timeline()).await.map(Json).ok_or_else(unknown)
+    app.store.read(&id?, Timeline::new).await.map(Json).ok_or_else(unknown)
 }
 
 /// Mute a session, or change its budget
@@ -67,24 +67,25 @@ pub async fn get_timeline(State(app): State<Arc<App>>, id: Id) -> Result<Json<Ti
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
 pub async fn patch_session(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<SessionView>, Refusal> {
-    let (id, op) = (id?, app.parse_body(body, |_, body| read_patch(body)).await?.map_err(Refusal::bad)?);
-    app.store.update(&id, op, store::now()).await.ok_or_else(unknown)?;
+    let (id, change) = (id?, app.parse_body(body, |_, body| read_patch(body)).await?.map_err(Refusal::bad)?);
+    app.store.update(&id, change, store::now()).await.ok_or_else(unknown)?;
     view(&app, &id).await
 }
 
-fn read_patch(body: &[u8]) -> Result<Op, String> {
-    let mut fields: Map<String, Value> = parse_json(body)?;
-    let muted = match fields.remove("muted") {
-        None | Some(Value::Null) => None,
-        Some(muted) => Some(muted.as_bool().ok_or("`muted` must be true or false")?),
-    };
-    let budget = fields.remove("budget").as_ref().map(BudgetPatch::from_json).transpose()?;
-    // A misspelt `muted` must not pass for a mute.
-    if fields.is_empty() {
-        Ok(Op::Patch { muted, budget })
-    } else {
-        Err("only `muted` and `budget` can be changed".into())
+fn read_patch(body: &[u8]) -> Result<Change, String> {
+    let patch =
+        Some(parse_json::<event::Json>(body)?).filter(event::Json::is_object).ok_or("expected a JSON object")?;
+    let (mut muted, mut budget) = (None, None);
+    for (name, value) in patch.each_field() {
+        match (&*name, value.shallow()) {
+            ("muted", Value::Null) => {}
+            ("muted", value) => muted = Some(value.as_bool().ok_or("`muted` must be true or false")?),
+            ("budget", value) => budget = Some(BudgetPatch::from_json(&value)?),
+            // A misspelt `muted` must not pass for a mute.
+            _ => return Err("only `muted` and `budget` can be changed".into()),
+        }
     }
+    Ok(Change::Patch { muted, budget })
 }
 
 /// Forget a session

@@ -4,10 +4,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
 use axum::extract::State;
-use axum::http::header;
 use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use tokio::sync::broadcast::error::RecvError;
@@ -23,8 +22,7 @@ impl App {
     pub(super) fn broadcast(&self, event: &str, data: &impl Serialize) {
         let publisher = self.store.publisher();
         if self.stream.receiver_count() > 0 || publisher.is_some() {
-            // Compact JSON has no line break, so it is always one `data` line.
-            let message = format!("event: {event}\ndata: {}\n\n", serde_json::to_string(data).unwrap_or_default());
+            let message = format!("{event} {}", serde_json::to_string(data).unwrap_or_default());
             publisher.into_iter().for_each(|publish| publish(&message));
             let _ = self.stream.send(message.into());
         }
@@ -38,22 +36,25 @@ impl App {
 pub async fn get_stream(State(app): State<Arc<App>>) -> impl IntoResponse {
     let messages = stream::unfold((app.stream.subscribe(), app), async |(mut receiver, app)| {
         let mut stopping = app.stopping.subscribe();
-        let message = tokio::select! {
+        let event = tokio::select! {
             received = receiver.recv() => match received {
-                Ok(message) => message.to_string(),
+                Ok(message) => event(&message),
                 Err(RecvError::Lagged(missed)) => {
                     app.metrics.dropped("stream").inc_by(missed);
-                    format!("event: lagged\ndata: {{\"missed\":{missed}}}\n\n")
+                    event(&format!("lagged {{\"missed\":{missed}}}"))
                 }
                 Err(RecvError::Closed) => return None,
             },
-            () = tokio::time::sleep(HEARTBEAT) => ":\n\n".into(),
             _ = stopping.wait_for(|stopping| *stopping) => return None,
         };
-        Some((message, (receiver, app)))
+        Some((event, (receiver, app)))
     });
-    let body = Body::from_stream(
-        stream::once(async { ": connected\n\n".into() }).chain(messages).map(Ok::<String, Infallible>),
-    );
-    ([(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")], body)
+    let events = stream::once(async { Event::default().comment("connected") }).chain(messages);
+    Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(HEARTBEAT))
+}
+
+/// A message is an event's name, a space, and its data.
+fn event(message: &str) -> Event {
+    let (name, data) = message.split_once(' ').filter(|(name, _)| !name.contains(['\r', '\n'])).unwrap_or_default();
+    Event::default().event(name).data(data)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::App;
-use crate::store::{self, Effect, Op};
+use crate::store::{self, Change, Effect};
 
 pub async fn run(app: Arc<App>) {
     let (patience, limits) = (app.config.stall_seconds * 1000, app.config.limits);
@@ -27,7 +27,7 @@ pub async fn run(app: Arc<App>) {
         }
         for (id, last_seen) in silent {
             // The mark is part of the session, so of several replicas only one makes it.
-            if let Some(Effect::Stalled(alert)) = app.store.update(&id, Op::Stall(last_seen), now).await {
+            if let Some(Effect::Stalled(alert)) = app.store.update(&id, Change::Stall(last_seen), now).await {
                 app.alert(&alert);
             }
         }

@@ -1,39 +1,68 @@
-//! A session as bytes: a checksum, then its record and its detectors in MessagePack.
+//! A session as bytes: a mark, a checksum, what lasts of it, and its scoring, in MessagePack.
 //!
-//! The record goes by field name, so that every later release can read it. The detectors go by position, which is
-//! smaller; where they cannot be read they restart.
+//! What lasts goes by name, so that every later release can read it. Scoring goes by position, which is smaller; where
+//! it cannot be read it restarts.
 
+use super::format_1;
 use crate::engine::Engine;
-use crate::engine::digest::fingerprint::hash;
+use crate::engine::facts::fingerprint::hash;
 use crate::engine::session::Session;
+use crate::engine::view::Card;
 
-/// A session with what listing it needs, so that lists never decode one.
+/// Format 1 began with the checksum.
+const MARK: &[u8] = b"DEM2";
+const INFALLIBLE: &str = "plain data always serialises to memory";
+
+/// A session with its card, so that sorting and filtering never decode one.
 pub struct Snapshot {
     pub state: Vec<u8>,
     pub card: String,
-    pub view: String,
 }
 
 impl Snapshot {
     pub fn of(session: &Session, engine: &Engine) -> Self {
-        const INFALLIBLE: &str = "plain data always serialises to memory";
         let mut state = Vec::with_capacity(16 << 10);
-        state.extend([0; 8]);
-        rmp_serde::encode::write_named(&mut state, &session.record).expect(INFALLIBLE);
-        rmp_serde::encode::write(&mut state, &session.detectors).expect(INFALLIBLE);
-        let checksum = hash(&state[8..]).to_le_bytes();
-        state[..8].copy_from_slice(&checksum);
-        let card = serde_json::to_string(&session.card(engine)).expect(INFALLIBLE);
-        Self { state, card, view: serde_json::to_string(&session.view(engine)).expect(INFALLIBLE) }
+        state.extend(MARK.iter().chain(&[0; 8]));
+        let start = state.len();
+        rmp_serde::encode::write_named(&mut state, session.lasting()).expect(INFALLIBLE);
+        rmp_serde::encode::write(&mut state, session.scoring()).expect(INFALLIBLE);
+        let checksum = hash(&state[start..]).to_le_bytes();
+        state[MARK.len()..start].copy_from_slice(&checksum);
+        Self { state, card: serde_json::to_string(&engine.card(session)).expect(INFALLIBLE) }
     }
 }
 
+fn checked(bytes: &[u8]) -> Option<&[u8]> {
+    bytes
+        .split_first_chunk()
+        .filter(|(checksum, rest)| u64::from_le_bytes(**checksum) == hash(rest))
+        .map(|(_, rest)| rest)
+}
+
 pub fn decode(id: &str, state: &[u8], engine: &Engine) -> Result<Session, String> {
-    let whole = state.split_first_chunk().filter(|(checksum, rest)| u64::from_le_bytes(**checksum) == hash(rest));
-    let (_, mut rest) = whole.ok_or("a stored session is damaged")?;
-    let record =
-        rmp_serde::from_read(&mut rest).map_err(|error| format!("a stored session cannot be read: {error}"))?;
-    let mut session = Session { id: id.into(), record, detectors: rmp_serde::from_slice(rest).unwrap_or_default() };
+    decode_as(id, state, engine, false)
+}
+
+/// `scored_as_now` is as in [`format_1::session`].
+pub fn decode_as(id: &str, state: &[u8], engine: &Engine, scored_as_now: bool) -> Result<Session, String> {
+    let mut session = match state.strip_prefix(MARK).and_then(checked) {
+        Some(mut rest) => {
+            // The decoder's own message may quote a folder or a label.
+            let lasting =
+                rmp_serde::from_read(&mut rest).map_err(|_| "a stored session cannot be read by this release")?;
+            Session::from_parts(id.into(), lasting, rmp_serde::from_slice(rest).unwrap_or_default())
+        }
+        None => checked(state)
+            .and_then(|rest| format_1::session(id, rest, engine, scored_as_now))
+            .ok_or("a stored session is damaged")?,
+    };
     engine.adopt(&mut session);
     Ok(session)
+}
+
+/// `None` if it cannot be read. Without its time, a session would be taken for expired.
+pub fn decode_card(bytes: &[u8], engine: &Engine) -> Option<Card> {
+    let mut card = serde_json::from_slice::<Card>(bytes).ok().filter(|card| card.last_seen > 0)?;
+    engine.adopt_card(&mut card);
+    Some(card)
 }

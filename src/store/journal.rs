@@ -1,9 +1,11 @@
 //! The changes made since sessions were last saved whole.
 //!
-//! A session is some 30 KB and a change some 200 bytes. Saving every busy session within the 200 ms that a kill may
+//! A session is some 20 KB and a change some 300 bytes. Saving every busy session within the 200 ms that a kill may
 //! lose would cost more than all the scoring; appending the changes costs next to nothing.
 
-use super::op::Op;
+use serde::{Deserialize, Serialize};
+
+use super::change::Change;
 
 /// While the disk takes nothing, this much is held for it.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -18,18 +20,25 @@ pub struct Journal {
     pub last: u64,
 }
 
-pub struct Entry {
-    pub number: u64,
-    pub id: String,
+#[derive(Serialize, Deserialize)]
+pub struct Entry<Id = String, C = Change> {
+    pub id: Id,
     pub now: u64,
     /// `None` deletes the session.
-    pub op: Option<Op>,
+    pub change: Option<C>,
+}
+
+/// An entry as it lies in the journal.
+pub struct Frame<'a> {
+    pub number: u64,
+    pub bytes: &'a [u8],
 }
 
 /// Done before any lock is taken.
-pub fn encode(id: &str, now: u64, op: Option<&Op>) -> Vec<u8> {
+pub fn encode(id: &str, now: u64, change: Option<&Change>) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(512);
-    rmp_serde::encode::write(&mut bytes, &(id, now, op)).expect("plain data always serialises to memory");
+    rmp_serde::encode::write_named(&mut bytes, &Entry { id, now, change })
+        .expect("plain data always serialises to memory");
     bytes
 }
 
@@ -54,18 +63,15 @@ impl Journal {
     }
 }
 
-pub fn decode(mut bytes: &[u8]) -> Result<Vec<Entry>, String> {
-    let mut entries = Vec::new();
-    while !bytes.is_empty() {
-        let mut next = || {
-            let (number, rest) = bytes.split_first_chunk()?;
-            let (length, rest) = rest.split_first_chunk()?;
-            let (encoded, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-            let (id, now, op) = rmp_serde::from_slice(encoded).ok()?;
-            bytes = rest;
-            Some(Entry { number: u64::from_le_bytes(*number), id, now, op })
-        };
-        entries.push(next().ok_or("its journal is damaged")?);
-    }
-    Ok(entries)
+/// Takes the next entry off the front. What it leaves behind at the end is damaged.
+pub fn next_frame<'a>(bytes: &mut &'a [u8]) -> Option<Frame<'a>> {
+    let (number, rest) = bytes.split_first_chunk()?;
+    let (length, rest) = rest.split_first_chunk()?;
+    let (encoded, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    *bytes = rest;
+    Some(Frame { number: u64::from_le_bytes(*number), bytes: encoded })
+}
+
+pub fn decode(bytes: &[u8]) -> Option<Entry> {
+    rmp_serde::from_slice(bytes).ok()
 }

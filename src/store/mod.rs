@@ -2,10 +2,11 @@
 //!
 //! A store that fails never fails an event. Scoring goes on from memory, and its [`Condition`] says why.
 
+mod change;
 mod codec;
+mod format_1;
 mod journal;
 mod local;
-mod op;
 mod redis;
 mod shared;
 mod sqlite;
@@ -18,17 +19,17 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use tokio::sync::broadcast;
 
+pub use self::change::{Change, Effect};
 use self::local::Local;
-pub use self::op::{Effect, Op};
 use self::shared::Shared;
-use crate::config::Limits;
+use crate::config::{Limits, Place};
 use crate::engine::Engine;
-use crate::engine::digest::fingerprint::Key;
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::view::{Card, SessionView};
 
 /// The layout of what is stored. A store of a higher one is refused untouched.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 pub enum Store {
     Local(Arc<Local>),
@@ -57,6 +58,8 @@ pub struct Condition {
     fault: parking_lot::Mutex<Option<String>>,
     /// Sessions and writes given up at a cap.
     pub dropped: AtomicU64,
+    /// Sessions and journal entries that this release cannot read, and has left as they are.
+    pub unreadable: AtomicU64,
 }
 
 impl Condition {
@@ -76,23 +79,27 @@ impl Condition {
         self.dropped.fetch_add(1, Ordering::Relaxed);
     }
 
+    fn count_unreadable(&self) {
+        self.unreadable.fetch_add(1, Ordering::Relaxed);
+    }
+
     pub fn fault(&self) -> Option<String> {
         self.fault.lock().clone()
     }
 }
 
 impl Store {
-    /// `place` is `memory`, a Redis address or a file. What other replicas publish is passed on to `stream`.
+    /// What other replicas publish is passed on to `stream`.
     pub async fn open(
-        place: &str,
+        place: &Place,
         engine: Arc<Engine>,
         limits: Limits,
         stream: broadcast::Sender<Arc<str>>,
     ) -> Result<Self> {
         Ok(match place {
-            "memory" => Self::Local(Local::in_memory(engine, limits)),
-            url if url.contains("://") => Self::Shared(Shared::open(url, engine, limits, stream).await?),
-            path => Self::Local(Local::on_disk(Path::new(path), engine, limits)?),
+            Place::Memory => Self::Local(Local::in_memory(engine, limits)),
+            Place::Redis(url) => Self::Shared(Shared::open(url, engine, limits, stream).await?),
+            Place::File(path) => Self::Local(Local::on_disk(path, engine, limits)?),
         })
     }
 
@@ -118,11 +125,11 @@ impl Store {
     }
 
     /// `None` if the session is unknown and the change is not an event, which opens one.
-    pub async fn update(&self, id: &str, op: Op, now: u64) -> Option<Effect> {
+    pub async fn update(&self, id: &str, change: Change, now: u64) -> Option<Effect> {
         match self {
-            Self::Local(local) => local.update(id, &op, now).await,
+            Self::Local(local) => local.update(id, &change, now).await,
             // Boxed, so that the usual path does not carry this one's large future.
-            Self::Shared(shared) => Box::pin(shared.update(id, op, now)).await,
+            Self::Shared(shared) => Box::pin(shared.update(id, change, now)).await,
         }
     }
 

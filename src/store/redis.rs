@@ -22,12 +22,13 @@ static SWAP: LazyLock<Script> = LazyLock::new(|| {
         "if (redis.call('HGET', KEYS[1], 'version') or '') ~= ARGV[1] then
              return redis.call('HMGET', KEYS[1], 'version', 'state')
          end
-         redis.call('HSET', KEYS[1], 'version', ARGV[2], 'state', ARGV[3], 'view', ARGV[4])
-         redis.call('HSET', KEYS[2], ARGV[5], ARGV[6])",
+         redis.call('HSET', KEYS[1], 'version', ARGV[2], 'state', ARGV[3])
+         redis.call('HDEL', KEYS[1], 'view')
+         redis.call('HSET', KEYS[2], ARGV[4], ARGV[5])",
     )
 });
 
-/// A hash of `version`, `state` and `view`.
+/// A hash of `version` and `state`. Format 1 also had `view`.
 fn session_key(id: &str) -> String {
     format!("de-monitor:session:{id}")
 }
@@ -77,6 +78,11 @@ impl Link {
         Ok(Meta { format, key, epoch })
     }
 
+    /// Older replicas then leave the store alone. A session is rewritten only when it next changes.
+    pub async fn upgrade(&mut self) -> RedisResult<()> {
+        redis::cmd("HSET").arg(META).arg("format").arg(FORMAT).query_async(&mut self.0).await
+    }
+
     /// Writes a session if its version is still `expected`, which is empty for a new one. Else returns what is there.
     pub async fn swap(
         &mut self,
@@ -86,13 +92,7 @@ impl Link {
         snapshot: &Snapshot,
     ) -> RedisResult<Option<Stored>> {
         let mut call = SWAP.key(session_key(id));
-        call.key(CARDS)
-            .arg(expected)
-            .arg(version)
-            .arg(snapshot.state.as_slice())
-            .arg(&snapshot.view)
-            .arg(id)
-            .arg(&snapshot.card);
+        call.key(CARDS).arg(expected).arg(version).arg(snapshot.state.as_slice()).arg(id).arg(&snapshot.card);
         call.invoke_async(&mut self.0).await
     }
 
@@ -107,7 +107,7 @@ impl Link {
     }
 
     /// Read in pieces, so that Redis is never held up for long.
-    pub async fn cards(&mut self) -> RedisResult<HashMap<String, String>> {
+    pub async fn cards(&mut self) -> RedisResult<HashMap<String, Vec<u8>>> {
         let (mut cards, mut cursor) = (HashMap::new(), 0u64);
         loop {
             let piece: HashMap<_, _>;
@@ -120,12 +120,12 @@ impl Link {
         }
     }
 
-    pub async fn views(&mut self, ids: &[String]) -> RedisResult<Vec<Option<String>>> {
+    pub async fn states(&mut self, ids: &[String]) -> RedisResult<Vec<Option<Vec<u8>>>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         ids.iter()
-            .fold(&mut redis::pipe(), |pipe, id| pipe.hget(session_key(id), "view"))
+            .fold(&mut redis::pipe(), |pipe, id| pipe.hget(session_key(id), "state"))
             .query_async(&mut self.0)
             .await
     }

@@ -237,3 +237,33 @@ fn a_runs_mode_and_profile_bear_on_that_run_alone() {
     let usual = first_stop("usual", "DE_MONITOR_MODE", "").unwrap();
     assert!(first_stop("strict", "DE_MONITOR_PROFILE", "classic").unwrap() < usual);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_deaf_server_is_replaced_only_if_a_hook_started_it() {
+    let home = Home::new().set("DE_MONITOR_LISTEN", &free_address()).set("DE_MONITOR_AUTOSTART", "1");
+    let hook = || home.feed(&["hook", "codex"], PROMPT).ok();
+    let signal =
+        |name: &str, id: &str| home.command("/bin/sh").args(["-c", &format!("kill -{name} {id}")]).status().unwrap();
+    let running = || {
+        hook();
+        let report = home.run(&["doctor"]).stdout;
+        Some(report.split_once("pid ")?.1.split(',').next()?.to_string())
+    };
+    let first = eventually("the server", running);
+    eventually("an answer", || (hook(), !home.path(".local/share/de-monitor/server.misses").exists()).1.then_some(()));
+    signal("STOP", &first);
+    eventually("its end", || {
+        (hook(), home.read(".local/share/de-monitor/server.log").contains("deaf")).1.then_some(())
+    });
+    let second = eventually("the next server", running);
+    signal("KILL", &second);
+    assert_ne!(first, second);
+
+    let theirs = home.serve("memory");
+    let home = home.set("DE_MONITOR_LISTEN", &theirs.address);
+    theirs.process.signal("STOP");
+    (0..6).for_each(|_| _ = home.feed(&["hook", "codex"], PROMPT).ok());
+    theirs.process.signal("CONT");
+    assert_eq!(theirs.get("/healthz")["status"], "ok");
+}

@@ -71,9 +71,7 @@ fn doctor_says_what_is_wrong_and_what_to_do() {
     let home = Home::new();
     let report = home.run(&["doctor"]);
     assert!(
-        report.code == 1
-            && report.stdout.contains("not running")
-            && report.stdout.contains("de-monitor install claude-code")
+        report.code == 1 && report.stdout.contains("not running") && report.stdout.contains("de-monitor install HOST")
     );
     let server = home.serve("memory");
     let home = home.set("DE_MONITOR_URL", &server.url);

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use crate::support::{Home, Server, call, event, eventually, ran, with};
+use crate::support::{Home, Server, call, event, eventually, injected, ran, score, with};
 
 /// Sends bytes, and reads until the server closes the connection.
 fn exchange(server: &Server, request: &str) -> String {
@@ -71,4 +71,28 @@ fn the_oldest_sessions_and_agents_go_first_and_are_counted() {
         (view["agents"].as_array().unwrap().len(), &view["calls"], &view["dropped"]),
         (64, &json!(70), &json!(7))
     );
+}
+
+#[test]
+fn calls_past_the_cap_of_a_step_are_counted_once() {
+    let server = Home::new().serve("memory");
+    let entry =
+        |n| json!({"tool_name": "Read", "tool_use_id": n, "tool_input": {"file_path": n}, "tool_response": "a"});
+    let batch = json!({"session_id": "hook", "hook_event_name": "PostToolBatch", "tool_calls": Vec::from_iter((0..1300).map(entry))});
+    (0..2).for_each(|_| _ = server.request("POST", "/hooks/claude-code", batch.to_string()));
+    for (session, has_ids) in [("ids", true), ("plain", false)] {
+        let id = |n: usize| json!({"call_id": has_ids.then_some(n)});
+        let calls = (0..1300).map(|n| with(call(session, &format!("cat {n}.txt")), id(n)));
+        let results = (0..1300).map(|n| event(session, "tool_result", id(n)));
+        server.post_all(&Vec::from_iter(
+            [event(session, "assistant_message", json!({}))].into_iter().chain(calls).chain(results),
+        ));
+    }
+    assert_eq!(["hook", "ids", "plain"].map(|id| server.get(&format!("/sessions/{id}"))["calls"].clone()), [1300; 3]);
+}
+
+#[test]
+fn with_more_subagents_than_can_be_followed_most_still_are() {
+    let events = Vec::from_iter((0..6 * 200).map(|n| with(call("s", "make"), json!({"agent": n % 200}))));
+    assert!(injected(&score("", &events), "STOP.").len() >= 56);
 }

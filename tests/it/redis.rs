@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::sqlite::all_scenarios;
-use crate::support::{Home, Process, call, eventually, free_address, injected, mock_server, score};
+use crate::support::{Home, Process, call, eventually, free_address, injected, mock_server, project, score};
+use crate::upgrades::assert_whole;
 
 struct Redis {
     home: Home,
@@ -52,6 +53,11 @@ impl Redis {
                 .expect("redis-server is installed"),
         ));
         eventually("Redis", || TcpStream::connect(&self.address).ok());
+    }
+
+    fn ask<T: redis::FromRedisValue>(&self, command: &[&str]) -> T {
+        let mut connection = redis::Client::open(self.url()).unwrap().get_connection().unwrap();
+        redis::cmd(command[0]).arg(&command[1..]).query(&mut connection).unwrap()
     }
 
     fn url(&self) -> String {
@@ -139,8 +145,8 @@ fn a_wrong_password_is_reported_and_a_newer_store_is_refused() {
     let log = home.serve(&redis.url().replace("hunter2", "hunter3")).stop();
     assert!(log.contains("cannot use Redis") && !log.contains("hunter3"));
     let mut connection = redis::Client::open(redis.url()).unwrap().get_connection().unwrap();
-    redis::cmd("HSET").arg(&["de-monitor:meta", "format", "2"]).exec(&mut connection).unwrap();
-    assert!(home.run(&["serve", "--listen", "127.0.0.1:0", "--store", &redis.url()]).failure().contains("format 2"));
+    redis::cmd("HSET").arg(&["de-monitor:meta", "format", "3"]).exec(&mut connection).unwrap();
+    assert!(home.run(&["serve", "--listen", "127.0.0.1:0", "--store", &redis.url()]).failure().contains("format 3"));
 }
 
 #[test]
@@ -174,4 +180,32 @@ fn tls_is_verified() {
     let trusting = Home::new().set("SSL_CERT_FILE", redis.home.path("cert.pem").to_str().unwrap());
     trusting.serve(&url).post(&call("s", "ls"));
     assert_eq!(trusting.serve(&url).ids(""), ["s"]);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_store_of_format_1_opens_whole() {
+    let mut redis = Redis { home: Home::new(), address: free_address(), process: None };
+    redis.home.write("dump.rdb", std::fs::read(project("tests/stores/format-1.rdb")).unwrap());
+    redis.start(&["--appendonly", "no"]);
+    let server = Home::configured("limits.expire_days = 100000").serve(&redis.url());
+    server.wait_for_store("ok");
+    assert_eq!(server.get("/sessions")["sessions"][0], server.get("/sessions/saved"));
+    assert_whole(&server, "stores/format-1-redis.jsonl");
+    assert_eq!(redis.ask::<u32>(&["HGET", "de-monitor:meta", "format"]), 2);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_unreadable_session_is_counted_and_never_overwritten() {
+    let (redis, home) = (Redis::new(), Home::new());
+    home.serve(&redis.url()).post_all(&["bad-card", "bad-state", "fine"].map(|id| call(id, "ls")));
+    redis.ask::<()>(&["HSET", "de-monitor:cards", "bad-card", "["]);
+    redis.ask::<()>(&["HSET", "de-monitor:session:bad-state", "state", "from the future"]);
+    let server = home.serve(&redis.url());
+    assert_eq!(server.ids(""), ["bad-card", "fine"]);
+    assert_eq!(injected(&server.post_all(&vec![call("bad-state", "make"); 5]), "STOP."), [5]);
+    assert_eq!(server.metric("dropped_total{where=\"unreadable\"}"), 1.0);
+    server.stop();
+    assert_eq!(redis.ask::<String>(&["HGET", "de-monitor:session:bad-state", "state"]), "from the future");
 }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, PROGRAM, Server, call, event, eventually, fixture, injected, project, ran, score, with};
 
-const STORE: &str = "store.db";
+pub const STORE: &str = "store.db";
 /// The 200 ms that a kill may lose, and room for a machine that is running other tests.
-const SETTLED: Duration = Duration::from_millis(600);
+pub const SETTLED: Duration = Duration::from_millis(600);
 
 /// Every scenario at once, an event from each in turn.
 pub fn all_scenarios() -> Vec<Vec<Value>> {
@@ -115,7 +115,7 @@ fn sessions_that_leave_memory_go_on_from_disk() {
 }
 
 #[test]
-fn a_changed_profile_restarts_the_detectors_and_keeps_the_rest() {
+fn a_changed_profile_restarts_the_scores_and_keeps_the_rest() {
     let home = Home::new();
     let server = home.serve(STORE);
     server.post_all(&vec![call("s", "make"); 6]);
@@ -124,8 +124,10 @@ fn a_changed_profile_restarts_the_detectors_and_keeps_the_rest() {
     drop(server);
     let home = home.set("DE_MONITOR_PROFILE", "classic");
     let server = home.serve(STORE);
+    assert_eq!(server.get("/sessions/s")["health"], 1.0);
     let verdict = server.post(&call("s", "make"));
-    assert_eq!((&verdict["health"], &verdict["budget"]["remaining"]["steps"]), (&json!(1.0), &json!(43)));
+    assert_eq!(verdict["findings"][0]["detail"], "7 consecutive tool calls.");
+    assert_eq!((&verdict["health"], &verdict["budget"]["remaining"]["steps"]), (&json!(0.45), &json!(43)));
     assert_eq!(
         (&server.get("/sessions/s")["muted"], &server.get("/sessions/s/timeline")["stops"][0]["call"]),
         (&json!(true), &json!(5))
@@ -272,12 +274,12 @@ fn a_full_disk_fails_no_event_and_destroys_nothing() {
 fn a_newer_store_is_refused_untouched() {
     let home = Home::new();
     home.serve(STORE).stop();
-    Connection::open(home.path(STORE)).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
+    Connection::open(home.path(STORE)).unwrap().execute_batch("PRAGMA user_version = 3").unwrap();
     let before = std::fs::read(home.path(STORE)).unwrap();
     assert!(
         home.run(&["serve", "--listen", "127.0.0.1:0", "--store", STORE])
             .failure()
-            .contains("format 2, from a newer de-monitor")
+            .contains("format 3, from a newer de-monitor")
     );
     assert!(std::fs::read(home.path(STORE)).unwrap() == before);
 }

@@ -56,7 +56,7 @@ function welcome() {
     { class: "card welcome" },
     html("h2", {}, "No agent has been heard yet"),
     html("p", {}, "Wire one in and start it. Its sessions appear here as they run."),
-    html("pre", { tabindex: 0 }, "de-monitor install claude-code   # or codex, gemini-cli, opencode"),
+    html("pre", { tabindex: 0 }, "de-monitor install claude-code   # --help lists the other hosts"),
     html("p", {}, "An agent of your own posts its events:"),
     html("pre", { tabindex: 0 }, `curl ${new URL("events", location.href)} \\\n  -d '${call}'`),
     html(

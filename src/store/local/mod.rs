@@ -1,7 +1,9 @@
 //! Sessions in this process's memory, kept in SQLite unless the store is `memory`.
 
+mod recovery;
 mod writer;
 
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,15 +12,14 @@ use dashmap::DashMap;
 use dashmap::mapref::one::RefMut;
 use parking_lot::Mutex;
 
-use super::codec::{self, Snapshot};
+use super::change::{Change, Effect};
+use super::codec;
 use super::journal::{self, Journal};
-use super::op::{Effect, Op};
 use super::sqlite::{self, Database};
 use super::{Condition, random};
 use crate::config::Limits;
 use crate::engine::Engine;
-use crate::engine::digest::fingerprint::Key;
-use crate::engine::profile::Profile;
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::view::{Card, SessionView};
 
@@ -46,7 +47,7 @@ struct Slot {
     /// The last journal entry applied to it, and the last that its saved copy includes.
     entry: u64,
     saved: u64,
-    /// Its saved copy could not be read, and so must not be overwritten.
+    /// Its saved copy could not be read, and so must not be overwritten. It is listed only while it is live.
     unreadable: bool,
 }
 
@@ -77,63 +78,11 @@ impl Local {
         }
     }
 
-    /// Lists the saved sessions, and applies what the journal has that they lack.
-    fn recover(&mut self, path: &Path) -> Result<Database, sqlite::Error> {
-        let mut database = Database::own(path, self.key.0)?;
-        self.key = Key(database.key()?);
-        let reader = Mutex::new(Database::reader(path)?);
-        self.disk = Some(Disk { name: path.display().to_string(), journal: Mutex::default(), reader });
-        let mut last = 0;
-        database.cards(|id, entry, card| {
-            let card = serde_json::from_str(card)
-                .map_err(|_| sqlite::Error::Damaged("its list of sessions is damaged".into()))?;
-            self.slots.insert(id, Slot { card, live: None, entry, saved: entry, unreadable: false });
-            last = last.max(entry);
-            Ok(())
-        })?;
-        // What a kill left in the journal happened under the profile of that time, and history must stay as it was.
-        let (engine, then) = (self.engine.clone(), database.profile()?);
-        let changed = then != engine.profile().to_toml();
-        if let Some(profile) = Profile::from_toml(&then).ok().filter(|_| changed) {
-            self.engine = Arc::new(engine.under(profile));
-        }
-        database.journal(|bytes| {
-            for journal::Entry { number, id, now, op } in journal::decode(bytes).map_err(sqlite::Error::Damaged)? {
-                last = last.max(number);
-                if self.slots.get(&id).is_some_and(|slot| slot.entry >= number) {
-                    continue;
-                }
-                self.wake(&id);
-                match op {
-                    Some(op) => drop(self.apply(&id, &op, now, || number)),
-                    None => drop(self.slots.remove(&id)),
-                }
-            }
-            Ok(())
-        })?;
-        if changed {
-            let mut snapshots = Vec::new();
-            for mut slot in self.slots.iter_mut().filter(|slot| !slot.unreadable) {
-                slot.saved = slot.entry;
-                snapshots.extend(
-                    slot.live
-                        .take()
-                        .map(|session| (slot.key().clone(), slot.entry, Snapshot::of(&session, &self.engine))),
-                );
-            }
-            database.write(&Journal::default(), &snapshots, Some(last))?;
-            database.set_profile(&engine.profile().to_toml())?;
-            self.engine = engine;
-        }
-        self.disk.iter().for_each(|disk| disk.journal.lock().last = last);
-        Ok(database)
-    }
-
-    pub async fn update(self: &Arc<Self>, id: &str, op: &Op, now: u64) -> Option<Effect> {
-        let encoded = self.disk.as_ref().map(|disk| (disk, journal::encode(id, now, Some(op))));
+    pub async fn update(self: &Arc<Self>, id: &str, change: &Change, now: u64) -> Option<Effect> {
+        let encoded = self.disk.as_ref().map(|disk| (disk, journal::encode(id, now, Some(change))));
         loop {
             // Appended under the session's lock, so that the journal has its changes in the order made.
-            match self.apply(id, op, now, || {
+            match self.apply(id, change, now, || {
                 encoded.as_ref().map_or(0, |(disk, encoded)| disk.journal.lock().append(encoded))
             }) {
                 Ok(effect) => return effect,
@@ -142,14 +91,21 @@ impl Local {
         }
     }
 
-    fn apply(&self, id: &str, op: &Op, now: u64, number: impl FnOnce() -> u64) -> Result<Option<Effect>, Asleep> {
-        let Some(mut slot) = self.slots.get_mut(id).or_else(|| op.opens_session().then(|| self.open_slot(id))) else {
+    fn apply(
+        &self,
+        id: &str,
+        change: &Change,
+        now: u64,
+        number: impl FnOnce() -> u64,
+    ) -> Result<Option<Effect>, Asleep> {
+        let Some(mut slot) = self.slots.get_mut(id).or_else(|| change.opens_session().then(|| self.open_slot(id)))
+        else {
             return Ok(None);
         };
         let Slot { card, live, entry, .. } = &mut *slot;
         let session = live.as_mut().ok_or(Asleep)?;
-        let effect = op.apply(&self.engine, session, now);
-        session.update_card(card, &self.engine);
+        let effect = change.apply(&self.engine, session, now);
+        self.engine.update_card(card, session);
         *entry = number();
         Ok(Some(effect))
     }
@@ -158,7 +114,7 @@ impl Local {
         self.slots.entry(id.into()).or_insert_with(|| {
             let session = Session::new(id.into());
             Slot {
-                card: session.card(&self.engine),
+                card: self.engine.card(&session),
                 live: Some(Box::new(session)),
                 entry: 0,
                 saved: 0,
@@ -169,19 +125,30 @@ impl Local {
 
     /// Brings a session back from disk, if that is where it is.
     fn wake(&self, id: &str) {
+        self.wake_as(id, false);
+    }
+
+    /// `scored_as_now` is as in [`codec::decode_as`].
+    fn wake_as(&self, id: &str, scored_as_now: bool) {
         let Some(saved) = self.slots.get(id).filter(|slot| slot.live.is_none()).map(|slot| slot.saved) else { return };
-        let loaded = self.load(id);
+        let loaded = self.load(id, scored_as_now);
         if let Some(mut slot) = self.slots.get_mut(id).filter(|slot| slot.live.is_none() && slot.saved == saved) {
             slot.unreadable = loaded.is_err();
             slot.live = Some(Box::new(loaded.ok().flatten().unwrap_or_else(|| Session::new(id.into()))));
         }
     }
 
-    fn load(&self, id: &str) -> Result<Option<Session>, ()> {
+    fn load(&self, id: &str, scored_as_now: bool) -> Result<Option<Session>, ()> {
         let Some(disk) = &self.disk else { return Ok(None) };
-        let state = disk.reader.lock().state(id).map_err(|error| error.to_string());
-        let session = state.and_then(|state| state.map(|state| codec::decode(id, &state, &self.engine)).transpose());
-        session.map_err(|cause| self.condition.fail(format!("cannot read from the store {}: {cause}", disk.name)))
+        let report =
+            |cause: &dyn Display| self.condition.fail(format!("cannot read from the store {}: {cause}", disk.name));
+        let Some(state) = disk.reader.lock().state(id).map_err(|error| report(&error))? else { return Ok(None) };
+        codec::decode_as(id, &state, &self.engine, scored_as_now).map(Some).map_err(|cause| {
+            report(&cause);
+            if self.slots.get_mut(id).is_some_and(|mut slot| !std::mem::replace(&mut slot.unreadable, true)) {
+                self.condition.count_unreadable();
+            }
+        })
     }
 
     async fn off_thread<T: Default + Send + 'static>(self: &Arc<Self>, id: &str, work: fn(&Self, &str) -> T) -> T {
@@ -194,7 +161,7 @@ impl Local {
         if let Some(session) = &self.slots.get(id)?.live {
             return Some(look(session));
         }
-        self.off_thread(id, |local, id| local.load(id).ok().flatten()).await.as_ref().map(look)
+        self.off_thread(id, |local, id| local.load(id, false).ok().flatten()).await.as_ref().map(look)
     }
 
     pub fn delete(&self, id: &str) -> bool {
@@ -210,7 +177,10 @@ impl Local {
     }
 
     pub fn scan(&self, mut each: impl FnMut(&str, &Card)) -> bool {
-        self.slots.iter().for_each(|slot| each(slot.key(), &slot.card));
+        self.slots
+            .iter()
+            .filter(|slot| slot.live.is_some() || !slot.unreadable)
+            .for_each(|slot| each(slot.key(), &slot.card));
         true
     }
 
@@ -218,9 +188,9 @@ impl Local {
         let local = self.clone();
         let view = move |id: String| {
             if let Some(session) = &local.slots.get(&id)?.live {
-                return Some(session.view(&local.engine));
+                return Some(local.engine.view(session));
             }
-            serde_json::from_str(&local.disk.as_ref()?.reader.lock().view(&id).ok()??).ok()
+            Some(local.engine.view(&local.load(&id, false).ok()??))
         };
         tokio::task::spawn_blocking(|| ids.into_iter().filter_map(view).collect()).await.unwrap_or_default()
     }

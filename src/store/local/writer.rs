@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use super::{Disk, Local, Slot};
 use crate::store::codec::Snapshot;
 use crate::store::journal::{self, Journal};
-use crate::store::sqlite::{self, Database};
+use crate::store::sqlite::{self, Database, Saved};
 use crate::store::{now, to_evict};
 
 /// Well within the 200 ms that a kill may lose, to leave time for the write itself.
@@ -125,7 +125,7 @@ impl Writer {
         if was_failing {
             local.condition.recover();
         }
-        for (id, entry, _) in snapshots {
+        for Saved { id, entry, .. } in snapshots {
             local.slots.get_mut(&id).into_iter().for_each(|mut slot| slot.saved = entry);
         }
         if covered != Some(self.batch.last) {
@@ -140,7 +140,7 @@ impl Writer {
     }
 
     /// Snapshots from the end of the checkpoint's queue, and how much of the queue they leave.
-    fn next_slice(&self, local: &Local) -> (Vec<(String, u64, Snapshot)>, usize) {
+    fn next_slice(&self, local: &Local) -> (Vec<Saved>, usize) {
         let mut queue = self.checkpoint.as_ref().map_or(&[][..], |(queue, _)| queue);
         let (mut snapshots, mut bytes) = (Vec::new(), 0);
         while let Some((id, rest)) = queue.split_last().filter(|_| bytes < SLICE_BYTES) {
@@ -149,8 +149,8 @@ impl Writer {
                 local.slots.get(id).as_deref().filter(|slot| is_unsaved(slot))
             {
                 let snapshot = Snapshot::of(session, &local.engine);
-                bytes += snapshot.state.len() + snapshot.view.len();
-                snapshots.push((id.clone(), slot.entry, snapshot));
+                bytes += snapshot.state.len();
+                snapshots.push(Saved { id: id.clone(), entry: slot.entry, snapshot });
             }
         }
         (snapshots, queue.len())

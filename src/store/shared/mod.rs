@@ -10,17 +10,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, anyhow, bail};
-use dashmap::DashMap;
+use dashmap::{DashMap, DashSet};
 use redis::{Client, RedisResult};
 use tokio::sync::{Mutex, broadcast, mpsc};
 
+use super::change::{Change, Effect};
 use super::codec::{self, Snapshot};
-use super::op::{Effect, Op};
 use super::redis::{Link, Stored};
 use super::{Condition, random};
 use crate::config::Limits;
 use crate::engine::Engine;
-use crate::engine::digest::fingerprint::Key;
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::view::{Card, SessionView};
 
@@ -28,6 +28,8 @@ use crate::engine::view::{Card, SessionView};
 const UNSENT: usize = 2000;
 /// After losing this many races in a row, a change is left for the upkeep to send.
 const ATTEMPTS: usize = 64;
+/// Sessions fetched in one request, which has to be answered within its time limit.
+const STATES_AT_ONCE: usize = 50;
 
 /// Begins a message to the other replicas that is not for `/stream`, and is followed by a session's id.
 const FORGET: &str = "forget ";
@@ -45,6 +47,8 @@ pub struct Shared {
     replica: String,
     writes: AtomicU64,
     copies: DashMap<String, Arc<Mutex<Copy>>>,
+    /// The sessions that have been counted as unreadable.
+    unreadable: DashSet<String>,
     outbox: mpsc::Sender<String>,
 }
 
@@ -55,11 +59,13 @@ struct Copy {
     /// The version in Redis that `session` is, before the unsent changes; and the epoch in which it was.
     version: String,
     epoch: u64,
-    unsent: Vec<(Op, u64)>,
+    unsent: Vec<(Change, u64)>,
     /// A write whose reply never came: its version, and how many of the unsent changes it had.
     in_doubt: Option<(String, usize)>,
     /// It is to be deleted from Redis before anything is written.
     deleted: bool,
+    /// What Redis holds cannot be read and must not be overwritten, so the session lives only here.
+    unreadable: bool,
 }
 
 impl Shared {
@@ -76,10 +82,20 @@ impl Shared {
             )
         })?;
         let (outbox, inbox) = mpsc::channel(4096);
-        let (condition, link, epoch, writes, copies) = Default::default();
-        let (key, replica) = (random().into(), format!("{:016x}", random()));
-        let shared =
-            Arc::new(Self { condition, engine, limits, client, link, key, epoch, replica, writes, copies, outbox });
+        let shared = Arc::new(Self {
+            condition: Condition::default(),
+            engine,
+            limits,
+            client,
+            link: parking_lot::Mutex::default(),
+            key: random().into(),
+            epoch: AtomicU64::default(),
+            replica: format!("{:016x}", random()),
+            writes: AtomicU64::default(),
+            copies: DashMap::new(),
+            unreadable: DashSet::new(),
+            outbox,
+        });
         if let Err(refusal) = shared.check_link().await {
             bail!(refusal);
         }
@@ -112,30 +128,30 @@ impl Shared {
         self.copies.iter().map(|entry| (entry.key().clone(), entry.value().clone())).collect()
     }
 
-    pub async fn update(&self, id: &str, op: Op, now: u64) -> Option<Effect> {
+    pub async fn update(&self, id: &str, change: Change, now: u64) -> Option<Effect> {
         let copy = self.copy(id);
         let mut copy = copy.lock().await;
-        if copy.session.is_none() && !copy.deleted && !op.opens_session() {
+        if copy.session.is_none() && !copy.deleted && !change.opens_session() {
             let stored = self.survive(self.link()?.fetch(id).await)?;
             self.rebase(id, &mut copy, stored);
         }
-        let effect = self.apply(id, &mut copy.session, &op, now)?;
+        let effect = self.apply(id, &mut copy.session, &change, now)?;
         if copy.unsent.len() >= UNSENT {
             copy.unsent.remove(0);
             copy.in_doubt.iter_mut().for_each(|(_, count)| *count = count.saturating_sub(1));
             self.condition.count_drop();
         }
-        copy.unsent.push((op, now));
+        copy.unsent.push((change, now));
         self.send(id, &mut copy).await.unwrap_or(Some(effect))
     }
 
-    fn apply(&self, id: &str, session: &mut Option<Session>, op: &Op, now: u64) -> Option<Effect> {
-        let session = if op.opens_session() {
+    fn apply(&self, id: &str, session: &mut Option<Session>, change: &Change, now: u64) -> Option<Effect> {
+        let session = if change.opens_session() {
             session.get_or_insert_with(|| Session::new(id.into()))
         } else {
             session.as_mut()?
         };
-        Some(op.apply(&self.engine, session, now))
+        Some(change.apply(&self.engine, session, now))
     }
 
     /// Brings Redis up to date with a copy. If that took another replica's state, returns the last change's new effect.
@@ -146,7 +162,10 @@ impl Shared {
             copy.deleted = false;
         }
         for _ in 0..ATTEMPTS {
-            let Some(session) = &copy.session else { break };
+            let Some(session) = copy.session.as_ref().filter(|_| !copy.unreadable) else {
+                copy.unsent.clear();
+                break;
+            };
             let (version, snapshot) = (
                 format!("{}-{}", self.replica, self.writes.fetch_add(1, Relaxed)),
                 Snapshot::of(session, &self.engine),
@@ -176,19 +195,20 @@ impl Shared {
     }
 
     fn is_fuller(&self, copy: &Copy, id: &str, stored: &Option<Vec<u8>>) -> bool {
-        let events = |session: &Session| session.record.events;
-        let stored = stored.as_ref().and_then(|state| self.decode(id, state));
+        let events = |session: &Session| session.record().presence().events();
+        let Some(state) = stored else { return true };
         // A copy that was never in Redis has only its unsent changes to add.
-        stored.is_none()
-            || (!copy.version.is_empty() && copy.session.as_ref().map(events) > stored.as_ref().map(events))
+        let is_more = |stored: Session| copy.session.as_ref().map(events) > Some(events(&stored));
+        !copy.version.is_empty() && self.decode(id, state).is_some_and(is_more)
     }
 
     /// Takes the stored state, and applies the unsent changes to it. Returns the last one's effect.
     fn rebase(&self, id: &str, copy: &mut Copy, (version, state): Stored) -> Option<Effect> {
         (copy.version, copy.epoch) = (version.unwrap_or_default(), self.epoch.load(Relaxed));
-        copy.session = state.and_then(|state| self.decode(id, &state));
+        copy.session = state.as_ref().and_then(|state| self.decode(id, state));
+        copy.unreadable = state.is_some() && copy.session.is_none();
         let Copy { session, unsent, .. } = copy;
-        let effect = unsent.iter().fold(None, |_, (op, now)| self.apply(id, session, op, *now));
+        let effect = unsent.iter().fold(None, |_, (change, now)| self.apply(id, session, change, *now));
         if session.is_none() {
             unsent.clear();
         }
@@ -196,7 +216,14 @@ impl Shared {
     }
 
     fn decode(&self, id: &str, state: &[u8]) -> Option<Session> {
-        codec::decode(id, state, &self.engine).inspect_err(|cause| tracing::warn!("{cause}; it starts afresh")).ok()
+        codec::decode(id, state, &self.engine).inspect_err(|cause| self.report_unreadable(id, cause)).ok()
+    }
+
+    fn report_unreadable(&self, id: &str, cause: &str) {
+        if self.unreadable.len() < self.limits.sessions && self.unreadable.insert(id.into()) {
+            tracing::warn!("{cause}; it is left as it is");
+            self.condition.count_unreadable();
+        }
     }
 
     pub async fn read(&self, id: &str) -> Option<Session> {
@@ -204,7 +231,7 @@ impl Shared {
         let (own, ahead) = match &copy {
             Some(copy) => {
                 let copy = copy.lock().await;
-                (copy.session.clone(), copy.deleted || !copy.unsent.is_empty())
+                (copy.session.clone(), copy.deleted || copy.unreadable || !copy.unsent.is_empty())
             }
             None => (None, false),
         };
@@ -229,24 +256,33 @@ impl Shared {
         if let Some(mut link) = self.link()
             && let Some(cards) = self.survive(link.cards().await)
         {
-            cards.iter().for_each(|(id, card)| serde_json::from_str(card).iter().for_each(|card| each(id, card)));
+            for (id, card) in cards {
+                match codec::decode_card(&card, &self.engine) {
+                    Some(card) => each(&id, &card),
+                    None if self.unreadable.contains(&id) => {}
+                    None => self.read(&id).await.iter().for_each(|session| each(&id, &self.engine.card(session))),
+                }
+            }
             return true;
         }
         for (id, copy) in self.copies() {
-            copy.lock().await.session.iter().for_each(|session| each(&id, &session.card(&self.engine)));
+            copy.lock().await.session.iter().for_each(|session| each(&id, &self.engine.card(session)));
         }
         false
     }
 
     pub async fn views(&self, ids: Vec<String>) -> Vec<SessionView> {
-        if let Some(mut link) = self.link()
-            && let Some(views) = self.survive(link.views(&ids).await)
-        {
-            return views.into_iter().filter_map(|view| serde_json::from_str(&view?).ok()).collect();
-        }
         let mut views = Vec::new();
-        for id in ids {
-            views.extend(self.read(&id).await.map(|session| session.view(&self.engine)));
+        for ids in ids.chunks(STATES_AT_ONCE) {
+            let states = match self.link() {
+                Some(mut link) => self.survive(link.states(ids).await),
+                None => None,
+            };
+            for (index, id) in ids.iter().enumerate() {
+                let stored = states.as_ref().and_then(|states| self.decode(id, states.get(index)?.as_ref()?));
+                let session = if stored.is_some() { stored } else { self.read(id).await };
+                views.extend(session.map(|session| self.engine.view(&session)));
+            }
         }
         views
     }

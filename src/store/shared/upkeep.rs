@@ -53,6 +53,9 @@ impl Shared {
                 meta.format
             ));
         }
+        if meta.format < FORMAT && self.survive(link.upgrade().await).is_none() {
+            return Ok(());
+        }
         self.key.store(meta.key, Relaxed);
         self.epoch.store(meta.epoch, Relaxed);
         *self.link.lock() = Some(link);
@@ -62,9 +65,8 @@ impl Shared {
     /// Sends what Redis lacks, and returns for how many sessions that failed.
     pub(super) async fn catch_up(&self) -> usize {
         let is_behind = |copy: &super::Copy| {
-            copy.deleted
-                || !copy.unsent.is_empty()
-                || (copy.session.is_some() && copy.epoch != self.epoch.load(Relaxed))
+            let is_missed = copy.session.is_some() && copy.epoch != self.epoch.load(Relaxed);
+            copy.deleted || !copy.unreadable && (is_missed || !copy.unsent.is_empty())
         };
         // One that is locked is being sent.
         let candidates = self.copies.iter().filter(|copy| copy.try_lock().is_ok_and(|copy| is_behind(&copy)));
@@ -79,7 +81,8 @@ impl Shared {
     }
 
     fn evict(&self) {
-        let last_seen = |copy: &super::Copy| copy.session.as_ref().map_or(0, |session| session.record.last_seen);
+        let last_seen =
+            |copy: &super::Copy| copy.session.as_ref().map_or(0, |session| session.record().presence().last_seen());
         let copies = self
             .copies
             .iter()

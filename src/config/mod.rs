@@ -1,0 +1,205 @@
+//! The configuration file, and how flags and variables override it.
+
+mod loopback;
+mod place;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
+
+pub use self::loopback::is_loopback;
+pub use self::place::Place;
+use crate::engine::Engine;
+use crate::engine::config::wording::Wording;
+use crate::engine::config::{Rules, Settings, ToolSettings};
+use crate::engine::event::Budget;
+use crate::engine::event::Mode;
+use crate::engine::scoring::Profile;
+use crate::engine::signals::Catalog;
+use crate::{hosts, logs};
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:7065";
+
+/// `docs/configuration.md` describes every key, and a test keeps it so.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: String,
+    pub store: Option<Place>,
+    pub token: Option<String>,
+    pub allowed_origins: Vec<String>,
+    pub profile: String,
+    pub profiles: BTreeMap<String, PathBuf>,
+    pub mode: Mode,
+    pub stall_seconds: u64,
+    pub budget: Budget,
+    pub limits: Limits,
+    pub alerts: Alerts,
+    pub rules: Rules,
+    pub wording: Wording,
+    pub tools: BTreeMap<String, ToolSettings>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub sessions: usize,
+    pub live_sessions: usize,
+    pub idle_seconds: u64,
+    pub expire_days: u64,
+    pub connections: usize,
+    pub request_seconds: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub webhook: Option<String>,
+    pub each_stop: bool,
+    pub per_minute: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: DEFAULT_LISTEN.into(),
+            store: None,
+            token: None,
+            allowed_origins: Vec::new(),
+            profile: "calibrated".into(),
+            profiles: BTreeMap::new(),
+            mode: Mode::Inject,
+            stall_seconds: 600,
+            budget: Budget::default(),
+            limits: Limits::default(),
+            alerts: Alerts::default(),
+            rules: Rules::default(),
+            wording: Wording::default(),
+            tools: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            sessions: 100_000,
+            live_sessions: 20_000,
+            idle_seconds: 1800,
+            expire_days: 30,
+            connections: 900,
+            request_seconds: 30,
+        }
+    }
+}
+
+impl Default for Alerts {
+    fn default() -> Self {
+        Self { webhook: None, each_stop: false, per_minute: 30 }
+    }
+}
+
+/// Why a configuration or profile cannot be used. The message names the file, the key and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl ConfigError {
+    fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self(format!("{}: {}", path.display(), cause.to_string().trim_end()))
+    }
+}
+
+/// `~/.config/de-monitor/config.toml`, or where the platform keeps such files.
+pub fn default_file() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.config_dir().join("de-monitor").join("config.toml"))
+}
+
+/// `~/.local/share/de-monitor`, or where the platform keeps such folders.
+pub fn data_folder() -> Option<PathBuf> {
+    Some(etcetera::choose_base_strategy().ok()?.data_dir().join("de-monitor"))
+}
+
+pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+    let bytes = std::fs::read(path).map_err(|error| ConfigError::in_file(path, error))?;
+    Ok(crate::engine::event::text::decode(&bytes).into_owned())
+}
+
+/// A built-in profile's name, or a file.
+pub fn load_profile(name: &str) -> Result<Profile, ConfigError> {
+    let path = Path::new(name);
+    match Profile::built_in(name) {
+        Some(profile) => Ok(profile),
+        None if !path.exists() => {
+            Err(ConfigError(format!("profile {name:?} is not calibrated, classic or an existing file")))
+        }
+        None => Profile::from_toml(&read_text(path)?, Catalog::built_in())
+            .map_err(|cause| ConfigError::in_file(path, cause)),
+    }
+}
+
+impl Config {
+    pub fn from_file(path: &Path) -> Result<Self, ConfigError> {
+        let text = read_text(path)?;
+        let mut config: Self = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            // The parser's own message quotes the line, which may hold the token.
+            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            ConfigError::in_file(path, format!("line {line}: {}", error.message()))
+        })?;
+        // A path in the file means the same wherever the program is started.
+        let beside = |name: &Path| match name.strip_prefix("~").ok().zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => path.parent().unwrap_or(Path::new("")).join(name),
+        };
+        config.profiles.values_mut().for_each(|file| *file = beside(file));
+        if !Profile::built_in_names().contains(&config.profile.as_str()) {
+            config.profile = beside(Path::new(&config.profile)).to_string_lossy().into();
+        }
+        if let Some(Place::File(file)) = &mut config.store {
+            *file = beside(file);
+        }
+        config.check().map_err(|cause| ConfigError::in_file(path, cause))?;
+        Ok(config)
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        let Limits { sessions, live_sessions, idle_seconds, expire_days, connections, request_seconds } = self.limits;
+        let counts = [
+            ("stall_seconds", self.stall_seconds),
+            ("limits.sessions", sessions as u64),
+            ("limits.live_sessions", live_sessions as u64),
+            ("limits.idle_seconds", idle_seconds),
+            ("limits.expire_days", expire_days),
+            ("limits.connections", connections as u64),
+            ("limits.request_seconds", request_seconds),
+            ("alerts.per_minute", self.alerts.per_minute.into()),
+        ];
+        if let Some((key, _)) = counts.iter().find(|(_, count)| !(1..=1_000_000_000).contains(count)) {
+            return Err(format!("{key} must be from 1 to 10^9"));
+        }
+        if matches!(&self.store, Some(Place::File(file)) if file.is_dir()) {
+            return Err(Place::EXPECTED.into());
+        }
+        let is_web = |url: &String| url.starts_with("http://") || url.starts_with("https://");
+        if !self.alerts.webhook.iter().all(|url| is_web(url) && url.parse::<axum::http::Uri>().is_ok()) {
+            return Err("alerts.webhook must be an http:// or https:// address".into());
+        }
+        if !self.allowed_origins.iter().all(is_web) {
+            return Err("each of allowed_origins must be an origin, such as https://dashboard.example.com".into());
+        }
+        Ok(())
+    }
+
+    pub fn engine(&self) -> Result<Engine, ConfigError> {
+        let mut profiles = vec![load_profile(&self.profile)?];
+        for (name, file) in &self.profiles {
+            profiles.push(load_profile(&file.to_string_lossy())?.renamed(name));
+        }
+        let of_hosts = hosts::HOSTS.iter().map(|host| host.vocabulary);
+        let vocabularies: Vec<_> = of_hosts.chain(logs::FORMATS.iter().map(|format| format.vocabulary)).collect();
+        let Self { mode, budget, rules, tools, wording, .. } = self.clone();
+        Engine::new(profiles, Settings { mode, budget, rules, tools, wording }, &vocabularies).map_err(ConfigError)
+    }
+}

@@ -1,0 +1,249 @@
+//! A JSON value that is taken apart only as far as it is looked into.
+//!
+//! A tree of small objects takes ninety times the memory of its text, and tools return such things. This keeps the
+//! text, shares it between a value and its parts, and builds nothing for a list's items.
+
+use std::ops::Index;
+use std::sync::OnceLock;
+
+use bytestring::ByteString;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{flatten, text};
+
+/// The fields of one object that can be looked up by name. No host's record has a tenth as many.
+pub const NAMED_FIELDS: usize = 1024;
+
+/// Looking up what is not there gives null, as with [`Value`].
+#[derive(Clone, Debug, Default)]
+pub struct Json {
+    /// Valid JSON, or empty for null.
+    text: ByteString,
+    parts: OnceLock<Parts>,
+}
+
+#[derive(Clone, Debug)]
+enum Parts {
+    Unescaped(String),
+    Fields(Vec<(ByteString, Json)>),
+}
+
+pub static NULL: Json = Json { text: ByteString::new(), parts: OnceLock::new() };
+
+impl Json {
+    fn new(text: ByteString) -> Self {
+        if text == "null" { Self::default() } else { Self { text, parts: OnceLock::new() } }
+    }
+
+    pub fn of(value: &impl Serialize) -> Self {
+        Self::new(serde_json::to_string(value).unwrap_or_default().into())
+    }
+
+    pub fn raw(&self) -> &str {
+        if self.is_null() { "null" } else { &self.text }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.text.starts_with('"')
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.text.starts_with('{')
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.text.starts_with('[')
+    }
+
+    /// This value, or the other if this one is null.
+    pub fn or<'a>(&'a self, other: &'a Self) -> &'a Self {
+        if self.is_null() { other } else { self }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        let inner = self.text.strip_prefix('"')?.strip_suffix('"')?;
+        if self.parts.get().is_none() && !inner.contains('\\') {
+            return Some(inner);
+        }
+        match self.parts.get_or_init(|| Parts::Unescaped(text::parse(&self.text).unwrap_or_default())) {
+            Parts::Unescaped(text) => Some(text),
+            Parts::Fields(_) => None,
+        }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        self.text.parse().ok()
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        self.text.parse().ok()
+    }
+
+    /// A number, even if a tool has saved it as text.
+    pub fn number(&self) -> Option<f64> {
+        self.as_f64().or_else(|| self.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+    }
+
+    /// As a [`Value`], in which a list or an object is empty.
+    pub fn scalar(&self) -> Value {
+        scalar(self.raw())
+    }
+
+    /// As a [`Value`] with its fields as scalars.
+    pub fn shallow(&self) -> Value {
+        match self.is_object() {
+            true => self.fields().iter().map(|(name, value)| (name.to_string(), value.scalar())).collect(),
+            false => self.scalar(),
+        }
+    }
+
+    /// A list's items, or an object's names and values in turn.
+    fn children(&self) -> impl Iterator<Item = Self> + use<> {
+        let (text, mut at) = (self.text.clone(), 1);
+        std::iter::from_fn(move || {
+            let rest = text.get(at..)?.trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
+            if rest.starts_with([']', '}']) {
+                return None;
+            }
+            let child = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()?.get();
+            at = text.len() - rest.len() + child.len();
+            Some(Self::new(text.slice_ref(child)))
+        })
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Self> + use<> {
+        self.is_array().then(|| self.children()).into_iter().flatten()
+    }
+
+    pub fn first(&self) -> Self {
+        self.items().next().unwrap_or_default()
+    }
+
+    /// Every field in the order written, with nothing kept.
+    pub fn each_field(&self) -> impl Iterator<Item = (ByteString, Self)> + use<> {
+        let mut children = self.is_object().then(|| self.children());
+        std::iter::from_fn(move || {
+            let children = children.as_mut()?;
+            let (name, value) = (children.next()?, children.next()?);
+            let plain = name.as_str()?;
+            Some((if name.parts.get().is_some() { plain.into() } else { name.text.slice_ref(plain) }, value))
+        })
+    }
+
+    /// The first [`NAMED_FIELDS`] fields, by name.
+    pub fn fields(&self) -> &[(ByteString, Self)] {
+        let read = || {
+            let mut fields: Vec<_> = self.each_field().take(NAMED_FIELDS).collect();
+            fields.sort_by(|(a, _), (b, _)| a.cmp(b));
+            Parts::Fields(fields)
+        };
+        match self.is_object().then(|| self.parts.get_or_init(read)) {
+            Some(Parts::Fields(fields)) => fields,
+            _ => &[],
+        }
+    }
+
+    /// The same object with one field set.
+    pub fn with(&self, name: &str, value: &Self) -> Self {
+        let mut text = format!("{{{}:{}", Value::from(name), value.raw());
+        for (other, value) in self.each_field().filter(|(other, _)| other != name) {
+            text.extend([",", &Value::from(&*other).to_string(), ":", value.raw()]);
+        }
+        Self::new((text + "}").into())
+    }
+
+    /// The same list with one more item.
+    pub fn followed_by(&self, item: &Self) -> Self {
+        let items = self.text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or_default().trim();
+        Self::new(format!("[{items}{}{}]", if items.is_empty() { "" } else { "," }, item.raw()).into())
+    }
+
+    /// The text of a message: a string, or the text parts of a list of content blocks.
+    pub fn message_text(&self) -> String {
+        if !self.is_array() {
+            return self.as_str().or_else(|| self["text"].as_str()).unwrap_or_default().into();
+        }
+        let mut whole = String::new();
+        for part in self.items().filter(|part| part["thought"] != true) {
+            whole.extend(part.as_str().or_else(|| part["text"].as_str()).into_iter().flat_map(|text| [text, "\n"]));
+        }
+        whole.pop();
+        whole
+    }
+
+    /// A tool's output as text. See [`flatten`].
+    pub fn output_text(&self) -> Option<String> {
+        // What is nested too deeply to flatten is still an output.
+        text::parse::<flatten::Output>(self.raw()).map_or_else(|_| Some(self.raw().into()), |output| output.0)
+    }
+}
+
+pub(super) fn scalar(raw: &str) -> Value {
+    if raw.starts_with(['[', '{']) { Value::Array(Vec::new()) } else { text::parse(raw).unwrap_or_default() }
+}
+
+impl Index<&str> for Json {
+    type Output = Self;
+
+    fn index(&self, name: &str) -> &Self {
+        self.fields().iter().rfind(|(known, _)| **known == *name).map_or(&NULL, |(_, value)| value)
+    }
+}
+
+impl PartialEq<&str> for Json {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == Some(other)
+    }
+}
+
+impl PartialEq<bool> for Json {
+    fn eq(&self, other: &bool) -> bool {
+        self.as_bool() == Some(*other)
+    }
+}
+
+/// Whatever the spacing, and the order of fields.
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text || self.output_text() == other.output_text()
+    }
+}
+
+impl From<&str> for Json {
+    fn from(text: &str) -> Self {
+        Self::of(&text)
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_str::<&RawValue>(self.raw()).map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Box::<RawValue>::deserialize(deserializer).map(|raw| Self::new(Box::<str>::from(raw).into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_as_a_tree_would() {
+        let json: Json = text::parse(r#" { "a" : [ 1 , {"b\n": "x\ud83d"} , null ], "t": true, "n": "7" } "#).unwrap();
+        let items: Vec<_> = json["a"].items().collect();
+        assert_eq!((items[0].as_f64(), items[1]["b\n"].as_str()), (Some(1.0), Some("x\u{FFFD}")));
+        assert!(items[2].is_null() && json["t"] == true && json["missing"]["deeper"].is_null());
+        assert_eq!((json["n"].as_f64(), json["n"].number(), items.len()), (None, Some(7.0), 3));
+        assert_eq!(json.with("a", &"y".into()).raw(), r#"{"a":"y","t":true,"n":"7"}"#);
+    }
+}

@@ -1,0 +1,189 @@
+//! The event: what every client, host adapter and log reader reports.
+
+mod amounts;
+mod flatten;
+pub mod json;
+pub mod text;
+pub mod wire;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+pub use self::amounts::{Budget, BudgetPatch, Resource};
+pub use self::json::Json;
+
+pub type Labels = BTreeMap<String, String>;
+
+/// Serialises to the form that `POST /events` takes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Event {
+    pub session: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// Unix seconds on the client's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ts: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    pub can_inject: bool,
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    #[serde(flatten)]
+    pub body: Body,
+    #[serde(skip)]
+    pub hints: Hints,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Body {
+    SessionStart(Start),
+    UserMessage {
+        text: String,
+        synthetic: bool,
+    },
+    AssistantMessage {
+        text: String,
+        usage: Option<Usage>,
+    },
+    ToolCall {
+        call_id: Option<String>,
+        tool: String,
+        input: Json,
+    },
+    ToolResult {
+        call_id: Option<String>,
+        tool: Option<String>,
+        input: Json,
+        /// `None` if the client sent none, which is not the same as an empty one.
+        output: Option<String>,
+        error: Option<bool>,
+    },
+    Approval {
+        call_id: Option<String>,
+        decision: Decision,
+    },
+    Compaction,
+    TurnEnd,
+    SessionEnd {
+        outcome: Option<Outcome>,
+    },
+    /// Reports nothing, and collects a pending STOP. For adapters whose host injects between events.
+    Poll,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Start {
+    pub cwd: Option<String>,
+    pub host: Option<String>,
+    pub model: Option<String>,
+    pub profile: Option<String>,
+    pub mode: Option<Mode>,
+    pub budget: Option<Budget>,
+}
+
+/// The tokens of one model response.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Usage {
+    /// Cached tokens included.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cached_tokens: u64,
+}
+
+impl Usage {
+    /// Uncached input plus output: what is paid for in full.
+    pub fn spend(self) -> u64 {
+        self.input_tokens.saturating_sub(self.cached_tokens).saturating_add(self.output_tokens)
+    }
+}
+
+/// Whether STOPs reach the agent or are only recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Inject,
+    Observe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Granted,
+    Denied,
+    /// The user has been asked and has not answered, which is no stall.
+    Requested,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Success,
+    Failure,
+}
+
+/// What an adapter knows of its host's ways, and the public event has no words for.
+#[apply(stored)]
+#[derive(Copy)]
+pub struct Hints {
+    /// The host reports no responses, so calls with no result between them are parallel; and it never reuses an id.
+    pub hosted: bool,
+    /// The host runs edits one at a time and never reports one that fails, so an open edit is no parallel call.
+    pub edits_alone: bool,
+    /// The event may add to a known call or step, but must not make one.
+    pub supplement: bool,
+    /// The host does not mark subagents: a call made while a delegation is open is the subagent's.
+    pub unmarked: bool,
+}
+
+impl Event {
+    pub fn new(session: impl Into<String>, body: Body) -> Self {
+        Self {
+            session: session.into(),
+            agent: None,
+            ts: None,
+            id: None,
+            step: None,
+            can_inject: true,
+            labels: Labels::new(),
+            body,
+            hints: Hints::default(),
+        }
+    }
+}
+
+impl Body {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::UserMessage { text: text.into(), synthetic: false }
+    }
+
+    pub fn result(call_id: Option<String>, output: Option<String>, error: Option<bool>) -> Self {
+        Self::ToolResult { call_id, tool: None, input: Json::default(), output, error }
+    }
+}
+
+/// RFC 3339, or Unix seconds or milliseconds as a number or a string, in Unix seconds.
+pub fn timestamp(value: &Value) -> Option<f64> {
+    let number = match value {
+        Value::Number(number) => number.as_f64()?,
+        Value::String(text) => match text.parse::<jiff::Timestamp>() {
+            Ok(time) => return Some(time.as_millisecond() as f64 / 1e3),
+            // Python's `isoformat()` leaves the zone out. Only differences matter, so any one zone will do.
+            Err(_) => text
+                .parse()
+                .ok()
+                .or_else(|| Some(format!("{text}Z").parse::<jiff::Timestamp>().ok()?.as_millisecond() as f64 / 1e3))?,
+        },
+        _ => return None,
+    };
+    // 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
+    (0.0..1e14).contains(&number).then(|| if number < 1e11 { number } else { number / 1e3 })
+}

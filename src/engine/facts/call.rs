@@ -1,0 +1,283 @@
+//! A call's arguments, reduced to its kind, its targets and fingerprints.
+
+use std::borrow::Cow;
+
+use super::Digester;
+use super::brief::Brief;
+use super::fingerprint::{Fingerprint, Key, Sketch, Tag, chain, hash};
+use super::input;
+use super::paths::Path;
+use super::rules::Forbidden;
+use super::script::{self, Effects, RewriteScope};
+use super::shell::{self, Dialect};
+use super::tools::{self, field};
+use super::words::lines;
+use crate::engine::config::wording::safe_name;
+use crate::engine::config::{Kind, ToolSettings};
+use crate::engine::event::{Json, text};
+use crate::engine::limits;
+
+const PATCH_START: &str = "*** Begin Patch";
+
+/// What is kept of a call for as long as signals look back on it.
+#[apply(stored)]
+pub struct CallFacts {
+    /// The tool and its whole input, without labels and timeouts.
+    pub fingerprint: Fingerprint,
+    pub tool: Tag,
+    /// The tool and its subject, safe to show: `Bash (make)`.
+    pub label: Box<str>,
+    pub kind: Kind,
+    pub sketch: Sketch,
+    /// Bytes of input; 0 if the client sent none.
+    pub size: u32,
+    /// A command's program, else the tool.
+    pub program: Tag,
+    /// A command's program and subcommand, else the tool.
+    pub act: Tag,
+    pub edits: bool,
+    /// The text that an edit replaces and the text it puts there. A whole file replaces 0.
+    pub change: Option<(Tag, Tag)>,
+    pub waits: bool,
+    pub idle: bool,
+    pub skips_check: bool,
+    pub exempt: bool,
+    pub allowance: u16,
+    /// Seconds: its own, else the tool's configured one.
+    pub timeout: Option<f32>,
+    /// A tool of no known kind that, by its name, changes something.
+    pub acts: bool,
+}
+
+/// What a call reaches. Needed only while it is the latest.
+#[apply(stored)]
+pub struct Targets {
+    pub written: Vec<Path>,
+    /// Deleted, moved, or named by a script that changes files.
+    pub touched: Vec<Path>,
+    /// Files and web addresses.
+    pub read: Vec<Path>,
+    /// Each weighty command with its arguments.
+    pub commands: Vec<Tag>,
+    pub rewrite: RewriteScope,
+    pub brief: Option<Brief>,
+    pub forbidden: Option<Forbidden>,
+}
+
+/// A call as an event tells of it.
+#[apply(stored)]
+pub struct Invocation {
+    pub facts: CallFacts,
+    pub targets: Targets,
+}
+
+struct CallReader<'a> {
+    key: Key,
+    digester: &'a Digester,
+    facts: CallFacts,
+    targets: Targets,
+    subject: String,
+}
+
+pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invocation {
+    let (lexicon, defaults) = (&digester.lexicon, ToolSettings::default());
+    let settings = lexicon.settings_of(tool).unwrap_or(&defaults);
+    // Some clients send arguments as a string of JSON.
+    let parsed = || Some((tool, text::parse(input.as_str().filter(|text| text.starts_with('{'))?).ok()?));
+    let unwrapped = parsed().or_else(|| lexicon.unwrap(tool, input));
+    let (name, input) = unwrapped.as_ref().map_or((tool, input), |(name, input)| (*name, input));
+    let kind = settings
+        .kind
+        .or(settings.command_field.as_ref().map(|_| Kind::Shell))
+        .unwrap_or_else(|| tools::kind_of(name, input, lexicon));
+    let facts = CallFacts {
+        tool: key.tag(tool),
+        program: key.tag(tool),
+        act: key.tag(tool),
+        kind,
+        edits: kind == Kind::Edit,
+        acts: kind == Kind::Other && tools::acts_on_something(name),
+        waits: kind == Kind::Wait,
+        exempt: settings.exempt,
+        allowance: settings.allowance,
+        timeout: tools::timeout(name, input, lexicon).or(settings.worst_seconds().map(|seconds| seconds as f32)),
+        ..CallFacts::default()
+    };
+    let mut reader = CallReader { key, digester, facts, targets: Targets::default(), subject: String::new() };
+    reader.fingerprint(tool, input, settings);
+    let configured = |name: &Option<String>| name.as_deref().and_then(|name| field(input, &[name]));
+    let path = configured(&settings.path_field).or_else(|| field(input, tools::PATH));
+    match kind {
+        Kind::Shell => match configured(&settings.command_field).map(Cow::from).or_else(|| command_line(input)) {
+            Some(script) if find(&script, PATCH_START).is_some() => reader.patch(&script),
+            Some(script) => reader.script(&script, Dialect::of(name, &script)),
+            None => {}
+        },
+        Kind::Edit => reader.edit(path, input),
+        Kind::Delegate => {
+            reader.targets.brief = field(input, tools::BRIEF).or(input.as_str()).map(|text| Brief::new(text, key));
+        }
+        _ => {
+            reader.subject = path.filter(|_| kind == Kind::Read).unwrap_or_default().into();
+            reader.targets.read = reader.paths(path.or(field(input, tools::URL).map(without_scheme)));
+        }
+    }
+    let CallReader { mut facts, mut targets, subject, .. } = reader;
+    if digester.rules.forbids_tool(tool) {
+        targets.forbidden = Some(Forbidden::Tool);
+    }
+    facts.label = match (safe_name(tool, 40), safe_name(&subject, 48)) {
+        (tool, subject) if subject.is_empty() => tool.into(),
+        (tool, subject) => format!("{tool} ({subject})").into(),
+    };
+    Invocation { facts, targets }
+}
+
+fn find(text: &str, part: &str) -> Option<usize> {
+    memchr::memmem::find(text.as_bytes(), part.as_bytes())
+}
+
+/// A shell tool's script, given as text or as a list of arguments.
+fn command_line(input: &Json) -> Option<Cow<'_, str>> {
+    if let Some(script) = input.as_str().or_else(|| field(input, tools::COMMAND)) {
+        return Some(script.into());
+    }
+    let words: Vec<_> = input["command"].items().take(limits::ARGUMENTS).collect();
+    shlex::try_join(words.iter().filter_map(Json::as_str)).ok().filter(|_| !words.is_empty()).map(Cow::Owned)
+}
+
+fn without_scheme(url: &str) -> &str {
+    let address = url.split_once("://").map_or(url, |(_, address)| address);
+    address.split(['?', '#']).next().unwrap_or(address)
+}
+
+impl CallReader<'_> {
+    fn fingerprint(&mut self, tool: &str, input: &Json, settings: &ToolSettings) {
+        let labelled = !(self.facts.acts || matches!(self.facts.kind, Kind::Plan | Kind::Ask))
+            || field(input, tools::SUBSTANCE).is_some();
+        let known_kind = self.facts.kind != Kind::Other;
+        let is_label = |name: &str| {
+            labelled && tools::LABELS.contains(&name) && (name != "title" || known_kind) && input.fields().len() > 1
+        };
+        let ignored = |name: &str| {
+            tools::TIMEOUTS.contains(&name) || is_label(name) || settings.ignore_fields.iter().any(|f| f == name)
+        };
+        let summary = input::summarise(tool, input, ignored);
+        self.facts.fingerprint = self.key.seal(summary.hash);
+        self.facts.size = u32::try_from(summary.size).unwrap_or(u32::MAX);
+        self.facts.sketch = summary.sketch.finish(self.key);
+    }
+
+    fn paths<'p>(&mut self, paths: impl IntoIterator<Item = &'p str>) -> Vec<Path> {
+        let mut kept = Vec::new();
+        for path in paths {
+            if self.digester.rules.forbids_path(path) {
+                self.targets.forbidden = Some(Forbidden::Path);
+            }
+            if kept.len() < limits::PATHS {
+                kept.extend(Path::new(path, self.key));
+            }
+        }
+        kept
+    }
+
+    fn script(&mut self, script: &str, dialect: Dialect) {
+        let shell::Script { commands, sound } = shell::parse(script, dialect);
+        let effects = Effects::of(&commands, &self.digester.lexicon);
+        self.facts.kind = effects.kind;
+        self.facts.edits = effects.edits;
+        self.facts.waits = effects.sleeps;
+        self.facts.idle = effects.is_idle();
+        self.facts.skips_check = effects.skipping.is_some();
+        // In `git add . && git commit`, it is the last that fails or succeeds.
+        let same_program =
+            |main: &shell::Command| effects.weighty.iter().rfind(|c| c.program() == main.program()).copied();
+        if let Some(main) = effects.main.map(|main| same_program(main).unwrap_or(main)) {
+            let subcommand = main.subcommand().unwrap_or_default();
+            self.facts.act = self.key.seal_short(chain(hash(main.program().as_bytes()), hash(subcommand.as_bytes())));
+            let subject = effects.skipping.unwrap_or(main);
+            self.facts.program = self.key.tag(subject.program());
+            self.subject = subject.shown_name(sound).unwrap_or_default().into();
+        }
+        self.note_commands(&effects);
+        self.targets.rewrite = effects.rewrite;
+        let urls = effects
+            .weighty
+            .iter()
+            .flat_map(|command| command.operands())
+            .filter(|word| word.starts_with("http") && word.contains("://"));
+        self.targets.written = self.paths(effects.written.iter().copied());
+        self.targets.touched = self.paths(effects.touched.iter().copied());
+        self.targets.read = self.paths(effects.read.iter().copied().chain(urls.map(without_scheme)));
+        let mut paths = commands.iter().flat_map(|command| script::possible_paths(command, &self.digester.lexicon));
+        if self.digester.rules.has_path_rules() && paths.any(|path| self.digester.rules.forbids_path(path)) {
+            self.targets.forbidden = Some(Forbidden::Path);
+        }
+        if commands.iter().any(|command| self.digester.rules.forbids_command(command)) {
+            self.targets.forbidden = Some(Forbidden::Command);
+        }
+        if let [command] = effects.weighty[..] {
+            self.facts.change = command
+                .here_document
+                .as_ref()
+                .filter(|_| effects.kind == Kind::Edit)
+                .map(|text| (0, self.key.tag(text)));
+        }
+    }
+
+    fn note_commands(&mut self, effects: &Effects) {
+        let tags =
+            effects.weighty.iter().take(limits::PATHS).map(|command| self.key.seal_short(script::act_of(command)));
+        self.targets.commands.extend(tags);
+    }
+
+    /// A script being written does what its text says as soon as it is run.
+    fn written_script(&mut self, path: &str, content: &str) {
+        self.targets
+            .touched
+            .extend(script::files_changed_by(content).into_iter().filter_map(|file| Path::new(file, self.key)));
+        self.targets.rewrite = script::rewrite_in_code(content);
+        if path.ends_with(".sh") {
+            self.note_commands(&Effects::of(&shell::parse(content, Dialect::Bash).commands, &self.digester.lexicon));
+        }
+    }
+
+    fn edit(&mut self, path: Option<&str>, input: &Json) {
+        let Some(path) = path else {
+            return self.patch(input.as_str().or_else(|| field(input, tools::PATCH)).unwrap_or_default());
+        };
+        self.subject = path.into();
+        self.targets.written = self.paths([path]);
+        if let Some(old) = field(input, tools::OLD_TEXT) {
+            let new = field(input, tools::NEW_TEXT).unwrap_or_default();
+            self.facts.change = Some((self.key.tag(old), self.key.tag(new)));
+        } else if let Some(content) = field(input, tools::CONTENT) {
+            self.facts.change = Some((0, self.key.tag(content)));
+            if script::is_script(path, content) {
+                self.written_script(path, content);
+            }
+        } else if !input["edits"].is_array() {
+            // It has no text to put there, so it deletes or moves the file.
+            self.targets.touched = self.targets.written.clone();
+        }
+    }
+
+    /// A patch in the `*** Begin Patch` format, or a unified diff.
+    fn patch(&mut self, patch: &str) {
+        const HEADERS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "+++ b/"];
+        let (mut files, mut removed, mut added) = (Vec::new(), 0, 0);
+        for line in lines(patch).map(|line| line.trim_end_matches('\r')) {
+            if let Some(file) = HEADERS.iter().find_map(|header| line.strip_prefix(header)) {
+                files.push(file.trim());
+            } else if let Some(text) = line.strip_prefix('+') {
+                added = chain(added, hash(text.as_bytes()));
+            } else if let Some(text) = line.strip_prefix('-').filter(|text| !text.starts_with("-- ")) {
+                removed = chain(removed, hash(text.as_bytes()));
+            }
+        }
+        (self.facts.kind, self.facts.edits) = (Kind::Edit, true);
+        self.facts.change = (!files.is_empty()).then(|| (self.key.seal_short(removed), self.key.seal_short(added)));
+        self.subject = files.first().copied().unwrap_or_default().into();
+        self.targets.written = self.paths(files);
+    }
+}

@@ -1,0 +1,70 @@
+//! A result, reduced to prints of the whole and of its lines, and to its tone.
+
+use super::fingerprint::{Fingerprint, Key, Tag, chain, hash};
+use super::lexicon::Lexicon;
+use super::mask::masked_hash;
+use super::tone::Tone;
+use super::words;
+
+/// Lines kept of one result. A share is as good from a sample.
+const MAX_LINES: usize = 96;
+/// Shorter lines (braces, blank comments) recur everywhere and say nothing.
+const MIN_LINE_BYTES: usize = 12;
+
+#[apply(stored)]
+pub struct OutputFacts {
+    /// `None` if the client sent no output, which is not the same as an empty one.
+    pub fingerprint: Option<Fingerprint>,
+    /// Bytes, without a host's wrapping.
+    pub size: u32,
+    /// A sample of its lines, chosen by content so that the same line is always chosen.
+    pub lines: Vec<Tag>,
+    pub tone: Tone,
+    pub error: Option<bool>,
+    /// For a short output, its fingerprint without the words that have digits.
+    pub shape: Option<Fingerprint>,
+}
+
+pub fn digest(output: Option<&str>, error: Option<bool>, lexicon: &Lexicon, key: Key) -> OutputFacts {
+    let Some(text) = output else { return OutputFacts { error, ..OutputFacts::default() } };
+    let (mut whole, mut size, mut lines) = (0, 0, Vec::with_capacity((text.len() / 32).min(MAX_LINES)));
+    for line in words::lines(text) {
+        let line = line.trim_ascii();
+        let line = line.strip_prefix("Output:").map_or(line, str::trim_ascii_start);
+        if line.is_empty() || lexicon.is_wrapping(line) {
+            continue;
+        }
+        let (number, content) = split_line_number(line);
+        let hash = masked_hash(content);
+        whole = chain(chain(whole, number), hash);
+        size += line.len();
+        if content.len() >= MIN_LINE_BYTES && hash >> 63 == 0 && lines.len() < MAX_LINES {
+            lines.push(key.seal_short(hash));
+        }
+    }
+    let words = text.split_whitespace().filter(|word| !word.bytes().any(|byte| byte.is_ascii_digit()));
+    let shape = || words.fold(0, |so_far, word| chain(so_far, hash(word.as_bytes())));
+    OutputFacts {
+        shape: (text.len() < 200).then(|| key.seal(shape())),
+        fingerprint: Some(key.seal(whole)),
+        size: u32::try_from(size).unwrap_or(u32::MAX),
+        lines,
+        tone: Tone::of(text),
+        error,
+    }
+}
+
+/// Viewers number lines as `12<tab>`, `12:` or `12→`; the same line is known under any of them, or none.
+fn split_line_number(line: &str) -> (u64, &str) {
+    let (number, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_digit).count());
+    if number.is_empty() {
+        return (0, line);
+    }
+    match rest.strip_prefix(['\t', ':', '→']) {
+        // A digit after the colon makes it a time of day.
+        Some(content) if !content.starts_with(|c: char| c.is_ascii_digit()) => {
+            (number.parse().unwrap_or(0), content.trim_ascii_start())
+        }
+        _ => (0, line),
+    }
+}

@@ -1,0 +1,103 @@
+//! What an agent says, reduced to its length and what it resembles.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
+use super::phrases::Phrases;
+use super::words::{anchors_in, for_each_word, is_spaceless, lines, lower};
+
+#[apply(stored)]
+#[derive(Copy)]
+pub struct Prose {
+    pub fingerprint: Fingerprint,
+    pub words: u32,
+    /// Of the sentences alone: tables and code resemble each other whatever they report.
+    sketch: Sketch,
+    /// The names and numbers in it. A template filled with a new name is a new report.
+    anchors: Tag,
+    /// It says that the last attempt did not work.
+    pub setback: bool,
+}
+
+#[rustfmt::skip]
+const SETBACKS: &[&str] = &[
+    "different approach", "another approach", "different strategy", "still fail", "still not", "still doesn't", "still isn't",
+    "still getting", "still having", "still seeing", "still have", "still the same", "still no ", "same error", "same issue",
+    "didn't work", "did not work", "not working", "persists", "one more time", "try again", "i apologize", "my mistake",
+    "другой подход", "по-прежнему", "всё ещё", "все еще", "та же ошибка", "не помогло", "не сработало", "ещё раз", "еще раз",
+];
+
+impl Prose {
+    /// `None` for a text without a word.
+    pub fn new(text: &str, key: Key) -> Option<Self> {
+        static SETBACK: LazyLock<Phrases> = LazyLock::new(|| Phrases::new(SETBACKS.iter().copied()));
+        let ascii = text.is_ascii();
+        // Words and phrases ignore ASCII case by themselves. Names keep theirs, which is what marks `getOrder`.
+        let (written, text) = (text, if ascii { Cow::from(text) } else { lower(text).into() });
+        let (mut whole, mut count) = (0, 0usize);
+        let mut tally = |word| (whole, count) = (chain(whole, word), count + 1);
+        let (mut sketch, mut anchors, mut in_code) = (SketchBuilder::new(), 0, false);
+        for (line, written) in lines(&text).map(str::trim).zip(lines(written)) {
+            in_code ^= line.starts_with("```");
+            let unsketched = if in_code || line.starts_with('|') {
+                anchors = chain(anchors, hash(line.as_bytes()));
+                line
+            } else {
+                anchors = anchors_in(written).fold(anchors, |so_far, word| chain(so_far, hash(word.as_bytes())));
+                sketch.add_and_watch(line, &mut tally)
+            };
+            for_each_word(unsketched, &mut tally);
+        }
+        if count == 0 {
+            return None;
+        }
+        // In scripts without spaces, a word is about two characters.
+        let spaceless = if ascii { 0 } else { text.chars().filter(|c| is_spaceless(*c)).count() };
+        Some(Self {
+            fingerprint: key.seal(whole),
+            words: u32::try_from(count - spaceless / 2).unwrap_or(u32::MAX),
+            sketch: sketch.finish(key),
+            anchors: key.seal_short(anchors),
+            setback: SETBACK.find_in(&text).next().is_some(),
+        })
+    }
+
+    /// The same text, or nearly the same about the same things.
+    pub fn echoes(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint || (self.anchors == other.anchors && self.resembles(other))
+    }
+
+    /// Nearly the same words, whatever they name.
+    pub fn resembles(&self, other: &Self) -> bool {
+        self.sketch.similarity(&other.sketch) >= 0.75
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn prose(text: &str) -> Prose {
+        Prose::new(text, Key(3)).unwrap()
+    }
+
+    #[test]
+    fn a_template_with_a_new_name_is_no_echo() {
+        let about = |name| {
+            prose(&format!(
+                "Now I will read the next handler and check it for missing permission checks and slow queries: {name}"
+            ))
+        };
+        assert!(about("order.ts").echoes(&about("order.ts, quickly")));
+        assert!(!about("order.ts").echoes(&about("invoice.ts")));
+        assert!(!about("— getOrder").echoes(&about("— getInvoice")));
+    }
+
+    #[test]
+    fn length_is_measured_without_spaces_too() {
+        assert_eq!(prose("Всё ещё падает, увы.").words, 4);
+        assert_eq!(prose("我已经修复了这个错误").words, 5);
+        assert!(prose("Всё ещё падает, увы.").setback);
+    }
+}

@@ -1,0 +1,99 @@
+//! What tools have in common, whoever made them: which argument holds what, and what a name says of a tool's kind.
+
+use super::lexicon::Lexicon;
+use crate::engine::config::Kind;
+use crate::engine::event::Json;
+
+/// For a tool that no vocabulary has: the first kind with a word in the tool's name.
+const NAME_WORDS: &[(Kind, &[&str])] = &[
+    (Kind::Wait, &["wait", "sleep", "poll"]),
+    (Kind::Input, &["press", "keypress", "scroll", "click", "hover", "swipe", "tap", "keys"]),
+    (Kind::Delegate, &["delegate", "subagent", "spawn"]),
+    (Kind::Search, &["search", "grep", "glob", "find"]),
+    (Kind::Read, &["read", "view", "open", "cat"]),
+];
+
+pub const COMMAND: &[&str] = &["command", "cmd", "script"];
+pub const PATH: &[&str] =
+    &["file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "filename", "file", "source"];
+pub const OLD_TEXT: &[&str] = &["old_string", "oldString", "old_str", "oldText", "old_text", "old"];
+pub const NEW_TEXT: &[&str] = &["new_string", "newString", "new_str", "newText", "new_text", "new"];
+pub const CONTENT: &[&str] = &["content", "file_text", "contents", "new_source"];
+pub const PATCH: &[&str] = &["patch", "patchText", "input", "command"];
+pub const BRIEF: &[&str] = &["prompt", "message", "task", "instructions", "brief", "goal", "description"];
+pub const URL: &[&str] = &["url", "uri"];
+/// Arguments that say what a call is about. Beside one of them, a description is only a label.
+pub const SUBSTANCE: &[&str] = &["command", "cmd", "query", "pattern", "url", "code", "sql"];
+pub const LABELS: &[&str] =
+    &["description", "explanation", "justification", "instruction", "reason", "label", "title", "task_name"];
+pub const TIMEOUTS: &[&str] =
+    &["timeout", "timeout_ms", "timeoutMs", "timeout_seconds", "yield_time_ms", "max_output_tokens"];
+
+/// The first of these arguments that is a string.
+pub fn field<'a>(input: &'a Json, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| input[name].as_str())
+}
+
+pub fn kind_of(tool: &str, input: &Json, lexicon: &Lexicon) -> Kind {
+    match lexicon.kind_of_tool(tool).unwrap_or_else(|| guess(tool, input)) {
+        Kind::Edit if input["command"] == "view" => Kind::Read,
+        // It types into a program that is running.
+        Kind::Wait if field(input, &["chars"]).is_some_and(|chars| !chars.is_empty()) => Kind::Input,
+        Kind::Shell if input["is_input"] == true || input["is_input"] == "true" => Kind::Input,
+        kind => kind,
+    }
+}
+
+fn guess(tool: &str, input: &Json) -> Kind {
+    let has = |names| field(input, names).is_some();
+    if has(PATH) && (has(NEW_TEXT) || has(CONTENT) || input["edits"].is_array()) {
+        return Kind::Edit;
+    }
+    if has(&["command", "cmd"]) && !has(PATH) {
+        return Kind::Shell;
+    }
+    let named = |words: &[&str]| has_word(tool, words);
+    if has(PATH) && named(&["write", "edit", "delete", "remove", "move", "rename", "patch"]) {
+        return Kind::Edit;
+    }
+    if has(BRIEF) && named(&["agent"]) {
+        return Kind::Delegate;
+    }
+    NAME_WORDS.iter().find(|(_, words)| named(words)).map_or(Kind::Other, |(kind, _)| *kind)
+}
+
+/// Whether an unknown tool's name says that it changes something, so that its result may be a mere acknowledgement.
+pub fn acts_on_something(tool: &str) -> bool {
+    #[rustfmt::skip]
+    const VERBS: &[&str] = &[
+        "add", "create", "update", "set", "send", "post", "delete", "remove", "move", "label", "tag", "mark", "assign", "close",
+        "archive", "insert", "upload", "save", "enroll", "apply", "notify",
+    ];
+    has_word(tool, VERBS)
+}
+
+/// Whether a name such as `mcp__crm__findOrder` has one of these words in it.
+fn has_word(tool: &str, words: &[&str]) -> bool {
+    let mut spaced = String::new();
+    for c in tool.chars() {
+        if c.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    spaced
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word)))
+}
+
+/// A call's own timeout, in seconds.
+pub fn timeout(tool: &str, input: &Json, lexicon: &Lexicon) -> Option<f32> {
+    let number = |name: &str| input[name].as_f64().filter(|number| (0.0..1e10).contains(number));
+    let millis = ["timeout_ms", "timeoutMs", "yield_time_ms"].into_iter().find_map(number).map(|ms| ms / 1e3);
+    // Hosts disagree on the unit of a bare `timeout`, and nobody asks for 5,000 seconds or more.
+    let bare = || {
+        number("timeout")
+            .map(|time| if lexicon.counts_milliseconds(tool) || time >= 5000.0 { time / 1e3 } else { time })
+    };
+    millis.or_else(|| number("timeout_seconds")).or_else(bare).map(|seconds| seconds as f32)
+}

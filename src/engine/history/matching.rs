@@ -1,0 +1,233 @@
+//! Which step a call joins, and which call a result or an approval answers.
+
+use super::Intake;
+use super::agent::{Agent, Details};
+use super::call::{Answer, Call};
+use crate::engine::config::Kind;
+use crate::engine::event::Decision;
+use crate::engine::facts::Facts;
+use crate::engine::facts::call::{CallFacts, Invocation};
+use crate::engine::facts::fingerprint::Fingerprint;
+use crate::engine::facts::output::OutputFacts;
+use crate::engine::limits::{self, make_room, push_capped};
+
+type Id = Option<Fingerprint>;
+
+/// Whether an id that comes again is sure to mean the same call. Some clients give every call the same one.
+fn ids_are_firm(facts: &Facts) -> bool {
+    facts.hints.hosted || facts.step.is_some()
+}
+
+impl Agent {
+    pub(super) fn add_call(&mut self, intake: &mut Intake, id: Id, call: &Invocation) {
+        let index = match self.find_announced(intake.facts, id, &call.facts) {
+            Some(index) => self.complete(intake, index, call),
+            None if ids_are_firm(intake.facts) && self.forgotten.knows(id) => return,
+            None => self.insert(intake, id, call),
+        };
+        self.calls[index].announce(id);
+    }
+
+    pub(super) fn add_result(&mut self, intake: &mut Intake, id: Id, call: Option<&Invocation>, output: &OutputFacts) {
+        let is_kept = || id.is_some() && self.calls.iter().any(|call| call.id() == id);
+        if (self.forgotten.knows(id) && !is_kept()) || id.is_none() {
+            if self.forgotten.take_result(id) {
+                intake.update.new_error = output.error == Some(true);
+                return;
+            } else if id.is_some() && ids_are_firm(intake.facts) {
+                return;
+            }
+        }
+        let index = match (self.find_answered(intake.facts, id, call.map(|call| &call.facts)), call) {
+            (Some(index), Some(call)) => self.complete(intake, index, call),
+            (Some(index), None) => index,
+            (None, _) if intake.facts.hints.supplement => return,
+            (None, Some(call)) => self.insert(intake, id, call),
+            (None, None) => {
+                let facts = CallFacts { label: "a tool".into(), ..CallFacts::default() };
+                self.insert(intake, id, &Invocation { facts, ..Invocation::default() })
+            }
+        };
+        let Some(answer) = self.answer_for(intake, index, output) else { return };
+        self.sends_results = true;
+        self.calls[index].settle(answer);
+        (intake.update.answered, intake.update.new_error) = (Some(self.calls[index].number()), answer.error);
+        if output.tone.refused && answer.error {
+            self.deny(intake, index);
+        }
+        self.count_files(intake, index);
+        self.change_step(self.calls[index].step(), intake.update).close_to_calls();
+    }
+
+    /// `None` if the result tells nothing new.
+    fn answer_for(&mut self, intake: &mut Intake, index: usize, output: &OutputFacts) -> Option<Answer> {
+        let call = &self.calls[index];
+        if let Some(known) = call.answer() {
+            // A host's transcript can bring the error flag that its hook lacked.
+            let is_news = output.error == Some(true) && !known.error && call.facts().kind != Kind::Search;
+            return is_news.then_some(Answer { error: true, failed: true, passed: false, ..known });
+        }
+        if intake.facts.hints.supplement && output.fingerprint.is_none() {
+            return None;
+        }
+        let started = self.details_of(call).and_then(|details| details.started);
+        intake.update.call_seconds = intake.facts.ts.zip(started).map(|(end, start)| end - start);
+        let known_lines = self.known_lines.learn(&output.lines);
+        Some(Answer::new(output, call.facts().kind, self.calls_before(call.step()), known_lines))
+    }
+
+    pub(super) fn add_approval(&mut self, intake: &mut Intake, id: Id, decision: Decision) {
+        let by_id = self.calls.iter().rposition(|call| id.is_some() && call.id() == id);
+        let latest = self.span_of(self.current().number());
+        let oldest_open = latest.clone().find(|index| self.calls[*index].is_open());
+        let Some(index) = by_id.or(oldest_open).or(latest.last()) else { return };
+        match decision {
+            Decision::Denied => self.deny(intake, index),
+            Decision::Granted => {
+                let call = &self.calls[index];
+                intake.turn.lift_refusal(call);
+                intake.update.granted = Some(call.number());
+                intake.update.mark_changed(call.step());
+            }
+            Decision::Requested => {}
+        }
+    }
+
+    fn deny(&mut self, intake: &mut Intake, index: usize) {
+        if self.calls[index].deny() {
+            let call = &self.calls[index];
+            intake.update.mark_changed(call.step());
+            if let Some(targets) = self.targets_of(call).filter(|_| self.is_in_this_turn(call.step())) {
+                intake.turn.refuse(self.step(call.step()).serial(), call, targets);
+            }
+        }
+    }
+
+    /// The call with this id in the event's step; for a host, in any step.
+    fn find_by_id(&self, facts: &Facts, id: Id) -> Option<usize> {
+        let span = match self.named_step(facts.step) {
+            _ if facts.hints.hosted => 0..self.calls.len(),
+            Some(step) => self.span_of(step),
+            None if facts.step.is_some() && self.current().name().is_some() => return None,
+            None => self.span_of(self.current().number()),
+        };
+        span.rev().find(|index| id.is_some() && self.calls[*index].id() == id)
+    }
+
+    /// The known call that a `tool_call` tells of again.
+    fn find_announced(&self, facts: &Facts, id: Id, told: &CallFacts) -> Option<usize> {
+        if let Some(index) = self.find_by_id(facts, id)
+            && (self.calls[index].is_open() || !self.calls[index].was_announced() || ids_are_firm(facts))
+        {
+            return Some(index);
+        }
+        // A host whose hooks carry no ids has them in its transcript.
+        id.filter(|_| facts.hints.hosted)?;
+        self.calls.iter().rposition(|known| known.id().is_none() && known.facts().fingerprint == told.fingerprint)
+    }
+
+    /// A result finds its call by id, else by input, else it answers the step's oldest open call.
+    fn find_answered(&self, facts: &Facts, id: Id, told: Option<&CallFacts>) -> Option<usize> {
+        let found = id.and_then(|_| self.find_answered_by_id(facts, id, told));
+        // Two calls with different ids are different calls, if the result says enough to make one.
+        let may_be = |call: &Call| call.answer().is_none() && (id.is_none() || call.id().is_none() || told.is_none());
+        let same_input = |call: &Call| told.is_some_and(|told| told.fingerprint == call.facts().fingerprint);
+        if let Some(index) = found.or_else(|| self.calls.iter().rposition(|call| same_input(call) && may_be(call))) {
+            return Some(index);
+        }
+        let step = match facts.step {
+            Some(_) if facts.hints.supplement => self.named_step(facts.step).filter(|_| id.is_none())?,
+            name => self.named_step(name).unwrap_or(self.current().number()),
+        };
+        let same_tool = |call: &Call| told.is_none_or(|told| told.tool == call.facts().tool);
+        self.span_of(step).find(|index| may_be(&self.calls[*index]) && same_tool(&self.calls[*index]))
+    }
+
+    fn find_answered_by_id(&self, facts: &Facts, id: Id, told: Option<&CallFacts>) -> Option<usize> {
+        if let Some(open) = self.calls.iter().rposition(|call| call.id() == id && call.answer().is_none()) {
+            return Some(open);
+        }
+        let Some(told) = told else { return self.calls.iter().rposition(|call| call.id() == id) };
+        let again = self.find_by_id(facts, id)?;
+        (ids_are_firm(facts) || self.calls[again].facts().fingerprint == told.fingerprint).then_some(again)
+    }
+
+    /// Gives a known call what it lacked: its input, or its step's name.
+    fn complete(&mut self, intake: &mut Intake, index: usize, told: &Invocation) -> usize {
+        if self.named_step(intake.facts.step).is_none() {
+            self.step_mut(self.calls[index].step()).name_if_nameless(intake.facts.step);
+        }
+        let known = &self.calls[index];
+        let lacks_input = known.facts().size == 0 && known.facts().fingerprint != told.facts.fingerprint;
+        if lacks_input && (told.facts.size > 0 || !known.was_announced()) {
+            self.describe(intake, index, told);
+        }
+        index
+    }
+
+    fn insert(&mut self, intake: &mut Intake, id: Id, call: &Invocation) -> usize {
+        let step = self.named_step(intake.facts.step).unwrap_or_else(|| self.step_for_call(intake, &call.facts));
+        if self.calls.len() >= limits::CALLS {
+            let oldest = self.calls.remove(0);
+            intake.update.dropped += u64::from(oldest.is_open());
+            self.forgotten.add(&oldest);
+        }
+        self.calls_made = self.calls_made.wrapping_add(1);
+        self.sends_messages |= self.step(step).has_message();
+        let siblings = self.span_of(step);
+        make_room(&mut self.calls);
+        self.calls.insert(siblings.end, Call::new(step, self.calls_made, id));
+        intake.update.calls_in_step = Some(siblings.len() + 1);
+        self.describe(intake, siblings.end, call);
+        siblings.end
+    }
+
+    fn step_for_call(&mut self, intake: &mut Intake, call: &CallFacts) -> u32 {
+        let (step, Facts { step: name, hints, .. }) = (self.current(), intake.facts);
+        let siblings = self.calls_in(step.number());
+        let runs_alone = |call: &CallFacts| hints.edits_alone && call.kind == Kind::Edit;
+        let all_running =
+            !siblings.is_empty() && siblings.iter().all(|call| call.is_open() && !runs_alone(call.facts()));
+        let parallel = step.takes_calls() || hints.hosted && all_running && !runs_alone(call);
+        let repeat = siblings.iter().any(|sibling| sibling.facts().fingerprint == call.fingerprint);
+        let same_response = !self.is_turn_over() && (name.is_none() || (step.name().is_none() && hints.hosted));
+        let (number, takes_calls) = (step.number(), step.takes_calls());
+        if parallel && same_response && !repeat {
+            self.change_step(number, intake.update).name_if_nameless(*name);
+            return number;
+        }
+        let number = self.open_step(intake);
+        if takes_calls && same_response {
+            self.step_mut(number).open_to_calls();
+        }
+        number
+    }
+
+    /// Sets what a call is, and lets the turn see it.
+    fn describe(&mut self, intake: &mut Intake, index: usize, Invocation { facts, targets }: &Invocation) {
+        let mut targets = targets.clone();
+        for path in targets.written.iter_mut().chain(&mut targets.touched).chain(&mut targets.read) {
+            path.make_relative_to(intake.folder);
+        }
+        let (number, step) = (self.calls[index].number(), self.calls[index].step());
+        let earlier = self.span_before(step);
+        let (before, rest) = self.calls.split_at_mut(index);
+        rest[0].describe(facts, &targets, &before[earlier]);
+        intake.turn.note_call(self.step(step).serial(), &self.calls[index], &targets);
+        self.details.retain(|details| details.call != number);
+        push_capped(&mut self.details, Details { call: number, started: intake.facts.ts, targets }, limits::TURN_ITEMS);
+        intake.update.described = Some(number);
+        intake.update.mark_changed(step);
+        if !self.sends_results {
+            self.count_files(intake, index);
+        }
+    }
+
+    fn count_files(&self, intake: &mut Intake, index: usize) {
+        let call = &self.calls[index];
+        if let Some(targets) = self.targets_of(call).filter(|_| call.edited()) {
+            let files = targets.written.iter().filter(|file| !file.scratch);
+            intake.update.edited_files.extend(files.map(|file| file.file()));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! What a session's agents did: steps, calls, turns, and what is a repeat of what.
+//!
+//! It holds no scores and reads no setting, so it means the same under any profile and in any release. Only this
+//! module can change it; signals get shared references.
+
+mod agent;
+mod call;
+mod forgotten;
+mod known_lines;
+mod matching;
+mod step;
+mod turn;
+
+pub use self::agent::Agent;
+pub use self::call::{Answer, Call, count_steps};
+pub use self::step::{Silence, Step};
+pub use self::turn::{Effect, Refusal, Reply, Turn};
+use super::config::Kind;
+use super::event::Usage;
+use super::facts::paths::Path;
+use super::facts::{Fact, Facts};
+use super::limits;
+
+/// The name given to a subagent that its host does not name.
+const UNMARKED_SUBAGENT: &str = "subagent";
+/// A subagent that has let this many of the session's steps pass is taken to be gone.
+const GONE_AFTER_STEPS: u32 = 512;
+/// When more subagents are at work than can be followed, the newest share this many places. If the one heard from
+/// longest ago always went, agents that take turns would each go just before their next event, and none be followed.
+const SHARED_PLACES: usize = 8;
+
+#[apply(stored)]
+pub struct History {
+    /// In order of arrival.
+    agents: Vec<Agent>,
+    turn: Turn,
+    /// Where the session began. The agent may change folder; its files stay relative to this.
+    folder: Option<Path>,
+    steps: u32,
+}
+
+/// What one event changed, for scoring and for the record.
+#[derive(Debug, Default)]
+pub struct Update {
+    /// The earliest of the agent's steps that changed.
+    pub changed_from: Option<u32>,
+    /// The numbers of the calls that got their input, their result, and the user's consent.
+    pub described: Option<u32>,
+    pub answered: Option<u32>,
+    pub granted: Option<u32>,
+    pub new_step: bool,
+    /// If there is a new call, how many its step now has.
+    pub calls_in_step: Option<usize>,
+    pub new_error: bool,
+    /// A step's usage, and what was known of it before.
+    pub usage: Option<Usage>,
+    pub replaced_usage: Option<Usage>,
+    pub call_seconds: Option<f64>,
+    pub edited_files: Vec<u64>,
+    /// Items let go at a cap.
+    pub dropped: u64,
+}
+
+/// What an agent needs of its session to take in an event.
+struct Intake<'a> {
+    facts: &'a Facts,
+    turn: &'a mut Turn,
+    folder: Option<&'a Path>,
+    session_steps: &'a mut u32,
+    update: &'a mut Update,
+}
+
+/// An agent's place in [`History::agents`], until the next event.
+pub type Place = usize;
+
+impl History {
+    pub fn agents(&self) -> &[Agent] {
+        &self.agents
+    }
+
+    pub fn turn(&self) -> &Turn {
+        &self.turn
+    }
+
+    /// Finds the event's agent, or makes room for it. Also returns the agent that had to go, if any.
+    pub fn admit(&mut self, facts: &Facts) -> (Place, Option<Agent>) {
+        let id = if facts.hints.unmarked { self.unmarked_agent(facts) } else { facts.agent.as_deref() };
+        if let Some(place) = self.agents.iter().position(|agent| agent.id() == id) {
+            return (place, None);
+        }
+        let evicted = (self.agents.len() >= limits::AGENTS).then(|| self.agents.remove(self.least_needed()));
+        self.agents.reserve_exact(1);
+        self.agents.push(Agent::new(id.map(String::from), self.steps));
+        (self.agents.len() - 1, evicted)
+    }
+
+    fn least_needed(&self) -> Place {
+        let subagents = self.agents.iter().enumerate().filter(|(_, agent)| agent.id().is_some());
+        let is_gone = |agent: &Agent| agent.is_turn_over() || self.steps - agent.last_serial() > GONE_AFTER_STEPS;
+        let gone = subagents.clone().filter(|(_, agent)| is_gone(agent)).min_by_key(|(_, agent)| agent.last_serial());
+        let newest = || subagents.rev().take(SHARED_PLACES).min_by_key(|(_, agent)| agent.last_serial());
+        gone.or_else(newest).map_or(0, |(place, _)| place)
+    }
+
+    /// For a host that does not mark subagents: whatever happens while the main agent waits on a delegation is theirs.
+    fn unmarked_agent(&self, facts: &Facts) -> Option<&'static str> {
+        let main = self.agents.iter().find(|agent| agent.id().is_none())?;
+        let is_mains_own = match &facts.fact {
+            Fact::Call { call, .. } => call.facts.kind == Kind::Delegate,
+            Fact::Result { call: Some(call), .. } => {
+                main.open_calls().any(|open| open.facts().fingerprint == call.facts.fingerprint)
+            }
+            _ => false,
+        };
+        let delegating = main.open_calls().any(|call| call.facts().kind == Kind::Delegate);
+        (delegating && !is_mains_own).then_some(UNMARKED_SUBAGENT)
+    }
+
+    /// The agents whose turn an event ends.
+    ///
+    /// A subagent whose `turn_end` was lost must not hold the session's health down for good, so the main agent's
+    /// next turn ends theirs. One that still runs is active again with its next step.
+    pub fn turns_ended_by(&self, place: Place, fact: &Fact) -> Vec<Place> {
+        let with_subagents = match fact {
+            Fact::Request(_) => self.agents[place].id().is_none(),
+            Fact::End(_) => true,
+            Fact::TurnEnd => false,
+            _ => return Vec::new(),
+        };
+        let is_ended = |other: &Place| *other == place || (with_subagents && !self.agents[*other].is_turn_over());
+        (0..self.agents.len()).filter(is_ended).collect()
+    }
+
+    pub fn end_turn(&mut self, place: Place) -> Update {
+        let mut update = Update::default();
+        self.agents[place].end_turn(&mut update);
+        update
+    }
+
+    pub fn add(&mut self, place: Place, facts: &Facts) -> Update {
+        let (agent, mut update) = (&mut self.agents[place], Update::default());
+        if let Fact::Start { folder: Some(folder), .. } = &facts.fact {
+            self.folder.get_or_insert_with(|| folder.clone());
+        }
+        let folder = self.folder.as_ref();
+        let intake =
+            &mut Intake { facts, turn: &mut self.turn, folder, session_steps: &mut self.steps, update: &mut update };
+        match &facts.fact {
+            Fact::Message { text, usage } => agent.add_message(intake, *text, *usage),
+            Fact::Call { id, call } => agent.add_call(intake, *id, call),
+            Fact::Result { id, call, output } => agent.add_result(intake, *id, call.as_deref(), output),
+            Fact::Approval { id, decision } => agent.add_approval(intake, *id, *decision),
+            Fact::Compaction => {
+                intake.turn.note_compaction();
+                agent.note_compaction();
+            }
+            Fact::Request(request) => {
+                agent.begin_turn(request.prose.filter(|_| !request.asks_retry), intake.update);
+                if agent.id().is_none() {
+                    intake.turn.begin((**request).clone());
+                }
+            }
+            Fact::Start { .. } | Fact::Nudge | Fact::TurnEnd | Fact::End(_) | Fact::Poll | Fact::Lost => {}
+        }
+        update.changed_from.into_iter().for_each(|step| agent.recount_silence(step));
+        update
+    }
+
+    /// For state that may be inconsistent. Step numbers go on.
+    pub fn forget_agents(&mut self) {
+        self.agents.clear();
+    }
+}
+
+impl Update {
+    fn mark_changed(&mut self, step: u32) {
+        self.changed_from = Some(self.changed_from.map_or(step, |earliest| earliest.min(step)));
+    }
+}

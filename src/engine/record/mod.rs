@@ -1,0 +1,184 @@
+//! The lasting account of a session: who it is, its totals, its timeline, its budget and its mute.
+
+mod presence;
+mod stops;
+mod timeline;
+
+pub use self::presence::{Phase, Presence};
+pub use self::stops::{Stop, StopLog};
+pub use self::timeline::{Point, Timeline};
+use super::budget::{Allowance, Announced, BudgetStatus, Meter};
+use super::config::Settings;
+use super::event::{BudgetPatch, Labels, Mode, Start};
+use super::facts::{Fact, Facts};
+use super::history::Update;
+use super::limits;
+
+#[apply(stored)]
+pub struct Record {
+    identity: Identity,
+    muted: bool,
+    presence: Presence,
+    errors: u64,
+    /// Labels, agents and open calls let go at a cap.
+    dropped: u64,
+    meter: Meter,
+    allowance: Allowance,
+    timeline: Timeline,
+    stops: StopLog,
+}
+
+/// What a session has said of itself.
+#[apply(stored)]
+pub struct Identity {
+    pub cwd: Option<String>,
+    pub host: Option<String>,
+    pub model: Option<String>,
+    pub labels: Labels,
+    pub profile: Option<String>,
+    pub mode: Option<Mode>,
+}
+
+/// What a budget has to say, in sentences.
+#[derive(Default)]
+pub struct BudgetNews {
+    pub spent: Vec<String>,
+    pub wrap_up: Vec<String>,
+}
+
+impl Record {
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    pub fn presence(&self) -> &Presence {
+        &self.presence
+    }
+
+    pub fn meter(&self) -> &Meter {
+        &self.meter
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn timeline_mut(&mut self) -> &mut Timeline {
+        &mut self.timeline
+    }
+
+    pub fn stops(&self) -> &StopLog {
+        &self.stops
+    }
+
+    pub fn stops_mut(&mut self) -> &mut StopLog {
+        &mut self.stops
+    }
+
+    pub fn errors(&self) -> u64 {
+        self.errors
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.dropped + self.timeline.dropped() + self.stops.dropped()
+    }
+
+    pub fn is_muted(&self) -> bool {
+        self.muted
+    }
+
+    pub fn mode(&self, settings: &Settings) -> Mode {
+        self.identity.mode.unwrap_or(settings.mode)
+    }
+
+    /// Whether texts reach the agent.
+    pub fn speaks(&self, settings: &Settings) -> bool {
+        !self.muted && self.mode(settings) == Mode::Inject
+    }
+
+    pub fn budget_status(&self, settings: &Settings, announced: Option<Announced>) -> Option<BudgetStatus> {
+        self.meter.status(self.allowance.budget_or(settings.budget), announced)
+    }
+
+    /// `now` is the server's clock in milliseconds; a replay has none.
+    pub fn hear(&mut self, facts: &Facts, now: Option<u64>, settings: &Settings) {
+        self.presence.hear(facts, now.unwrap_or(0), self.meter.steps() > 0);
+        self.add_labels(&facts.labels);
+        match &facts.fact {
+            // Adapters send one with every payload; it says nothing of whether the agent was working until now.
+            Fact::Start { start, .. } => return self.start(start, facts.hints.hosted, settings),
+            Fact::Request(_) if facts.agent.is_none() => self.meter.pause(),
+            _ => {}
+        }
+        self.meter.tick(facts.ts, now.map(|now| now as f64 / 1e3));
+        if !self.presence.is_in_turn() {
+            self.meter.pause();
+        }
+    }
+
+    fn start(&mut self, start: &Start, hosted: bool, settings: &Settings) {
+        let Identity { cwd, host, model, profile, mode, .. } = &mut self.identity;
+        // A host reports its shell's present folder, and the session belongs to where it began.
+        let new_cwd = if hosted && cwd.is_some() { &None } else { &start.cwd };
+        for (kept, new) in [(cwd, new_cwd), (host, &start.host), (model, &start.model), (profile, &start.profile)] {
+            if new.is_some() {
+                kept.clone_from(new);
+            }
+        }
+        *mode = start.mode.or(*mode);
+        start.budget.into_iter().for_each(|budget| self.allowance.start_with(budget, settings.budget, &self.meter));
+    }
+
+    fn add_labels(&mut self, labels: &Labels) {
+        let kept = &mut self.identity.labels;
+        for (key, value) in labels {
+            if kept.len() < limits::LABELS || kept.contains_key(key) {
+                kept.insert(key.clone(), value.clone());
+            } else {
+                self.dropped += 1;
+            }
+        }
+    }
+
+    pub fn count(&mut self, update: &Update) {
+        self.meter.count(update);
+        self.errors += u64::from(update.new_error);
+        self.dropped += update.dropped;
+    }
+
+    pub fn count_dropped_agent(&mut self) {
+        self.dropped += 1;
+    }
+
+    pub fn set_muted(&mut self, muted: bool) {
+        self.muted = muted;
+    }
+
+    pub fn patch_budget(&mut self, patch: &BudgetPatch, settings: &Settings) {
+        self.allowance.replace(patch.apply(self.allowance.budget_or(settings.budget)), &self.meter);
+    }
+
+    pub fn mark_stalled(&mut self) {
+        self.presence.stall();
+    }
+
+    /// `heard` says whether a WRAP UP would reach the agent now.
+    pub fn check_budget(
+        &mut self,
+        agent: Option<&str>,
+        announced: Option<Announced>,
+        heard: bool,
+        settings: &Settings,
+    ) -> BudgetNews {
+        let mut news = BudgetNews::default();
+        for standing in self.meter.standings(self.allowance.budget_or(settings.budget), announced) {
+            if self.allowance.take_alert(&standing) {
+                news.spent.push(standing.describe());
+            }
+            if heard && self.meter.steps() > 0 && self.allowance.take_wrap_up(agent, &standing) {
+                news.wrap_up.push(standing.describe());
+            }
+        }
+        news
+    }
+}

@@ -1,0 +1,74 @@
+//! A session's STOPs, and what became of each.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::engine::limits::{self, push_capped};
+use crate::engine::scoring::{Ledger, StopOutcome};
+use crate::engine::signals::Axis;
+
+/// A STOP and what became of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Stop {
+    /// Counts the STOPs raised in the session.
+    pub number: u64,
+    pub step: u32,
+    /// The session's calls so far.
+    pub call: u64,
+    pub agent: Option<String>,
+    pub health: f64,
+    pub axis: Axis,
+    pub signal: String,
+    pub detail: String,
+    pub outcome: StopOutcome,
+}
+
+#[apply(stored)]
+pub struct StopLog {
+    /// The latest.
+    stops: Vec<Stop>,
+    raised: u64,
+    /// Delivered, or withheld.
+    given: u64,
+}
+
+impl StopLog {
+    pub fn latest(&self) -> &[Stop] {
+        &self.stops
+    }
+
+    pub fn given(&self) -> u64 {
+        self.given
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.raised - self.stops.len() as u64
+    }
+
+    /// Returns the number that it gets.
+    pub fn raise(&mut self, stop: Stop) -> u64 {
+        self.raised += 1;
+        push_capped(&mut self.stops, Stop { number: self.raised, ..stop }, limits::STOPS);
+        self.raised
+    }
+
+    /// It has found an event to carry it, at this call and with its count as it now is.
+    pub fn give(&mut self, number: u64, outcome: StopOutcome, call: u64, detail: String) -> Option<Stop> {
+        self.given += 1;
+        let stop = self.stops.iter_mut().rfind(|stop| stop.number == number)?;
+        (stop.outcome, stop.call, stop.detail) = (outcome, call, detail);
+        Some(stop.clone())
+    }
+
+    /// Scoring has restarted, and follows none of these any more.
+    pub fn abandon(&mut self) {
+        let pending = self.stops.iter_mut().filter(|stop| stop.outcome == StopOutcome::Pending);
+        pending.for_each(|stop| stop.outcome = StopOutcome::Dropped);
+    }
+}
+
+impl Ledger for StopLog {
+    fn settle(&mut self, number: u64, outcome: StopOutcome) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.outcome = outcome);
+    }
+}

@@ -1,0 +1,181 @@
+//! When an agent is told to stop: hysteresis, back-off, pending delivery, and whether it listened.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use utoipa::ToSchema;
+
+use super::average::{REARM, THRESHOLD};
+use super::causes::Cause;
+use super::profile::Profile;
+use super::scorecard::{Scorecard, is_complete};
+use crate::engine::history::Agent;
+use crate::engine::limits::push_capped;
+use crate::engine::signals::{SignalId, Source, StepContext};
+
+/// Steps before the first repeat of a STOP; each later gap is twice as long. Also how long a cause must stay away.
+const PATIENCE: u32 = 3;
+const WATCHES: usize = 8;
+/// So many ignored STOPs in a turn are for the operator to hear of.
+const IGNORED_TO_ALERT: u32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StopOutcome {
+    /// No event could carry it yet.
+    Pending,
+    /// The agent recovered, or its turn ended, before it could be delivered.
+    Dropped,
+    /// The session was muted or only observed.
+    Withheld,
+    Delivered,
+    Heeded,
+    Ignored,
+}
+
+/// Where STOPs are written down, each under its number. It outlives this state.
+pub trait Ledger {
+    fn settle(&mut self, stop: u64, outcome: StopOutcome);
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Alarm {
+    /// A STOP that waits for an event that can carry it.
+    pending: Option<Pending>,
+    /// `None` while armed.
+    told: Option<Told>,
+    degraded: bool,
+    tripped: SmallVec<[SignalId; 4]>,
+    watches: Vec<Watch>,
+    ignored: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Pending {
+    stop: u64,
+    signal: SignalId,
+    detail: String,
+}
+
+/// The STOPs given since health last fell.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Told {
+    times: u32,
+    step: u32,
+}
+
+/// A delivered STOP that is not yet known to be heeded or ignored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Watch {
+    stop: u64,
+    signal: SignalId,
+    step: u32,
+}
+
+/// A STOP on its way to the agent.
+pub struct Delivery {
+    pub stop: u64,
+    pub signal: SignalId,
+    pub detail: String,
+    /// The agent has had one before, and has not recovered since.
+    pub repeated: bool,
+}
+
+impl Told {
+    fn next_due(self) -> u32 {
+        self.step.saturating_add(PATIENCE << (self.times - 1).min(20))
+    }
+}
+
+impl Alarm {
+    fn drop_pending(&mut self, ledger: &mut impl Ledger) {
+        self.pending.take().into_iter().for_each(|pending| ledger.settle(pending.stop, StopOutcome::Dropped));
+    }
+}
+
+impl Scorecard {
+    /// Follows the agent's health, and returns the cause of a STOP that is now due.
+    pub fn due<'a>(&mut self, health: f64, causes: &'a [Cause], ledger: &mut impl Ledger) -> Option<&'a Cause> {
+        let (step, alarm) = (self.steps.last()?, &mut self.alarm);
+        let known_trips = std::mem::replace(&mut alarm.tripped, step.levels.tripped().into());
+        let was_healthy = !std::mem::replace(&mut alarm.degraded, health < THRESHOLD);
+        if health >= THRESHOLD {
+            alarm.drop_pending(ledger);
+            alarm.told.take_if(|_| health >= REARM);
+            return None;
+        }
+        let fresh = || causes.iter().filter(|cause| cause.fresh);
+        if let Some(trip) = fresh().find(|cause| cause.tripped && !known_trips.contains(&cause.signal)) {
+            alarm.drop_pending(ledger);
+            return Some(trip);
+        }
+        if let Some(pending) = &mut alarm.pending {
+            // The count has grown while the STOP waited.
+            if let Some(cause) = fresh().find(|cause| cause.signal == pending.signal) {
+                pending.detail.clone_from(&cause.detail);
+            }
+            return None;
+        }
+        let chief = causes.first().filter(|_| alarm.told.is_none_or(|told| step.number >= told.next_due()))?;
+        let weighty = fresh().find(|cause| cause.tripped).or(fresh().find(|cause| cause.cost >= chief.cost / 2.0));
+        // Any new evidence may take health under the threshold. To say it again takes more of what brought it there.
+        weighty.or((was_healthy && alarm.told.is_none()).then_some(chief))
+    }
+
+    pub fn raise(&mut self, stop: u64, cause: &Cause) {
+        self.alarm.pending = Some(Pending { stop, signal: cause.signal, detail: cause.detail.clone() });
+    }
+
+    /// Hands over the pending STOP. `heard` says whether it will reach the agent.
+    pub fn deliver(&mut self, agent: &Agent, heard: bool) -> Option<Delivery> {
+        // The step that reads it comes after the last that was taken.
+        let (alarm, step) = (&mut self.alarm, agent.steps_taken());
+        let Pending { stop, signal, detail } = alarm.pending.take()?;
+        let times = alarm.told.map_or(1, |told| told.times + 1);
+        alarm.told = Some(Told { times, step });
+        if heard {
+            push_capped(&mut alarm.watches, Watch { stop, signal, step }, WATCHES);
+        }
+        Some(Delivery { stop, signal, detail, repeated: times > 1 })
+    }
+
+    pub fn end_turn(&mut self, ledger: &mut impl Ledger) {
+        self.alarm.drop_pending(ledger);
+    }
+
+    /// The clean slate of a new turn.
+    pub fn begin_turn(&mut self, ledger: &mut impl Ledger) {
+        self.alarm.drop_pending(ledger);
+        // An axis that carries over may still be high, which is no new fall.
+        self.alarm = Alarm { degraded: self.alarm.degraded, ..Alarm::default() };
+    }
+
+    /// Marks delivered STOPs heeded or ignored. Returns whether the operator should now hear of it.
+    pub fn judge_stops(&mut self, agent: &Agent, profile: &Profile, ledger: &mut impl Ledger) -> bool {
+        let before = self.alarm.ignored;
+        for watch in std::mem::take(&mut self.alarm.watches) {
+            match self.outcome_of(&watch, agent, profile) {
+                Some(outcome) => {
+                    self.alarm.ignored += u32::from(outcome == StopOutcome::Ignored);
+                    ledger.settle(watch.stop, outcome);
+                }
+                None => self.alarm.watches.push(watch),
+            }
+        }
+        before < IGNORED_TO_ALERT && self.alarm.ignored >= IGNORED_TO_ALERT
+    }
+
+    fn outcome_of(&self, watch: &Watch, agent: &Agent, profile: &Profile) -> Option<StopOutcome> {
+        let (catalog, current) = (profile.catalog(), agent.current().number());
+        // A host may send a step's text and usage only with the next step.
+        let may_lag = catalog.signal(watch.signal).is_textual()
+            || matches!(catalog.axis_of(watch.signal).source, Source::Text | Source::Usage);
+        let unfinished = !agent.is_turn_over() && (may_lag || !is_complete(&StepContext::new(current, agent)));
+        let (finished, last) = (current - u32::from(unfinished), watch.step + PATIENCE);
+        let shows_cause = |step| self.readings_in(step).iter().any(|reading| reading.signal == watch.signal);
+        if (watch.step + 1..=last.min(finished)).any(shows_cause) {
+            return Some(StopOutcome::Ignored);
+        }
+        (finished >= last || agent.is_turn_over()).then_some(StopOutcome::Heeded)
+    }
+}

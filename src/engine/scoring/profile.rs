@@ -1,0 +1,193 @@
+//! A profile: each axis's weight, and each signal's part in its axis. Profiles differ only as data.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::sync::{Arc, OnceLock};
+
+use enum_map::EnumMap;
+use serde::Deserialize;
+
+use crate::engine::facts::fingerprint::hash;
+use crate::engine::signals::{AxisId, Catalog, Signal, SignalId, Stage};
+
+/// Raise this when the meaning of anything in [`super::Scoring`] changes.
+const STATE_LAYOUT: u32 = 2;
+const CALIBRATED: &str = include_str!("../../../calibration/calibrated.toml");
+const CLASSIC: &str = include_str!("../../../calibration/classic.toml");
+const BUILT_IN: [(&str, &str); 2] = [("calibrated", CALIBRATED), ("classic", CLASSIC)];
+
+/// What a signal's readings do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Off,
+    /// Its strength times this goes into its axis's sample.
+    Gain(f32),
+    Trip,
+}
+
+impl Role {
+    pub fn gain(self) -> f32 {
+        match self {
+            Self::Off => 0.0,
+            Self::Gain(gain) => gain,
+            Self::Trip => 1.0,
+        }
+    }
+
+    fn from_toml(value: &toml::Value) -> Option<Self> {
+        let gain = match value {
+            toml::Value::String(word) if word == "trip" => return Some(Self::Trip),
+            toml::Value::Integer(gain) => *gain as f32,
+            other => other.as_float()? as f32,
+        };
+        (0.0..=10.0).contains(&gain).then_some(if gain > 0.0 { Self::Gain(gain) } else { Self::Off })
+    }
+}
+
+#[derive(Clone)]
+pub struct Profile {
+    name: String,
+    catalog: Arc<Catalog>,
+    /// By [`AxisId`] and by [`SignalId`].
+    weights: Vec<f32>,
+    roles: Vec<Role>,
+    active: EnumMap<Stage, Vec<SignalId>>,
+    stamp: OnceLock<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    name: String,
+    weights: BTreeMap<String, f32>,
+    signals: BTreeMap<String, toml::Value>,
+}
+
+impl Profile {
+    pub fn built_in_names() -> [&'static str; BUILT_IN.len()] {
+        BUILT_IN.map(|(name, _)| name)
+    }
+
+    pub fn built_in(name: &str) -> Option<Self> {
+        let (_, text) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+        Some(Self::from_toml(text, Catalog::built_in()).expect("the built-in profiles are tested"))
+    }
+
+    pub fn from_toml(text: &str, catalog: Arc<Catalog>) -> Result<Self, String> {
+        let mut file: File = toml::from_str(text).map_err(|error| error.to_string())?;
+        let mut weights = Vec::new();
+        for (_, axis) in catalog.axes() {
+            let weight = file.weights.remove(&axis.name).filter(|weight| (0.0..=10.0).contains(weight));
+            weights.push(weight.ok_or(format!("weights.{} must be a number from 0 to 10", axis.name))?);
+        }
+        if let Some(name) = file.weights.keys().next() {
+            return Err(format!("weights.{name} is no axis"));
+        }
+        let mut roles = vec![Role::Off; catalog.signals().len()];
+        for (name, value) in file.signals {
+            let id = catalog.find(&name).ok_or_else(|| {
+                let known: Vec<_> = catalog.signals().map(|(_, signal)| signal.name()).collect();
+                format!("signals.{name} is no signal; the signals are {}", known.join(", "))
+            })?;
+            roles[id.index()] =
+                Role::from_toml(&value).ok_or(format!("signals.{name} must be \"trip\" or a number from 0 to 10"))?;
+        }
+        let mut active = EnumMap::<_, Vec<_>>::default();
+        for (id, signal) in catalog.signals().filter(|(id, _)| roles[id.index()] != Role::Off) {
+            active[signal.stage()].push(id);
+        }
+        Ok(Self { name: file.name, catalog, weights, roles, active, stamp: OnceLock::new() })
+    }
+
+    pub fn to_toml(&self) -> String {
+        let mut text = format!("name = {}\n\n[weights]\n", toml::Value::from(self.name.as_str()));
+        for (id, axis) in self.catalog.axes() {
+            _ = writeln!(text, "{} = {:?}", axis.name, self.weight(id));
+        }
+        text.push_str("\n[signals]\n");
+        for (id, signal) in self.catalog.signals() {
+            _ = match self.role(id) {
+                Role::Off => continue,
+                Role::Gain(gain) => writeln!(text, "{} = {gain:?}", signal.name()),
+                Role::Trip => writeln!(text, "{} = \"trip\"", signal.name()),
+            };
+        }
+        text
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub fn weights(&self) -> &[f32] {
+        &self.weights
+    }
+
+    pub fn weight(&self, axis: AxisId) -> f32 {
+        self.weights[axis.index()]
+    }
+
+    pub fn role(&self, signal: SignalId) -> Role {
+        self.roles[signal.index()]
+    }
+
+    /// The signals that are on.
+    pub fn signals(&self) -> impl Iterator<Item = (SignalId, &Signal)> {
+        self.catalog.signals().filter(|(id, _)| self.role(*id) != Role::Off)
+    }
+
+    pub fn signals_at(&self, stage: Stage) -> impl Iterator<Item = (SignalId, &Signal)> {
+        self.active[stage].iter().map(|id| (*id, self.catalog.signal(*id)))
+    }
+
+    pub fn renamed(self, name: &str) -> Self {
+        Self { name: name.into(), stamp: OnceLock::new(), ..self }
+    }
+
+    pub fn set_weight(&mut self, axis: AxisId, weight: f32) {
+        (self.weights[axis.index()], self.stamp) = (weight, OnceLock::new());
+    }
+
+    /// Changes only a signal that has a gain.
+    pub fn set_gain(&mut self, signal: SignalId, gain: f32) {
+        if let Role::Gain(known) = &mut self.roles[signal.index()] {
+            (*known, self.stamp) = (gain, OnceLock::new());
+        }
+    }
+
+    /// Differs whenever state scored under one profile would mean something else under the other.
+    pub fn stamp(&self) -> u64 {
+        *self.stamp.get_or_init(|| {
+            let layout: Vec<_> = self.catalog.signals().map(|(_, signal)| signal.name()).collect();
+            hash(format!("{STATE_LAYOUT}{}{}", layout.join(","), self.to_toml()).as_bytes())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classic_has_the_published_weights() {
+        assert_eq!(Profile::built_in("classic").unwrap().weights, [0.35, 0.25, 0.2, 0.1, 0.1, 0.1, 0.05]);
+    }
+
+    #[test]
+    fn any_calibrated_axis_can_stop_alone() {
+        let profile = Profile::built_in("calibrated").unwrap();
+        assert!(profile.weights.iter().all(|weight| *weight > 0.35));
+        assert_eq!(Profile::from_toml(&profile.to_toml(), Catalog::built_in()).unwrap().roles, profile.roles);
+    }
+
+    #[test]
+    fn a_wrong_key_or_number_is_named() {
+        let error = |from, to| Profile::from_toml(&CLASSIC.replace(from, to), Catalog::built_in()).err().unwrap();
+        assert!(error("= 0.35", "= nan").contains("weights.tool_spam"));
+        assert!(error("silent_calls", "silent_call").contains("signals.silent_call is no signal"));
+    }
+}

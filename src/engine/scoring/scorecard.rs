@@ -1,0 +1,195 @@
+//! One agent's scores, step by step.
+//!
+//! A step is always scored from the previous step's values, so it moves an axis once however many events it has,
+//! and text or usage that comes late can be put where it belongs.
+
+use serde::{Deserialize, Serialize};
+
+use super::alarm::Alarm;
+use super::average::{ALPHA, Evidence, Levels, Reading, alpha_for};
+use super::profile::Profile;
+use crate::engine::history::{Agent, Call, Turn, Update};
+use crate::engine::limits::{self, make_room};
+use crate::engine::signals::{CallContext, Hit, Signal, SignalId, Source, Stage, StepContext};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scorecard {
+    agent: Option<String>,
+    /// In order. Those that can still be rescored, and older ones in which something was read.
+    pub(super) steps: Vec<StepScore>,
+    pub(super) alarm: Alarm,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct StepScore {
+    pub number: u32,
+    pub of_calls: Vec<CallReading>,
+    /// Over the step and all its calls, one for each signal.
+    pub readings: Vec<Reading>,
+    pub levels: Levels,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct CallReading {
+    pub call: u32,
+    pub label: Box<str>,
+    pub reading: Reading,
+}
+
+fn reading(id: SignalId, signal: &Signal, Hit { strength, count }: Hit) -> Reading {
+    Reading { signal: id, axis: signal.axis(), strength, count }
+}
+
+impl Scorecard {
+    pub(super) fn new(agent: &Agent) -> Self {
+        Self { agent: agent.id().map(String::from), ..Self::default() }
+    }
+
+    pub fn agent(&self) -> Option<&str> {
+        self.agent.as_deref()
+    }
+
+    pub fn levels(&self) -> Option<&Levels> {
+        self.steps.last().map(|step| &step.levels)
+    }
+
+    pub fn health(&self, profile: &Profile) -> f64 {
+        self.levels().map_or(1.0, |levels| levels.health(profile))
+    }
+
+    pub fn readings_in(&self, step: u32) -> &[Reading] {
+        self.steps.iter().rfind(|score| score.number == step).map_or(&[], |score| &score.readings)
+    }
+
+    pub fn readings_of(&self, call: &Call) -> impl Iterator<Item = &Reading> {
+        let of_step = self.steps.iter().filter(|score| score.number == call.step()).flat_map(|score| &score.of_calls);
+        of_step.filter(|known| known.call == call.number()).map(|known| &known.reading)
+    }
+
+    /// Brings the scores up to date with what an event changed.
+    pub fn update(&mut self, update: &Update, agent: &Agent, turn: &Turn, profile: &Profile) {
+        for (number, stage) in [(update.described, Stage::Call), (update.answered, Stage::Result)] {
+            if let Some(call) = number.and_then(|number| agent.call(number)) {
+                self.read_call(&CallContext::new(call, agent, turn), stage, profile);
+            }
+        }
+        if let Some(call) = update.granted.and_then(|number| agent.call(number)) {
+            let is_waived = |known: &CallReading| profile.catalog().axis(known.reading.axis).waived_by_consent;
+            self.score_mut(call.step()).of_calls.retain(|known| known.call != call.number() || !is_waived(known));
+        }
+        let (Some(changed), current) = (update.changed_from, agent.current().number()) else { return };
+        let oldest = current.saturating_sub(limits::LATE_STEPS - 1).max(agent.steps()[0].number());
+        (changed.max(oldest)..=current).for_each(|step| self.rescore(&StepContext::new(step, agent), profile));
+        // A slow axis may owe its level to a step long past, which is then what explains it.
+        let kept = agent.steps()[0].number();
+        self.steps.retain(|score| score.number + 1 >= oldest || (score.number >= kept && !score.readings.is_empty()));
+    }
+
+    fn score_mut(&mut self, number: u32) -> &mut StepScore {
+        let place = self.steps.partition_point(|score| score.number < number);
+        if self.steps.get(place).is_none_or(|score| score.number != number) {
+            make_room(&mut self.steps);
+            self.steps.insert(place, StepScore { number, ..StepScore::default() });
+        }
+        &mut self.steps[place]
+    }
+
+    fn read_call(&mut self, context: &CallContext, stage: Stage, profile: &Profile) {
+        let (call, readings) = (context.call, &mut self.score_mut(context.call.step()).of_calls);
+        readings
+            .retain(|old| old.call != call.number() || profile.catalog().signal(old.reading.signal).stage() != stage);
+        // Those of calls that history has let go are no longer part of the step.
+        if readings.len() > 4 * limits::CALLS {
+            readings.drain(..limits::CALLS);
+        }
+        for (id, signal) in profile.signals_at(stage) {
+            if let Some(hit) = signal.read_call(context) {
+                let label = call.facts().label.clone();
+                readings.reserve_exact(1);
+                readings.push(CallReading { call: call.number(), label, reading: reading(id, signal, hit) });
+            }
+        }
+    }
+
+    fn rescore(&mut self, context: &StepContext, profile: &Profile) {
+        let number = context.step.number();
+        let readings = read_step(&self.score_mut(number).of_calls, context, profile);
+        let (evidence, none) = (evidence(readings, context, profile), Levels::default());
+        let previous = self.steps.iter().rfind(|score| score.number < number).map_or(&none, |score| &score.levels);
+        let mut levels = previous.advanced(&evidence, profile);
+        // Bad evidence counts at once, but recovery waits until the step has shown all it has.
+        if !is_complete(context) {
+            for (axis, _) in profile.catalog().axes().filter(|(_, policy)| !has_arrived(policy.source, context)) {
+                levels.hold(axis, previous, evidence.opens_turn, profile);
+            }
+        }
+        let score = self.score_mut(number);
+        (score.readings, score.levels) = (evidence.readings, levels);
+    }
+
+    pub fn evidence(&self, step: u32, agent: &Agent, profile: &Profile) -> Evidence {
+        evidence(self.readings_in(step).to_vec(), &StepContext::new(step, agent), profile)
+    }
+}
+
+fn read_step(of_calls: &[CallReading], context: &StepContext, profile: &Profile) -> Vec<Reading> {
+    let mut readings: Vec<Reading> = Vec::new();
+    let counted = context.calls.iter().filter(|call| !call.facts().exempt).count().max(1) as f32;
+    for CallReading { reading, .. } in of_calls {
+        // One stale result among five new ones is a fifth of a stale step. One forbidden call is a whole one.
+        let averaged = profile.catalog().signal(reading.signal).stage() == Stage::Result;
+        let strength = if averaged { reading.strength / counted } else { reading.strength };
+        match readings.iter_mut().find(|known| known.signal == reading.signal) {
+            Some(known) => {
+                known.strength =
+                    if averaged { (known.strength + strength).min(1.0) } else { known.strength.max(strength) };
+                known.count = known.count.max(reading.count);
+            }
+            None => readings.push(Reading { strength, ..*reading }),
+        }
+    }
+    for (id, signal) in profile.signals_at(Stage::Step) {
+        readings.extend(signal.read_step(context).map(|hit| reading(id, signal, hit)));
+    }
+    readings
+}
+
+fn evidence(readings: Vec<Reading>, context: &StepContext, profile: &Profile) -> Evidence {
+    let alpha = profile.catalog().axes().map(|(axis, policy)| {
+        let mut own = readings.iter().filter(|reading| reading.axis == axis).peekable();
+        let textual = match own.peek() {
+            Some(_) => own.all(|reading| profile.catalog().signal(reading.signal).is_textual()),
+            None if is_reported(policy.source, context) => policy.source == Source::Text,
+            None => return None,
+        };
+        Some(context.step.text().filter(|_| textual).map_or(ALPHA, |text| alpha_for(text.words)))
+    });
+    Evidence { alpha: alpha.collect(), opens_turn: context.step.opens_turn(), readings }
+}
+
+/// Whether the client tells of this at all. What it never sends is no evidence.
+fn is_reported(source: Source, StepContext { step, calls, agent, .. }: &StepContext) -> bool {
+    match source {
+        Source::Text => agent.sends_messages() || step.text().is_some(),
+        Source::Usage => step.usage().is_some(),
+        Source::Results => calls.is_empty() || !agent.sends_results() || !calls.iter().all(Call::is_open),
+        Source::Calls => true,
+    }
+}
+
+/// Whether this part of a step is all there, though the step is not.
+fn has_arrived(source: Source, context: &StepContext) -> bool {
+    match source {
+        Source::Text => context.step.text().is_some(),
+        Source::Usage => context.step.usage().is_some(),
+        Source::Results | Source::Calls => false,
+    }
+}
+
+/// Whether the step is over, or all its calls have been answered.
+pub(super) fn is_complete(StepContext { step, calls, agent, .. }: &StepContext) -> bool {
+    let over = !step.is_blank() && (agent.is_turn_over() || step.number() < agent.current().number());
+    over || (!calls.is_empty() && (!agent.sends_results() || !calls.iter().any(Call::is_open)))
+}

@@ -1,0 +1,29 @@
+//! Healthy work moves between folders too, but finishes one before the next or checks its work in between.
+
+use super::*;
+
+pub fn signal() -> Signal {
+    Signal::on_call("hopping", Axis::ContextSwitch, read)
+        .says(
+            "Edits have hopped between separate folders and come back {n} times, with nothing checked.",
+            "Pick one piece of work, and finish and check it before the next.",
+        )
+        .costs(0.5, 0.9)
+}
+
+fn read(context: &CallContext) -> Option<Hit> {
+    let here = context.call.folder().filter(|_| context.call.facts().edits)?;
+    let checked = |call: &Call| call.facts().kind == Kind::Shell && call.answer().is_none_or(|answer| !answer.failed);
+    let since_check = context.earlier.iter().rev().take_while(|call| !checked(call));
+    let mut visits = vec![(here, context.call.file())];
+    for call in since_check.filter(|call| call.facts().edits) {
+        visits.extend(
+            call.folder().filter(|folder| *folder != visits[visits.len() - 1].0).map(|folder| (folder, call.file())),
+        );
+    }
+    let returns = (0..visits.len()).filter(|index| visits[index + 1..].contains(&visits[*index])).count();
+    let mut folders: Vec<_> = visits.iter().map(|(folder, _)| folder).collect();
+    folders.sort_unstable();
+    folders.dedup();
+    Hit::ramp(returns as u32, 7, 13).filter(|_| folders.len() >= 3 && visits[1..].contains(&visits[0]))
+}

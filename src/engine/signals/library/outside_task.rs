@@ -1,0 +1,19 @@
+use super::*;
+
+pub fn signal() -> Signal {
+    Signal::on_call("outside_task", Axis::ScopeCreep, read)
+        .says(
+            "{n} files outside the limits that the user set have been edited, the latest by {call}.",
+            "List those changes for the user, and ask before making more.",
+        )
+        .costs(0.6, 0.9)
+}
+
+fn read(context: &CallContext) -> Option<Hit> {
+    let turn = context.turn;
+    let strays = || context.targets.written.iter().filter(|file| turn.is_out_of_scope(file));
+    // A command that also runs something mostly writes its own helpers and output.
+    strays().next().filter(|_| context.call.facts().kind == Kind::Edit)?;
+    let earlier = turn.edited().iter().filter(|file| turn.is_out_of_scope(file)).count();
+    Hit::ramp((earlier + strays().filter(|file| !turn.edited().contains(file)).count()) as u32, 1, 3)
+}

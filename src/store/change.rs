@@ -1,0 +1,49 @@
+//! Every change to a session, as data. The same changes give the same session, so they can be journalled, and tried
+//! again on another replica's newer state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Engine;
+use crate::engine::event::BudgetPatch;
+use crate::engine::facts::Facts;
+use crate::engine::session::Session;
+use crate::engine::verdict::{Alert, Judgement};
+
+/// Part of the stored format: never rename a variant or a field, and give a new field a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Change {
+    Event(Box<Facts>),
+    Patch {
+        muted: Option<bool>,
+        budget: Option<BudgetPatch>,
+    },
+    /// Nothing has been heard since this time.
+    Stall(u64),
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Judged(Box<Judgement>),
+    Stalled(Box<Alert>),
+    Done,
+}
+
+impl Change {
+    pub(super) fn opens_session(&self) -> bool {
+        matches!(self, Self::Event(_))
+    }
+
+    pub(super) fn apply(&self, engine: &Engine, session: &mut Session, now: u64) -> Effect {
+        match self {
+            Self::Event(facts) => Effect::Judged(Box::new(engine.observe(session, facts, Some(now)))),
+            Self::Patch { muted, budget } => {
+                muted.iter().for_each(|muted| session.record_mut().set_muted(*muted));
+                budget.iter().for_each(|patch| session.record_mut().patch_budget(patch, engine.settings()));
+                Effect::Done
+            }
+            Self::Stall(last_seen) => {
+                session.stall(*last_seen, now).map_or(Effect::Done, |alert| Effect::Stalled(Box::new(alert)))
+            }
+        }
+    }
+}

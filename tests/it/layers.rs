@@ -1,0 +1,83 @@
+//! Holds imports to their direction.
+
+use crate::support::project;
+
+/// Each part may import only those before it.
+const ENGINE: &[&str] = &[
+    "stored", "limits", "event", "config", "facts", "history", "signals", "scoring", "budget", "record", "verdict",
+    "judge", "retries", "session", "stall", "vitals", "view",
+];
+const PROGRAM: &[&str] =
+    &["table", "engine", "logs", "hosts", "config", "replay", "store", "server", "calibrate", "monitor", "cli"];
+
+/// Each source file under a folder of `src`, with its module's path from the crate's root.
+fn modules(folder: &str) -> Vec<(Vec<String>, String)> {
+    let files = walkdir::WalkDir::new(project("src").join(folder)).into_iter().flatten();
+    let files = files.filter(|file| file.path().extension().is_some_and(|extension| extension == "rs"));
+    let module = |file: walkdir::DirEntry| {
+        let path = file.path().strip_prefix(project("src")).unwrap().with_extension("");
+        let parts = path.iter().map(|part| part.to_string_lossy().into_owned()).filter(|part| part != "mod");
+        let text = std::fs::read_to_string(file.path()).unwrap();
+        // A part's own tests may drive the whole engine.
+        (parts.collect(), text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_string())
+    };
+    files
+        .map(module)
+        .filter(|(path, _): &(Vec<_>, _)| !matches!(path.last().unwrap().as_str(), "tests" | "testing"))
+        .collect()
+}
+
+/// Every path that begins with `crate` or `super`, from the crate's root.
+fn imports(module: &[String], text: &str) -> Vec<Vec<String>> {
+    let code = String::from_iter(
+        text.lines().filter(|line| !line.trim_start().starts_with("//")).flat_map(|line| [line, "\n"]),
+    );
+    let pattern = regex::Regex::new(r"(crate::|(?:super::)+)((?:[a-zA-Z_0-9]+::)*)(\{[^;]*\}|[a-zA-Z_0-9]+)").unwrap();
+    let mut paths = Vec::new();
+    for (_, [start, middle, ends]) in pattern.captures_iter(&code).map(|found| found.extract()) {
+        let base = if start == "crate::" { &[] } else { &module[..module.len() - start.matches("super").count()] };
+        for end in ends.split(['{', '}', ',']).map(str::trim).filter(|end| !end.is_empty()) {
+            paths.push([base, &Vec::from_iter(format!("{middle}{end}").split("::").map(String::from))].concat());
+        }
+    }
+    paths
+}
+
+/// `depth` is where the layer's name stands in a path.
+fn check(folder: &str, depth: usize, layers: &[&str]) {
+    let (mut faults, mut seen) = (Vec::new(), 0);
+    let layer = |path: &[String]| layers.iter().position(|layer| Some(*layer) == path.get(depth).map(String::as_str));
+    for (module, text) in modules(folder).iter().filter(|(module, _)| module.len() > depth) {
+        if matches!(module[0].as_str(), "lib" | "main" | "fuzzing") {
+            continue;
+        }
+        let own = layer(module).unwrap_or_else(|| panic!("{module:?} is in no layer"));
+        for path in imports(module, text) {
+            seen += 1;
+            if path[..depth] != module[..depth] || layer(&path).is_none_or(|other| other > own) {
+                faults.push(format!("{} imports {}", module.join("::"), path.join("::")));
+            }
+        }
+    }
+    assert!(faults.is_empty() && seen > 100, "{faults:#?}");
+}
+
+#[test]
+fn each_part_of_the_engine_imports_only_those_above_it() {
+    check("engine", 1, ENGINE);
+}
+
+#[test]
+fn imports_point_towards_the_engine() {
+    check("", 0, PROGRAM);
+}
+
+#[test]
+fn the_engine_has_no_io_no_clock_and_no_hosts_name() {
+    let banned = ["std::fs", "std::io", "std::net", "std::env", "std::time", "tokio", "async ", "::now("];
+    for (module, text) in modules("engine") {
+        for word in banned.iter().chain(&["Claude", "Codex", "Gemini", "opencode", "SWE-agent"]) {
+            assert!(!text.contains(word), "{module:?} has {word}");
+        }
+    }
+}

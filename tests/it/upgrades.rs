@@ -1,0 +1,127 @@
+//! What is stored outlives a change of settings or of release, and what cannot be read harms nothing else.
+
+use rusqlite::Connection;
+use serde_json::{Value, json};
+
+use crate::sqlite::{SETTLED, STORE};
+use crate::support::{Home, Server, call, fixture, injected, project, with};
+
+fn killed(server: Server) {
+    std::thread::sleep(SETTLED);
+    drop(server);
+}
+
+fn outcomes(server: &Server, session: &str) -> Vec<Value> {
+    let timeline = server.get(&format!("/sessions/{session}/timeline"));
+    timeline["stops"].as_array().unwrap().iter().map(|stop| stop["outcome"].clone()).collect()
+}
+
+#[test]
+fn what_is_known_is_not_counted_again_under_another_profile() {
+    let home = Home::new();
+    let events = [
+        with(call("s", "cat a.txt"), json!({"step": "m1", "call_id": "t1"})),
+        json!({"session": "s", "type": "assistant_message", "step": "m1", "usage": {"input_tokens": 1000}}),
+        with(call("s", "ls"), json!({"id": "e1"})),
+    ];
+    let server = home.serve(STORE);
+    server.post_all(&events);
+    server.stop();
+    let home = home.set("DE_MONITOR_PROFILE", "classic");
+    let server = home.serve(STORE);
+    server.post_all(&events);
+    let view = server.get("/sessions/s");
+    assert_eq!(json!([view["steps"], view["calls"], view["tokens"]]), json!([2, 2, 1000]));
+}
+
+#[test]
+fn a_journal_is_replayed_under_the_settings_of_its_time() {
+    let (home, reads) = (Home::configured("mode = 'observe'"), |name| {
+        Vec::from_iter((0..9).map(|n| call("b", &format!("cat {name}{n}.txt"))))
+    });
+    let server = home.serve(STORE);
+    std::thread::sleep(SETTLED);
+    server.post_all(&[vec![call("s", "make"); 5], reads("a")].concat());
+    killed(server);
+    home.write(".config/de-monitor/config.toml", "budget.steps = 10");
+    let server = home.serve(STORE);
+    assert_eq!(outcomes(&server, "s"), ["withheld"]);
+    assert_eq!(injected(&server.post_all(&reads("b")), "WRAP UP."), [1]);
+}
+
+#[test]
+fn the_list_agrees_with_each_session_after_a_change_of_settings() {
+    let home = Home::new();
+    let server = home.serve(STORE);
+    server.post_all(&vec![call("s", "make"); 6]);
+    server.stop();
+    home.write(".config/de-monitor/config.toml", "profile = 'classic'\nmode = 'observe'\nbudget.steps = 9");
+    let server = home.serve(STORE);
+    assert_eq!(server.get("/sessions")["sessions"][0], server.get("/sessions/s"));
+    assert_eq!((server.ids("status=degraded").len(), server.ids("status=healthy").len()), (0, 1));
+}
+
+#[test]
+fn an_unreadable_entry_is_counted_and_kept_and_hides_nothing() {
+    let home = Home::new();
+    let server = home.serve(STORE);
+    server.post_all(&["bad-card", "bad-state", "fine"].map(|id| call(id, "ls")));
+    server.stop();
+    let server = home.serve(STORE);
+    std::thread::sleep(SETTLED);
+    server.post(&call("journalled", "ls"));
+    killed(server);
+    let database = Connection::open(home.path(STORE)).unwrap();
+    let damage = "UPDATE sessions SET card = '[' WHERE id LIKE 'bad-%';
+                  UPDATE sessions SET state = x'00' WHERE id = 'bad-state';
+                  INSERT INTO journal VALUES (0, x'010000000000000001000000c1ffff');";
+    database.execute_batch(damage).unwrap();
+    let server = home.serve(STORE);
+    assert_eq!(server.ids(""), ["bad-card", "fine", "journalled"]);
+    assert_eq!(server.metric("dropped_total{where=\"unreadable\"}"), 3.0);
+    server.post(&call("bad-state", "ls"));
+    server.stop();
+    let text = |query| database.query_row(query, [], |row| row.get::<_, String>(0)).unwrap();
+    assert_eq!(text("SELECT hex(state) FROM sessions WHERE id = 'bad-state'"), "00");
+    assert_eq!(text("SELECT group_concat(hex(entry)) FROM set_aside"), "C1,FFFF");
+}
+
+/// What format 1's release said of each session in the fixtures, without what depends on the signals.
+pub fn assert_whole(server: &Server, answers: &str) {
+    for said in fixture(answers) {
+        let path = format!("/sessions/{}", said["view"]["session"].as_str().unwrap());
+        let (view, timeline) = (server.get(&path), server.get(&format!("{path}/timeline")));
+        for (field, value) in said["view"].as_object().unwrap() {
+            assert_eq!(&view[field], value, "{path} {field}");
+        }
+        for (list, fields) in [("stops", ["number", "call", "signal"]), ("steps", ["step", "agent", "ts"])] {
+            let kept = |timeline: &Value| {
+                Vec::from_iter(
+                    timeline[list].as_array().unwrap().iter().map(|item| fields.map(|field| item[field].clone())),
+                )
+            };
+            assert_eq!(kept(&timeline), kept(&said["timeline"]), "{path} {list}");
+        }
+        if path.contains("saved") {
+            assert_eq!(timeline["steps"], said["timeline"]["steps"], "{path}");
+        }
+        // History came along too: a retry and a response told again change nothing.
+        let again = |fields| with(call(view["session"].as_str().unwrap(), "cat notes.txt"), fields);
+        server.post_all(&[again(json!({"id": "e1"})), again(json!({"step": "m1", "call_id": "t1"}))]);
+        assert_eq!(server.get(&path)["calls"], view["calls"], "{path}");
+    }
+}
+
+/// The fixture has every kind of event three times: saved, only in the journal of a killed server, and half in each.
+#[test]
+fn a_killed_store_of_format_1_opens_whole() {
+    let home = Home::configured("limits.expire_days = 100000");
+    home.write(STORE, std::fs::read(project("tests/stores/format-1-killed.db")).unwrap());
+    killed(home.serve(STORE));
+    let server = home.serve(STORE);
+    assert_whole(&server, "stores/format-1-killed.jsonl");
+    assert_eq!(
+        (&server.get("/healthz")["status"], server.metric("dropped_total{where=\"unreadable\"}")),
+        (&json!("ok"), 0.0)
+    );
+}
