@@ -40,7 +40,7 @@ pub fn by_session<T>(
     let (mut sessions, mut places) = (Vec::new(), FxHashMap::default());
     for event in events {
         // Nothing is stored, so the key needs to be no secret.
-        let (id, facts) = engine.digest(event, Key::default());
+        let (id, facts) = engine.digest(Event { replayed: true, ..event }, Key::default());
         let place = *places.entry(id).or_insert_with_key(|id| {
             sessions.push(new(id));
             sessions.len() - 1

@@ -13,8 +13,8 @@ use crate::engine::Engine;
 use crate::engine::event::Outcome;
 use crate::engine::event::text;
 use crate::engine::facts::{Fact, Facts};
-use crate::logs::NoLog;
 use crate::logs::walk::{self, Source};
+use crate::logs::{Family, NoLog};
 use crate::replay;
 
 const INDEX: &str = "index.jsonl";
@@ -72,7 +72,7 @@ pub fn load(paths: &[PathBuf], engine: &Engine, progress: &ProgressBar) -> Resul
     progress.set_length(files.len() as u64);
     let read = |(source, entry): &(Source, Entry)| {
         progress.inc(1);
-        let mut log = match source.open() {
+        let mut log = match Family::open(source) {
             Err(cause) if source.named || matches!(cause, NoLog::Unreadable(_)) => {
                 bail!("{}: {cause}", source.path.display())
             }

@@ -38,7 +38,7 @@ impl Trace {
             let steps = agents.entry(facts.agent.clone()).or_default();
             // An event can complete the step before its own.
             for step in agent.steps().iter().rev().take(2) {
-                steps.insert(step.number(), card.evidence(step.number(), agent, profile));
+                steps.insert(step.number(), card.evidence(step.number(), agent, session.history().turn(), profile));
             }
             for call in agent.calls_in(agent.current().number()) {
                 let is_looping = card.readings_of(call).any(|reading| reading.axis == Axis::LoopRisk.into());

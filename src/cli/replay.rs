@@ -16,7 +16,7 @@ use crate::engine::event::{Body, Event};
 use crate::engine::signals::Axis;
 use crate::engine::view::Timeline;
 use crate::logs::walk::{self, Source};
-use crate::logs::{Log, NoLog};
+use crate::logs::{Family, NoLog};
 use crate::replay::{self, Run};
 
 /// Files read at once. Output keeps the order given, so this bounds what waits in memory.
@@ -130,12 +130,12 @@ fn post(server: &Client, events: impl Iterator<Item = Event>) -> Result<usize> {
     };
     for event in events.filter(|event| !event.hints.supplement) {
         agents.extend([(event.session.clone(), None), (event.session.clone(), event.agent.clone())]);
-        send(Some(event))?;
+        send(Some(Event { replayed: true, ..event }))?;
     }
     let sessions = agents.iter().filter(|(_, agent)| agent.is_none()).count();
     // A run of the past would otherwise be reported as stalled.
     for (session, agent) in agents {
-        send(Some(Event { agent, ..Event::new(session, Body::TurnEnd) }))?;
+        send(Some(Event { agent, replayed: true, ..Event::new(session, Body::TurnEnd) }))?;
     }
     send(None).map(|()| sessions)
 }
@@ -155,15 +155,15 @@ impl Tally {
         take: impl FnOnce(&mut dyn Iterator<Item = Event>) -> T,
     ) -> Option<(&'static str, T)> {
         let path = source.path.display();
-        let mut log: Log = source.open().map_err(|cause| self.pass_over(source, &cause)).ok()?;
+        let mut log = Family::open(source).map_err(|cause| self.pass_over(source, &cause)).ok()?;
         let taken = take(&mut log.by_ref().filter_map(|event| {
-            let damage = match event {
+            let (path, damage) = match event {
                 Ok(event) => return Some(event),
                 Err(damage) => damage,
             };
             self.skipped += 1;
             if self.skipped <= WARNINGS {
-                self.warnings.push(format!("{path}:{}: skipped: {}", damage.line, damage.cause));
+                self.warnings.push(format!("{}:{}: skipped: {}", path.display(), damage.line, damage.cause));
             }
             None
         }));

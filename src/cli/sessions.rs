@@ -152,5 +152,8 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
         lines.push(format!("  {axis:16} {:.2}  {}", view.axes[axis], finding.unwrap_or_default()).trim_end().into());
     }
     lines.extend(stops.iter().map(|stop| describe_stop(stop, paint)));
+    lines.extend(
+        view.notes.iter().map(|note| format!("Note at call {}, {}: {}", note.call, note.axis, plain(&note.detail))),
+    );
     lines.join("\n")
 }

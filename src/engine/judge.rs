@@ -4,7 +4,7 @@ use super::budget::Announced;
 use super::config::Settings;
 use super::facts::{Fact, Facts};
 use super::history::Agent;
-use super::record::{Point, Record, Stop};
+use super::record::{Note, Point, Record, Stop};
 use super::scoring::{Cause, Delivery, Profile, Scorecard, StopOutcome};
 use super::verdict::{Alert, AlertKind, Axes, Finding, Judgement, Verdict};
 
@@ -31,12 +31,13 @@ impl Judge<'_> {
         let verdict = Verdict::plain(self.session, self.agent.id(), health, Axes::of(self.card.levels()));
         let mut judgement = Judgement::from(verdict);
         judgement.alerts.extend(self.review_stops());
+        let speaks = self.record.speaks(self.settings) && !facts.replayed;
         if !self.agent.is_turn_over()
-            && let Some(cause) = self.card.due(health, &causes, self.record.stops_mut())
+            && let Some(cause) = self.card.due(health, &causes, speaks, self.record.stops_mut())
         {
-            self.raise_stop(cause, health);
+            self.raise_stop(cause, health, facts.replayed);
         }
-        let (speaks, can_carry) = (self.record.speaks(self.settings), facts.can_inject && !self.agent.is_turn_over());
+        let can_carry = facts.can_inject && !self.agent.is_turn_over();
         self.check_budget(facts, speaks && can_carry, &mut judgement);
         // A WRAP UP outranks a STOP, which stays pending.
         if can_carry
@@ -46,7 +47,18 @@ impl Judge<'_> {
             self.give_stop(delivery, speaks, &mut judgement);
         }
         judgement.verdict.findings = causes.into_iter().map(|cause| Finding::new(cause, self.profile)).collect();
+        judgement.verdict.notes = self.take_notes();
         judgement
+    }
+
+    fn take_notes(&mut self) -> Vec<Finding> {
+        let notes: Vec<_> =
+            self.card.notes(self.profile).into_iter().map(|note| Finding::new(note, self.profile)).collect();
+        for Finding { axis, signal, detail, .. } in notes.iter().cloned() {
+            let (agent, call) = (self.agent.id().map(String::from), self.record.meter().calls());
+            self.record.add_note(Note { axis, signal, detail, agent, call });
+        }
+        notes
     }
 
     /// `time` is in Unix milliseconds.
@@ -57,7 +69,7 @@ impl Judge<'_> {
         self.record.timeline_mut().plot(point, levels);
     }
 
-    fn raise_stop(&mut self, cause: &Cause, health: f64) {
+    fn raise_stop(&mut self, cause: &Cause, health: f64, replayed: bool) {
         let Finding { axis, signal, detail, .. } = Finding::new(cause.clone(), self.profile);
         let (current, meter) = (self.agent.current(), self.record.meter());
         let stop = Stop {
@@ -70,20 +82,19 @@ impl Judge<'_> {
             signal,
             detail,
             outcome: StopOutcome::Pending,
+            text: None,
+            replayed,
         };
         self.card.raise(self.record.stops_mut().raise(stop), cause);
     }
 
     fn give_stop(&mut self, Delivery { stop, signal, detail, repeated }: Delivery, speaks: bool, to: &mut Judgement) {
         let action = self.profile.catalog().signal(signal).action();
-        let (told, outcome) = match speaks {
-            true => ("was told to stop", StopOutcome::Delivered),
-            false => ("would have been told to stop", StopOutcome::Withheld),
-        };
+        let told = if speaks { "was told to stop" } else { "would have been told to stop" };
         to.verdict.inject = speaks.then(|| self.settings.wording.stop(&detail, action, repeated));
         to.alerts.push(self.alert(AlertKind::Stop, self.agent.id(), &format!("{told}. {detail}")));
         let call = self.record.meter().calls();
-        to.stop = self.record.stops_mut().give(stop, outcome, call, detail);
+        to.stop = self.record.stops_mut().give(stop, call, detail, to.verdict.inject.clone());
     }
 
     fn check_budget(&mut self, facts: &Facts, heard: bool, to: &mut Judgement) {

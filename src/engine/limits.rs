@@ -24,6 +24,8 @@ pub const FORGOTTEN_CALLS: usize = 16_384;
 pub const TIMELINE: usize = 1000;
 /// STOPs kept in full for the timeline.
 pub const STOPS: usize = 100;
+/// Notes kept for the operator.
+pub const NOTES: usize = 32;
 /// Event ids remembered, so that a retry changes nothing.
 pub const EVENT_IDS: usize = 256;
 /// Distinct edited files counted against a budget.

@@ -108,7 +108,7 @@ impl Session {
             let update = self.lasting.history.end_turn(ended);
             let mut judge = self.score(ended, &update, profile, settings);
             judge.card.end_turn(judge.record.stops_mut());
-            alerts.extend(judge.review_stops().filter(|_| ended == place));
+            alerts.extend(judge.review_stops());
             if ended == place && matches!(fact, Fact::Request(_)) {
                 judge.card.begin_turn(judge.record.stops_mut());
             }

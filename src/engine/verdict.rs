@@ -45,6 +45,9 @@ pub struct Verdict {
     pub axes: Axes,
     /// Why health is below 1, the costliest first.
     pub findings: Vec<Finding>,
+    /// What the latest step shows that may be trouble, and costs no health.
+    #[serde(default)]
+    pub notes: Vec<Finding>,
     /// Text to put into the agent's context, if there is anything to say.
     pub inject: Option<String>,
     /// Where the session stands against its budget, if it has one.
@@ -55,7 +58,17 @@ impl Verdict {
     /// One that says nothing.
     pub(crate) fn plain(session: &str, agent: Option<&str>, health: f64, axes: Axes) -> Self {
         let (session, agent, status) = (session.into(), agent.map(String::from), Status::of(health));
-        Self { session, agent, health, status, axes, findings: Vec::new(), inject: None, budget: None }
+        Self {
+            session,
+            agent,
+            health,
+            status,
+            axes,
+            findings: Vec::new(),
+            notes: Vec::new(),
+            inject: None,
+            budget: None,
+        }
     }
 }
 
@@ -135,7 +148,7 @@ impl Index<Axis> for Axes {
     }
 }
 
-/// One signal that costs health.
+/// What one signal has seen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Finding {

@@ -9,7 +9,7 @@ use super::budget::BudgetStatus;
 use super::config::Settings;
 use super::event::{Mode, Outcome};
 use super::history::Agent;
-use super::record::{Phase, Stop};
+use super::record::{Note, Phase, Stop};
 use super::scoring::average::THRESHOLD;
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
@@ -29,6 +29,9 @@ pub struct SessionView {
     pub min_health: f64,
     pub axes: Axes,
     pub findings: Vec<Finding>,
+    /// The latest of each signal that may be trouble, and costs no health.
+    #[serde(default)]
+    pub notes: Vec<Note>,
     /// What a stalled session hangs on.
     pub stall: Option<String>,
     /// Health over the latest steps.
@@ -208,6 +211,7 @@ impl SessionView {
             min_health: record.timeline().min_health(),
             axes: Axes::of(card.and_then(Scorecard::levels)),
             findings: findings(card, profile),
+            notes: record.notes().to_vec(),
             stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
             trend: points.skip(too_old).map(|point| point.health).collect(),
             calls: record.meter().calls(),

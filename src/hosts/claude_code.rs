@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::report::{HookCall, Report, none};
 use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
+use crate::engine::event::Body;
 use crate::engine::event::Json;
-use crate::engine::event::{Body, Decision};
 use crate::engine::limits;
 use crate::logs::{claude_code, tail};
 
@@ -67,8 +67,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             if let (_, usage @ Some(_)) = report.last_word() {
                 report.push(Body::AssistantMessage { text: String::new(), usage }).hints.supplement = true;
             }
-            let text = payload["prompt"].message_text();
-            report.push(Body::UserMessage { synthetic: !claude_code::is_prompt(&text), text });
+            claude_code::prompt(payload["prompt"].message_text()).into_iter().for_each(|body| _ = report.push(body));
             report.deliver();
         }
         name @ ("PreToolUse" | "PostToolUse" | "PostToolUseFailure") => {
@@ -87,13 +86,15 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             }
             let calls = entries.items().map(|entry| answered(&entry)).collect::<Result<Vec<_>, _>>()?;
             let step = calls.iter().find_map(|call| report.step_of(call.id.as_ref()));
+            let refused: Vec<_> = calls.iter().filter(|call| is_refused(call)).map(|call| call.id.clone()).collect();
             report.calls(calls, step, none);
+            refused.into_iter().for_each(|id| _ = report.push(Body::denied(id, None)));
             report.deliver();
         }
         "MessageDisplay" => {
             _ = report.push(Body::AssistantMessage { text: payload["delta"].message_text(), usage: None })
         }
-        "PermissionRequest" => _ = report.push(Body::Approval { call_id: None, decision: Decision::Requested }),
+        "PermissionRequest" => _ = report.push(Body::approval_requested()),
         "PostCompact" => _ = report.push(Body::Compaction),
         "Interrupt" | "StopFailure" => {
             report.catch_up(None, none);
@@ -112,7 +113,14 @@ fn answered(entry: &Json) -> Result<HookCall, &'static str> {
     let (call, output) = (HookCall::new(entry)?, entry["tool_response"].output_text());
     let text = output.as_deref().unwrap_or_default();
     let failed = text.starts_with("Exit code ") || text.starts_with("<tool_use_error>");
-    Ok(HookCall { result: Some((output, failed.then_some(true))), ..call })
+    // A command that fails always says so, and loose words in its output must not.
+    let error = Some(failed || claude_code::is_refusal(text)).filter(|error| *error || call.tool == "Bash");
+    let result = if claude_code::was_called_off(text) { (None, None) } else { (output, error) };
+    Ok(HookCall { result: Some(result), ..call })
+}
+
+fn is_refused(call: &HookCall) -> bool {
+    matches!(&call.result, Some((Some(output), _)) if claude_code::is_refusal(output))
 }
 
 fn look_up(payload: &Json) -> Extras {

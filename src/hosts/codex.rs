@@ -9,7 +9,7 @@ use super::report::{HookCall, Report};
 use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
-use crate::engine::event::{Body, Decision, Event};
+use crate::engine::event::{Body, Event};
 use crate::engine::limits;
 use crate::logs::{codex, tail};
 
@@ -93,7 +93,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             report.calls(vec![call], step, is_told_otherwise);
             report.deliver();
         }
-        "PermissionRequest" => _ = report.push(Body::Approval { call_id: None, decision: Decision::Requested }),
+        "PermissionRequest" => _ = report.push(Body::approval_requested()),
         "PostCompact" => _ = report.push(Body::Compaction),
         "Interrupt" => _ = report.push(Body::TurnEnd),
         "Stop" | "SubagentStop" => {
@@ -131,6 +131,7 @@ fn align(notes: &mut [Event]) {
             Body::ToolCall { tool, call_id, .. } if tool == SCRIPT => scripts.push(call_id.clone()),
             // A script's failure is that of the call that it left open.
             Body::ToolResult { call_id, error: Some(true), .. } if scripts.contains(call_id) => *call_id = None,
+            Body::Approval { call_id, .. } if scripts.contains(call_id) => *call_id = None,
             _ => {}
         }
     }

@@ -13,7 +13,7 @@ use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder, noti
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, Decision, Event};
+use crate::engine::event::{Body, Event};
 use crate::logs::{gemini_cli, tail};
 
 pub const HOST: Host = Host {
@@ -56,6 +56,7 @@ const VOCABULARY: Vocabulary = Vocabulary {
         (Kind::Read, &["readmanyfiles"]),
         (Kind::Search, &["searchfilecontent", "grepsearch"]),
         (Kind::Delegate, &["invokeagent"]),
+        (Kind::Wait, &["readbackgroundoutput", "listbackgroundprocesses"]),
         (Kind::Plan, &["writetodos", "updatetopic"]),
     ],
     wrapping: &["Process Group PGID:", "Exit Code:", "<untrusted_context>", "</untrusted_context>"],
@@ -92,7 +93,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             }
         }
         "Notification" if payload["notification_type"] == "ToolPermission" => {
-            report.push(Body::Approval { call_id: None, decision: Decision::Requested });
+            report.push(Body::approval_requested());
         }
         // Its `prompt_response` joins the whole turn's narration, with fragments repeated.
         "AfterAgent" => report.finish(&NULL, none),

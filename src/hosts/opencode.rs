@@ -5,9 +5,9 @@
 use super::report::{Report, name};
 use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
 use crate::engine::config::Vocabulary;
+use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, Decision};
 use crate::logs;
 
 pub const HOST: Host = Host {
@@ -43,7 +43,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             _ = report.push(Body::AssistantMessage { text: output["text"].message_text(), usage: None })
         }
         ("tool.execute.after", _) => {
-            let error = output["metadata"]["exit"].number().is_some_and(|code| code != 0.0);
+            let exit_code = output["metadata"]["exit"].number().map(|code| code as i32);
             // An MCP tool's result has `content` in place of `output`.
             let result = output["output"].or(&output["content"]).output_text();
             let (call_id, tool) = (name(&input["callID"]), name(&input["tool"]));
@@ -52,16 +52,15 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
                 tool,
                 input: input["args"].clone(),
                 output: result,
-                error: Some(error),
+                error: Some(exit_code.is_some_and(|code| code != 0)),
+                exit_code,
             });
             report.deliver();
         }
         // A tool that throws or is denied has no after-hook, so its STOP goes into the next request.
         ("experimental.chat.messages.transform", _) => report.deliver(),
         ("event", "message.part.updated") => part(&properties["part"], report),
-        ("event", "permission.asked" | "permission.updated") => {
-            _ = report.push(Body::Approval { call_id: None, decision: Decision::Requested })
-        }
+        ("event", "permission.asked" | "permission.updated") => _ = report.push(Body::approval_requested()),
         ("event", "session.compacted") => _ = report.push(Body::Compaction),
         ("event", "session.idle") => _ = report.push(Body::TurnEnd),
         ("", _) => return Err("it names no hook event"),
@@ -70,13 +69,22 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
     Ok(())
 }
 
+fn is_refusal(error: &str) -> bool {
+    let error = error.trim_start_matches("Error: ");
+    error.starts_with("The user rejected permission") || error.starts_with("The user has specified a rule")
+}
+
 fn part(part: &Json, report: &mut Report) {
     let state = &part["state"];
     let (call_id, tool, input) = (name(&part["callID"]), name(&part["tool"]), state["input"].clone());
     let body = match (part["type"].as_str(), state["status"].as_str(), tool) {
         (Some("tool"), Some("running"), Some(tool)) => Body::ToolCall { call_id, tool, input },
         (Some("tool"), Some("error"), tool) => {
-            Body::ToolResult { call_id, tool, input, output: state["error"].output_text(), error: Some(true) }
+            let output = state["error"].output_text();
+            let denial = output.as_deref().is_some_and(is_refusal).then(|| Body::denied(call_id.clone(), None));
+            report.push(Body::ToolResult { call_id, tool, input, output, error: Some(true), exit_code: None });
+            let Some(denial) = denial else { return };
+            denial
         }
         (Some("step-finish"), ..) => {
             let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);

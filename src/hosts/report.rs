@@ -130,6 +130,7 @@ impl Report {
                 input: known_input,
                 output,
                 error,
+                exit_code: None,
             }));
         }
         self.add_response(step.as_ref(), results, passed_over);
@@ -157,7 +158,8 @@ impl Report {
         bodies.sort_by_key(|(body, _)| match body {
             Body::ToolCall { .. } => 0,
             Body::AssistantMessage { .. } => 1,
-            _ => 2,
+            Body::ToolResult { .. } => 2,
+            _ => 3,
         });
         for (body, noted) in bodies {
             let supplement = noted && !matches!(body, Body::ToolCall { .. });

@@ -14,6 +14,8 @@ pub const FORMAT: Format = Format {
     },
     reader: || Box::new(read),
     markers: &[],
+    parent: |_| None,
+    subagents: |_| None,
     vocabulary: Vocabulary::NONE,
 };
 

@@ -1,5 +1,7 @@
 //! Claude Code's transcripts. A response is one line per content block, each repeating its id and its usage.
 
+use std::path::Path;
+
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
@@ -13,15 +15,60 @@ pub const FORMAT: Format = Format {
     },
     reader: || Box::<Lines>::default(),
     markers: &["\"assistant\"", "\"user\""],
+    parent,
+    subagents: |path| Some(path.with_extension("").join("subagents")),
     vocabulary: Vocabulary::NONE,
 };
 
-/// Lines in the user's name that the user did not write as a request.
-const NOT_A_PROMPT: &[&str] =
-    &["<local-command-", "<command-name>/compact", "<task-notification>", "<system-reminder>", "<bash-"];
+/// Lines in the user's name that never reach the model as a request: local commands, and their output.
+const LOCAL: &[&str] = &["<local-command-", "<command-name>", "<bash-", "Tool loaded."];
+/// Those that do reach it, and that the user did not write.
+const FROM_OTHERS: &[&str] = &["<task-notification>", "<teammate-message", "<system-reminder>", "Stop hook feedback:"];
+/// How results begin when the user, a rule, a hook or the classifier has refused the call. One that merely lacks an
+/// approval was refused by nobody.
+const REFUSALS: &[&str] = &[
+    "The user doesn't want to proceed",
+    "The user doesn't want to take this action",
+    "Permission to use ",
+    "Permission to read ",
+    "Permission for this ",
+    "Hook PreToolUse:",
+];
+/// A call that was called off because another failed did not fail itself.
+const CALLED_OFF: &[&str] = &["<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel"];
 
-pub fn is_prompt(text: &str) -> bool {
-    !NOT_A_PROMPT.iter().any(|start| text.trim_start().starts_with(start))
+fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.trim_start().starts_with(start))
+}
+
+/// The event for text in the user's name, if it is one.
+pub fn prompt(text: String) -> Option<Body> {
+    if starts_with_any(&text, LOCAL) {
+        return None;
+    }
+    // Of a slash command, the person typed only the arguments.
+    let arguments =
+        text.strip_prefix("<command-message>").map(|rest| rest.split_once("<command-args>").unwrap_or_default().1);
+    let typed = arguments.map(|arguments| arguments.split("</command-args>").next().unwrap_or_default().to_string());
+    Some(Body::UserMessage { synthetic: starts_with_any(&text, FROM_OTHERS), text: typed.unwrap_or(text) })
+}
+
+/// For the result of a call that did not run.
+pub fn is_refusal(output: &str) -> bool {
+    output.len() < 4000 && starts_with_any(output, REFUSALS)
+}
+
+pub fn was_called_off(output: &str) -> bool {
+    starts_with_any(output, CALLED_OFF)
+}
+
+/// `SESSION/subagents/.../agent-ID.jsonl`, or in older versions `agent-ID.jsonl` beside the session's own file.
+fn parent(path: &Path) -> Option<String> {
+    path.file_name()?.to_str().filter(|name| name.starts_with("agent-"))?;
+    match path.ancestors().find(|folder| folder.ends_with("subagents")) {
+        Some(folder) => Some(folder.parent()?.file_name()?.to_str()?.into()),
+        None => id(&super::first_record(path)?["sessionId"]),
+    }
 }
 
 #[derive(Default)]
@@ -32,10 +79,15 @@ struct Lines {
 
 impl Reader for Lines {
     fn read(&mut self, record: &Json, log: &mut Transcript) {
-        let (Some(kind @ ("user" | "assistant" | "system")), message) = (record["type"].as_str(), &record["message"])
+        let (Some(kind @ ("user" | "assistant" | "system" | "attachment")), message) =
+            (record["type"].as_str(), &record["message"])
         else {
             return;
         };
+        // A fork begins with a copy of its parent's past, which is that session's own.
+        if record["forkedFrom"].is_object() {
+            return;
+        }
         log.at(&record["timestamp"]);
         log.agent =
             (record["isSidechain"] == true).then(|| id(&record["agentId"]).unwrap_or_else(|| "sidechain".into()));
@@ -44,6 +96,10 @@ impl Reader for Lines {
             // An API error is logged as a response that no model gave.
             ("assistant", _) if message["model"] != "<synthetic>" => self.response(message, log),
             ("user", _) => user(record, log),
+            // Typed while the agent was at work.
+            ("attachment", _) if record["attachment"]["type"] == "queued_command" => {
+                prompt(record["attachment"]["prompt"].message_text()).into_iter().for_each(|body| _ = log.push(body));
+            }
             (_, Some("compact_boundary")) => _ = log.push(Body::Compaction),
             (_, Some("turn_duration")) => _ = log.push(Body::TurnEnd),
             _ => {}
@@ -78,16 +134,30 @@ fn user(record: &Json, log: &mut Transcript) {
     let mut has_text = !content.is_array();
     for block in content.items() {
         if block["type"] == "tool_result" {
-            log.result(&block["tool_use_id"], block["content"].output_text(), Some(block["is_error"] == true));
+            result(&block, log);
             answered = true;
         } else {
             has_text = true;
         }
     }
     let text = if has_text { content.message_text() } else { String::new() };
+    // Other lines marked as meta hold a skill's or a command's text, which follows what the user typed.
+    let is_own_line = !answered
+        && record["isCompactSummary"] != true
+        && (record["isMeta"] != true || starts_with_any(&text, FROM_OTHERS));
     if text.starts_with("[Request interrupted") {
         log.push(Body::TurnEnd);
-    } else if !answered && record["isMeta"] != true && record["isCompactSummary"] != true && is_prompt(&text) {
-        log.push(Body::user(text));
+    } else if let Some(body) = prompt(text).filter(|_| is_own_line) {
+        log.push(body);
+    }
+}
+
+fn result(block: &Json, log: &mut Transcript) {
+    let (call, output, error) = (&block["tool_use_id"], block["content"].output_text(), block["is_error"] == true);
+    let complaint = output.as_deref().filter(|_| error).unwrap_or_default();
+    let (refused, called_off) = (is_refusal(complaint), was_called_off(complaint));
+    log.result(call, output.filter(|_| !called_off), Some(error).filter(|_| !called_off));
+    if refused {
+        log.refused(call);
     }
 }

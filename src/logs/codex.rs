@@ -1,11 +1,14 @@
 //! Codex's rollouts. Nothing marks a response, so one runs from its first item to its first result or its usage.
 
+use std::path::Path;
+
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, text};
+use crate::engine::event::{Body, text, timestamp};
+use crate::engine::facts::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
     name: "codex",
@@ -17,18 +20,14 @@ pub const FORMAT: Format = Format {
     },
     reader: || Box::<Rollout>::default(),
     markers: &["\"response_item\"", "\"token_usage_record\"", "\"CommandExecution\""],
+    parent,
+    subagents: |_| None,
     vocabulary: Vocabulary::NONE,
 };
 
 /// Context that Codex sends in the user's name.
-const NOT_A_PROMPT: &[&str] = &[
-    "<environment_context>",
-    "<user_instructions>",
-    "# AGENTS.md",
-    "<turn_aborted>",
-    "<subagent_notification>",
-    "<skill>",
-];
+const NOT_A_PROMPT: &[&str] =
+    &["<environment_context>", "<user_instructions>", "# AGENTS.md", "<turn_aborted>", "<skill>"];
 
 #[derive(Default)]
 struct Rollout {
@@ -37,6 +36,20 @@ struct Rollout {
     /// Its usage is known. Newer versions report it twice, and older ones repeat the last.
     priced: bool,
     last_total: Json,
+    has_meta: bool,
+    forked_as: Option<String>,
+    /// While a fork's copy of its parent's past is being passed over: the fork's id and time.
+    inherited: Option<(String, Option<f64>)>,
+}
+
+fn parent_in(meta: &Json) -> &Json {
+    meta["parent_thread_id"].or(&meta["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
+}
+
+fn parent(path: &Path) -> Option<String> {
+    path.file_name()?.to_str().filter(|name| name.starts_with("rollout-"))?;
+    let meta = &super::first_record(path)?["payload"];
+    id(meta["session_id"].or(parent_in(meta))).filter(|_| parent_in(meta).is_string())
 }
 
 impl Reader for Rollout {
@@ -44,10 +57,16 @@ impl Reader for Rollout {
         log.at(&record["timestamp"]);
         let payload = &record["payload"];
         match record["type"].as_str().unwrap_or_default() {
-            "session_meta" => {
-                log.session(payload["session_id"].or(&payload["id"]), &payload["cwd"], &NULL);
-                log.agent = id(&payload["id"]).filter(|_| payload["parent_thread_id"].is_string());
+            "session_meta" if !std::mem::replace(&mut self.has_meta, true) => {
+                log.session(payload["session_id"].or(parent_in(payload)).or(&payload["id"]), &payload["cwd"], &NULL);
+                log.agent = id(&payload["id"]).filter(|_| parent_in(payload).is_string());
+                self.forked_as = id(&payload["id"]).filter(|_| payload["forked_from_id"].is_string());
             }
+            // A fork carries its parent's too, before the copy of its past.
+            "session_meta" => {
+                self.inherited = self.forked_as.take().map(|own| (own, timestamp(&record["timestamp"].scalar())))
+            }
+            _ if self.is_inherited(record) => {}
             "response_item" => self.item(payload, log),
             "event_msg" => self.event(payload, log),
             "token_usage_record" => {
@@ -61,6 +80,13 @@ impl Reader for Rollout {
 }
 
 impl Rollout {
+    /// The copy is written all at once, and ends at the first turn that is newer than the fork: ids sort by time.
+    fn is_inherited(&mut self, record: &Json) -> bool {
+        let (turn, time) = (record["payload"]["turn_id"].as_str(), timestamp(&record["timestamp"].scalar()));
+        self.inherited.take_if(|(own, copied)| turn > Some(own.as_str()) || time > copied.map(|copied| copied + 1.0));
+        self.inherited.is_some()
+    }
+
     fn respond(&mut self, item: &Json, log: &mut Transcript) {
         if !std::mem::replace(&mut self.open, true) {
             self.priced = false;
@@ -82,7 +108,9 @@ impl Rollout {
             ("message", Some("user")) => {
                 let text = item["content"].message_text();
                 let kind = item["internal_chat_message_metadata_passthrough"]["content_item_kinds"].first();
-                if !NOT_A_PROMPT.iter().any(|start| text.starts_with(start))
+                if text.starts_with("<subagent_notification>") {
+                    log.nudge(text);
+                } else if !NOT_A_PROMPT.iter().any(|start| text.starts_with(start))
                     && !kind.as_str().is_some_and(|kind| kind.starts_with("environments."))
                 {
                     self.open = false;
@@ -103,10 +131,22 @@ impl Rollout {
                     item["arguments"].or(&item["input"]).or(&item["action"]),
                 );
             }
+            // The provider runs it, and the log has no result.
+            ("web_search_call", _) => {
+                self.respond(item, log);
+                let call =
+                    Json::of(&id(&item["id"]).unwrap_or_else(|| format!("search-{:x}", hash(item.raw().as_bytes()))));
+                log.call(&call, &"web_search".into(), &item["action"]);
+                log.result(&call, None, Some(item["status"] == "failed"));
+            }
             ("function_call_output" | "custom_tool_call_output", _) => {
                 self.open = false;
                 let (output, error) = outcome(&item["output"]);
+                let refused = output.as_deref().is_some_and(|output| error == Some(true) && is_refusal(output));
                 log.result(&item["call_id"], output, error);
+                if refused {
+                    log.refused(&item["call_id"]);
+                }
             }
             _ => {}
         }
@@ -121,7 +161,10 @@ impl Rollout {
             }
             "item_completed" if item["type"] == "CommandExecution" => {
                 let output = item["aggregated_output"].output_text();
-                log.result(&item["id"], output, item["exit_code"].number().map(|code| code != 0.0));
+                match item["exit_code"].number() {
+                    Some(code) => log.exited(&item["id"], output, code as i32),
+                    None => log.result(&item["id"], output, None),
+                }
             }
             "task_complete" | "turn_aborted" => {
                 self.open = false;
@@ -147,13 +190,35 @@ fn outcome(output: &Json) -> (Option<String>, Option<bool>) {
     if let Some(wrapped) = text.starts_with("{\"output\"").then(|| text::parse::<Json>(&text).ok()).flatten() {
         return (wrapped["output"].output_text(), wrapped["metadata"]["exit_code"].number().map(|code| code != 0.0));
     }
+    // Some versions repeat the command, which may be many lines, before their own header.
+    let header = text.starts_with("Command: ").then(|| text.find("\nChunk ID: ")).flatten();
+    let text = &text[header.map_or(0, |newline| newline + 1)..];
     let code = |line: &str| {
         line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: ")).map(|code| code != "0")
     };
-    let failures = ["Script failed", "apply_patch verification failed", "exec_command failed", "unsupported call"];
+    let failures = [
+        "Script failed",
+        "apply_patch verification failed",
+        "exec_command failed",
+        "write_stdin failed",
+        "unsupported call",
+        "patch rejected",
+        "exec command rejected",
+    ];
     let error =
         text.lines().take(4).find_map(code).or(failures.iter().any(|start| text.starts_with(start)).then_some(true));
     // In code mode the tool's own error follows the script's.
-    let text = text.split_once("Script error:\n").map_or(text.as_str(), |(_, error)| error);
+    let text = text.split_once("Script error:\n").map_or(text, |(_, error)| error);
     (Some(text.into()), error)
+}
+
+/// For the output of a call that failed. An approval that could not be asked for was refused by nobody.
+fn is_refusal(output: &str) -> bool {
+    let opens = ["exec_command failed", "patch rejected", "exec command rejected"]
+        .iter()
+        .any(|start| output.starts_with(start));
+    opens
+        && ["rejected by user", "rejected: policy", "rejected: blocked by policy"]
+            .iter()
+            .any(|cause| output.contains(cause))
 }

@@ -1,6 +1,7 @@
 //! Gemini CLI's chats: one document with `messages`, or JSON Lines in which a message is rewritten as it grows.
 
 use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
@@ -19,8 +20,24 @@ pub const FORMAT: Format = Format {
     },
     reader: || Box::<Chat>::default(),
     markers: &["\"gemini\"", "\"user\""],
+    parent,
+    subagents,
     vocabulary: Vocabulary::NONE,
 };
+
+/// A session's file is named after this much of its id, and its subagents' folder after the whole.
+const SHORT_ID: usize = 8;
+
+fn parent(path: &Path) -> Option<String> {
+    let folder = path.parent().filter(|folder| folder.parent().is_some_and(|chats| chats.ends_with("chats")))?;
+    Some(folder.file_name()?.to_str()?.get(..SHORT_ID)?.into())
+}
+
+fn subagents(path: &Path) -> Option<PathBuf> {
+    path.file_name()?.to_str().filter(|name| name.starts_with("session-"))?;
+    let session = id(&super::first_record(path)?["sessionId"]).filter(|session| !session.contains(['/', '\\', '.']))?;
+    Some(path.with_file_name(session))
+}
 
 /// A message grows only while it is among the latest few.
 const REWRITABLE: usize = 32;
@@ -90,8 +107,16 @@ fn response(message: &Json, text: String, log: &mut Transcript) {
         output.iter_mut().for_each(|text| text.truncate(text.find("<hook_context>").unwrap_or(text.len())));
         let error = call["status"] != "success" || output.as_deref().is_some_and(exited_badly);
         log.at(&call["timestamp"]);
+        let refused = call["status"] != "success" && output.as_deref().is_some_and(is_refusal);
         log.result(&call["id"], output, Some(error));
+        if refused {
+            log.refused(&call["id"]);
+        }
     }
+}
+
+fn is_refusal(error: &str) -> bool {
+    ["denied by policy", "User did not allow", "User denied"].iter().any(|cause| error.contains(cause))
 }
 
 /// A command that fails is a successful call to Gemini CLI, which says so only in the result's last lines.

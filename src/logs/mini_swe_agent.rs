@@ -17,6 +17,8 @@ pub const FORMAT: Format = Format {
     },
     reader: || Box::new(read),
     markers: &[],
+    parent: |_| None,
+    subagents: |_| None,
     vocabulary: Vocabulary::NONE,
 };
 

@@ -1,11 +1,15 @@
 //! Logs that people already have, read into events. One file a format.
 
+mod family;
 mod log;
 mod records;
 pub mod tail;
 mod transcript;
 pub mod walk;
 
+use std::path::{Path, PathBuf};
+
+pub use self::family::Family;
 pub use self::log::{Log, NoLog};
 use self::transcript::Transcript;
 pub use self::transcript::usage;
@@ -31,6 +35,10 @@ pub struct Format {
     reader: fn() -> Box<dyn Reader>,
     /// A line with none of these is of no use, which spares a hook from parsing it.
     markers: &'static [&'static str],
+    /// For a subagent's file: what the name of its parent's file ends with.
+    parent: fn(&Path) -> Option<String>,
+    /// Where a session's subagents may have their files.
+    subagents: fn(&Path) -> Option<PathBuf>,
     /// For a harness that is not among the hosts.
     pub vocabulary: Vocabulary,
 }
@@ -46,4 +54,8 @@ impl<F: FnMut(&Json, &mut Transcript)> Reader for F {
     fn read(&mut self, record: &Json, log: &mut Transcript) {
         self(record, log);
     }
+}
+
+fn first_record(path: &Path) -> Option<Json> {
+    Some(records::Records::new(std::fs::File::open(path).ok()?).next()?.ok()?.value)
 }

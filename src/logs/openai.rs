@@ -18,6 +18,8 @@ pub const FORMAT: Format = Format {
         })
     },
     markers: &[],
+    parent: |_| None,
+    subagents: |_| None,
     vocabulary: OPENHANDS,
 };
 

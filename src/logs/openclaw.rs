@@ -12,6 +12,8 @@ pub const FORMAT: Format = Format {
     recognises: |record| record["type"] == "message" && record["message"]["role"].is_string(),
     reader: || Box::new(read),
     markers: &[],
+    parent: |_| None,
+    subagents: |_| None,
     vocabulary: Vocabulary {
         tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
         ..Vocabulary::NONE
@@ -24,7 +26,7 @@ fn read(record: &Json, log: &mut Transcript) {
     match (record["type"].as_str().unwrap_or_default(), message["role"].as_str()) {
         ("session", _) => log.session(&record["id"], &record["cwd"], &NULL),
         ("compaction", _) => _ = log.push(Body::Compaction),
-        ("message", Some("user")) => _ = log.push(Body::user(message["content"].message_text())),
+        ("message", Some("user")) => _ = log.push(Body::user(typed(&message["content"].message_text()))),
         ("message", Some("assistant")) => {
             let (counts, cached) = (&message["usage"], &message["usage"]["cacheRead"]);
             log.step = id(&record["id"]);
@@ -42,4 +44,10 @@ fn read(record: &Json, log: &mut Transcript) {
         }
         _ => {}
     }
+}
+
+/// The gateway puts its own notices before a message. A scheduled prompt starts a turn like any other.
+fn typed(text: &str) -> String {
+    let is_notice = |line: &&str| line.starts_with("System: [");
+    text.lines().filter(|line| !is_notice(line)).collect::<Vec<_>>().join("\n")
 }

@@ -14,6 +14,8 @@ pub const FORMAT: Format = Format {
     recognises: |record| record["trajectory"].first()["action"].is_string(),
     reader: || Box::new(read),
     markers: &[],
+    parent: |_| None,
+    subagents: |_| None,
     vocabulary: Vocabulary {
         commands: &[
             (Kind::Read, &["str_replace_editor view", "open", "goto", "scroll_up", "scroll_down"]),

@@ -56,7 +56,7 @@ pub fn responses_in(bytes: &[u8], from_start: bool, format: &Format) -> (Vec<Eve
     let mut reader = (format.reader)();
     useful.filter_map(|line| text::parse(&text::decode(line)).ok()).for_each(|record| reader.read(&record, &mut log));
     reader.finish(&mut log);
-    let prompt = log.events.iter().rposition(|event| matches!(event.body, Body::UserMessage { .. }));
+    let prompt = log.events.iter().rposition(|event| matches!(event.body, Body::UserMessage { synthetic: false, .. }));
     let mut events = Vec::from(log.events.split_off(prompt.unwrap_or(0)));
     let mut steps: Vec<_> = events
         .iter()

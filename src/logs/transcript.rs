@@ -100,10 +100,37 @@ impl Transcript {
     /// A result whose call is not in the log, which happens where a log was cut or resumed, makes no call.
     pub fn result(&mut self, call_id: &Json, output: Option<String>, error: Option<bool>) {
         let call_id = id(call_id);
+        self.about_call(call_id.clone(), Body::result(call_id, output, error));
+    }
+
+    pub fn exited(&mut self, call_id: &Json, output: Option<String>, exit_code: i32) {
+        let (call_id, error) = (id(call_id), Some(exit_code != 0));
+        let result = Body::ToolResult {
+            call_id: call_id.clone(),
+            tool: None,
+            input: Json::default(),
+            output,
+            error,
+            exit_code: Some(exit_code),
+        };
+        self.about_call(call_id, result);
+    }
+
+    /// The user or a policy refused a call. The engine reads from its result whether that says what to do next.
+    pub fn refused(&mut self, call_id: &Json) {
+        self.about_call(id(call_id), Body::denied(id(call_id), None));
+    }
+
+    /// Words from the harness or another agent.
+    pub fn nudge(&mut self, text: String) {
+        self.push(Body::UserMessage { text, synthetic: true });
+    }
+
+    fn about_call(&mut self, call_id: Option<String>, body: Body) {
         let known = |id| self.calls.get(id).or_else(|| self.older_calls.get(id));
         let step = call_id.as_ref().map_or(Some(&self.step), known).cloned();
         let (supplement, step) = (step.is_none(), step.unwrap_or_else(|| self.step.clone()));
-        let event = self.push(Body::result(call_id, output, error));
+        let event = self.push(body);
         (event.step, event.hints.supplement) = (step, supplement);
     }
 }

@@ -4,48 +4,90 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
-use super::{Log, NoLog};
+use super::{FORMATS, Log, NoLog};
 use crate::engine::event::text;
 
 pub struct Source {
     pub path: PathBuf,
     /// The user named this very file, so it is an error if it is no log.
     pub named: bool,
+    /// The logs of its subagents, which are scored with it.
+    pub(super) subagents: Vec<Source>,
     /// Why the folder could not be listed.
     unreadable: Option<String>,
 }
 
 /// Every file, in the order given; a folder's in order of name. `-` is standard input.
+///
+/// A subagent's file goes with its parent's, if that is among them, unless the user named it by itself.
 pub fn sources(paths: &[PathBuf]) -> Vec<Source> {
-    let mut sources = Vec::new();
+    let (mut sources, named) = (Vec::new(), FxHashSet::from_iter(paths.iter().map(PathBuf::as_path)));
     for path in paths {
-        if !path.is_dir() {
-            sources.push(Source { path: path.clone(), named: true, unreadable: None });
+        if path.is_dir() {
+            sources.extend(join_families(files_under(path)));
             continue;
         }
-        let wanted = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
-        };
-        for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(wanted) {
-            sources.extend(match entry {
-                Ok(entry) => {
-                    entry.path().is_file().then(|| Source { path: entry.into_path(), named: false, unreadable: None })
-                }
-                Err(error) => Some(Source {
-                    path: error.path().unwrap_or(path).into(),
-                    named: false,
-                    unreadable: Some(error.to_string()),
-                }),
-            });
-        }
+        let folders = FORMATS.iter().filter_map(|format| (format.subagents)(path)).filter(|folder| folder.is_dir());
+        let found = folders.flat_map(|folder| files_under(&folder));
+        let subagents =
+            found.filter(|file| parent_of(&file.path).is_some() && !named.contains(file.path.as_path())).collect();
+        sources.push(Source { named: true, subagents, ..Source::found(path.clone()) });
     }
     sources
 }
 
+fn files_under(folder: &Path) -> Vec<Source> {
+    let wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
+    };
+    let source = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
+        Ok(entry) => entry.path().is_file().then(|| Source::found(entry.into_path())),
+        Err(error) => {
+            Some(Source { unreadable: Some(error.to_string()), ..Source::found(error.path().unwrap_or(folder).into()) })
+        }
+    };
+    WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted).filter_map(source).collect()
+}
+
+fn parent_of(path: &Path) -> Option<String> {
+    FORMATS.iter().find_map(|format| (format.parent)(path))
+}
+
+fn join_families(files: Vec<Source>) -> Vec<Source> {
+    let parents: Vec<_> = files.iter().map(|file| parent_of(&file.path)).collect();
+    let lengths = FxHashSet::from_iter(parents.iter().flatten().map(String::len));
+    let mut by_ending = FxHashMap::default();
+    for (place, file) in files.iter().enumerate() {
+        let name = file.path.file_stem().and_then(|name| name.to_str()).unwrap_or_default();
+        by_ending
+            .extend(lengths.iter().filter_map(|length| Some((name.get(name.len().checked_sub(*length)?..)?, place))));
+    }
+    let parents: Vec<_> = parents.iter().map(|ending| by_ending.get(ending.as_deref()?).copied()).collect();
+    // A subagent may have its own. Files that name each other in a ring have no root, and stay apart.
+    let root_of = |place| {
+        std::iter::successors(Some(place), |place: &usize| parents[*place])
+            .take(16)
+            .find(|place| parents[*place].is_none())
+    };
+    let mut files: Vec<_> = files.into_iter().map(Some).collect();
+    for place in 0..files.len() {
+        if let Some(root) = root_of(place).filter(|root| *root != place) {
+            let subagent = files[place].take();
+            files[root].iter_mut().zip(subagent).for_each(|(root, subagent)| root.subagents.push(subagent));
+        }
+    }
+    files.into_iter().flatten().collect()
+}
+
 impl Source {
-    pub fn open(&self) -> Result<Log<'static>, NoLog> {
+    fn found(path: PathBuf) -> Self {
+        Self { path, named: false, subagents: Vec::new(), unreadable: None }
+    }
+
+    pub(super) fn open(&self) -> Result<Log<'static>, NoLog> {
         if let Some(error) = &self.unreadable {
             return Err(io::Error::other(error.clone()).into());
         }

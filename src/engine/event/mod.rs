@@ -31,6 +31,9 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
     pub can_inject: bool,
+    /// It is from a log, so no agent will see what is said to it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
     #[serde(flatten)]
@@ -63,10 +66,15 @@ pub enum Body {
         /// `None` if the client sent none, which is not the same as an empty one.
         output: Option<String>,
         error: Option<bool>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        exit_code: Option<i32>,
     },
     Approval {
         call_id: Option<String>,
         decision: Decision,
+        /// What the user wrote with it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        feedback: Option<String>,
     },
     Compaction,
     TurnEnd,
@@ -153,6 +161,7 @@ impl Event {
             id: None,
             step: None,
             can_inject: true,
+            replayed: false,
             labels: Labels::new(),
             body,
             hints: Hints::default(),
@@ -165,8 +174,16 @@ impl Body {
         Self::UserMessage { text: text.into(), synthetic: false }
     }
 
+    pub fn approval_requested() -> Self {
+        Self::Approval { call_id: None, decision: Decision::Requested, feedback: None }
+    }
+
+    pub fn denied(call_id: Option<String>, feedback: Option<String>) -> Self {
+        Self::Approval { call_id, decision: Decision::Denied, feedback }
+    }
+
     pub fn result(call_id: Option<String>, output: Option<String>, error: Option<bool>) -> Self {
-        Self::ToolResult { call_id, tool: None, input: Json::default(), output, error }
+        Self::ToolResult { call_id, tool: None, input: Json::default(), output, error, exit_code: None }
     }
 }
 

@@ -91,6 +91,18 @@ pub struct Wire {
     #[schema(value_type = Option<bool>)]
     #[serde(default, deserialize_with = "scalar")]
     error: Value,
+    /// A command's. Any but 0 is a failure, except from programs that answer by it, such as `grep`.
+    #[schema(value_type = Option<i32>)]
+    #[serde(default, deserialize_with = "scalar")]
+    exit_code: Value,
+    /// What the user wrote with a decision.
+    #[schema(value_type = Option<String>)]
+    #[serde(default, deserialize_with = "scalar")]
+    feedback: Value,
+    /// True for an event from a log: nothing is injected, and a STOP is never judged.
+    #[schema(value_type = Option<bool>)]
+    #[serde(default, deserialize_with = "scalar")]
+    replayed: Value,
     #[schema(value_type = Option<Decision>)]
     #[serde(default, deserialize_with = "scalar")]
     decision: Value,
@@ -189,11 +201,13 @@ impl Wire {
                 input: input(&mut self.input)?,
                 output: self.output.0.take(),
                 error: flag("error", &self.error)?,
+                exit_code: exit_code(&self.exit_code),
             },
             Some("approval") => Body::Approval {
                 call_id: id("call_id", self.call_id.take())?,
                 decision: word("decision", self.decision.take(), "granted, denied or requested")?
                     .unwrap_or(Decision::Requested),
+                feedback: self.feedback.as_str().map(String::from),
             },
             Some("compaction") => Body::Compaction,
             Some("turn_end") => Body::TurnEnd,
@@ -214,6 +228,7 @@ impl Wire {
             id: id("id", self.id.take())?,
             step: id("step", self.step.take())?,
             can_inject: flag("can_inject", &self.can_inject)?.unwrap_or(true),
+            replayed: self.replayed == true,
             labels: labels(self.labels.shallow())?,
             body,
             hints: Hints::default(),
@@ -262,6 +277,11 @@ fn flag(field: &str, value: &Value) -> Result<Option<bool>, String> {
         Value::Bool(flag) => Ok(Some(*flag)),
         _ => Err(format!("`{field}` must be true or false")),
     }
+}
+
+/// Earlier releases ignored this field, so a value that is no code is ignored still.
+fn exit_code(value: &Value) -> Option<i32> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).map(|code| code as i32)
 }
 
 fn word<T: DeserializeOwned>(field: &str, value: Value, choices: &str) -> Result<Option<T>, String> {

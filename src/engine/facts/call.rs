@@ -7,6 +7,7 @@ use super::brief::Brief;
 use super::fingerprint::{Fingerprint, Key, Sketch, Tag, chain, hash};
 use super::input;
 use super::paths::Path;
+use super::programs::{self, AnswersByExit, Check};
 use super::rules::Forbidden;
 use super::script::{self, Effects, RewriteScope};
 use super::shell::{self, Dialect};
@@ -40,12 +41,13 @@ pub struct CallFacts {
     pub change: Option<(Tag, Tag)>,
     pub waits: bool,
     pub idle: bool,
-    pub skips_check: bool,
+    pub skips: Option<Check>,
+    pub answers_by_exit: AnswersByExit,
     pub exempt: bool,
     pub allowance: u16,
     /// Seconds: its own, else the tool's configured one.
     pub timeout: Option<f32>,
-    /// A tool of no known kind that, by its name, changes something.
+    /// By its name or its words, it changes something other than a file that it names.
     pub acts: bool,
 }
 
@@ -60,7 +62,11 @@ pub struct Targets {
     /// Each weighty command with its arguments.
     pub commands: Vec<Tag>,
     pub rewrite: RewriteScope,
+    /// The main command word for word, unless another command runs it.
+    pub spelling: Option<Tag>,
     pub brief: Option<Brief>,
+    /// The model or kind of agent that the brief is for.
+    pub addressee: Tag,
     pub forbidden: Option<Forbidden>,
 }
 
@@ -98,6 +104,7 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
         edits: kind == Kind::Edit,
         acts: kind == Kind::Other && tools::acts_on_something(name),
         waits: kind == Kind::Wait,
+        answers_by_exit: if kind == Kind::Search { AnswersByExit::IfSilent } else { AnswersByExit::Never },
         exempt: settings.exempt,
         allowance: settings.allowance,
         timeout: tools::timeout(name, input, lexicon).or(settings.worst_seconds().map(|seconds| seconds as f32)),
@@ -109,6 +116,8 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
     let path = configured(&settings.path_field).or_else(|| field(input, tools::PATH));
     match kind {
         Kind::Shell => match configured(&settings.command_field).map(Cow::from).or_else(|| command_line(input)) {
+            // Harnesses that drive a terminal wait by sending nothing.
+            Some(script) if script.trim().is_empty() => (reader.facts.kind, reader.facts.waits) = (Kind::Wait, true),
             Some(script) if find(&script, PATCH_START).is_some() => reader.patch(&script),
             Some(script) => reader.script(&script, Dialect::of(name, &script)),
             None => {}
@@ -116,6 +125,8 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
         Kind::Edit => reader.edit(path, input),
         Kind::Delegate => {
             reader.targets.brief = field(input, tools::BRIEF).or(input.as_str()).map(|text| Brief::new(text, key));
+            reader.targets.addressee =
+                key.tag(&String::from_iter(tools::ADDRESSEE.iter().map(|name| input[name].raw())));
         }
         _ => {
             reader.subject = path.filter(|_| kind == Kind::Read).unwrap_or_default().into();
@@ -188,14 +199,20 @@ impl CallReader<'_> {
         self.facts.edits = effects.edits;
         self.facts.waits = effects.sleeps;
         self.facts.idle = effects.is_idle();
-        self.facts.skips_check = effects.skipping.is_some();
+        self.facts.skips = effects.skipping.map(|(_, check)| check);
+        self.facts.acts =
+            effects.kind == Kind::Shell && effects.weighty.iter().any(|command| programs::changes_something(command));
+        // `grep x f | head` exits as `head` does, so it is the last command of all that counts.
+        self.facts.answers_by_exit =
+            commands.last().map(|last| programs::answers_by_exit(last, effects.weighty.len())).unwrap_or_default();
         // In `git add . && git commit`, it is the last that fails or succeeds.
         let same_program =
             |main: &shell::Command| effects.weighty.iter().rfind(|c| c.program() == main.program()).copied();
         if let Some(main) = effects.main.map(|main| same_program(main).unwrap_or(main)) {
             let subcommand = main.subcommand().unwrap_or_default();
             self.facts.act = self.key.seal_short(chain(hash(main.program().as_bytes()), hash(subcommand.as_bytes())));
-            let subject = effects.skipping.unwrap_or(main);
+            let subject = effects.skipping.map_or(main, |(command, _)| command);
+            self.targets.spelling = Some(self.key.tag(&main.words.join(" "))).filter(|_| !main.nested);
             self.facts.program = self.key.tag(subject.program());
             self.subject = subject.shown_name(sound).unwrap_or_default().into();
         }

@@ -61,7 +61,7 @@ const LONGEST_NUMBER: usize = 24;
 pub fn masked_hash(line: &str) -> u64 {
     let bytes = line.as_bytes();
     let (mut so_far, mut kept_from, mut at) = (0, 0, 0);
-    while let Some(digit) = first_digit(&bytes[at..]).map(|offset| at + offset) {
+    while let Some(digit) = bytes[at..].iter().position(u8::is_ascii_digit).map(|offset| at + offset) {
         // An id may begin with letters.
         let start = digit - bytes[at..digit].iter().rev().take_while(|b| b.is_ascii_alphanumeric()).count();
         let end = digit + bytes[digit..].iter().take_while(|b| b.is_ascii_alphanumeric()).count();
@@ -76,20 +76,6 @@ pub fn masked_hash(line: &str) -> u64 {
         };
     }
     chain(so_far, hash(&bytes[kept_from..]))
-}
-
-/// Most of a line has no digit, so eight bytes are tested at once.
-fn first_digit(bytes: &[u8]) -> Option<usize> {
-    const EACH: u64 = u64::from_ne_bytes([1; 8]);
-    let (blocks, tail) = bytes.as_chunks::<8>();
-    let in_block = |(index, block): (usize, &[u8; 8])| {
-        // Digits become 0 to 9, the only values that leave the high bit clear when 0x76 is added.
-        let values = u64::from_le_bytes(*block) ^ (EACH * 0x30);
-        let digits = !(((values & (EACH * 0x7F)) + EACH * 0x76) | values) & (EACH * 0x80);
-        (digits != 0).then(|| 8 * index + digits.trailing_zeros() as usize / 8)
-    };
-    let in_tail = || tail.iter().position(u8::is_ascii_digit).map(|offset| 8 * blocks.len() + offset);
-    blocks.iter().enumerate().find_map(in_block).or_else(in_tail)
 }
 
 /// The end of a timestamp, a time of day, a duration or an address that begins here.
@@ -164,15 +150,6 @@ mod tests {
             ("<Job object at 0x7f3a2c1d9e50>", "<Job object at 0x7f0000aa0010>"),
         ] {
             assert_eq!(masked_hash(a), masked_hash(b), "{a}");
-        }
-    }
-
-    #[test]
-    fn finds_a_digit_and_no_other_byte_at_every_place() {
-        for (byte, place) in (0..=u8::MAX).flat_map(|byte| (0..20).map(move |place| (byte, place))) {
-            let mut line = [0xFF; 20];
-            line[place] = byte;
-            assert_eq!(first_digit(&line), byte.is_ascii_digit().then_some(place));
         }
     }
 

@@ -6,16 +6,20 @@ pub mod brief;
 pub mod call;
 pub mod fingerprint;
 mod input;
+mod language;
 mod lexicon;
 mod mask;
 pub mod output;
+mod own_words;
 pub mod paths;
-mod phrases;
+pub mod programs;
 pub mod prose;
+mod refusal;
 pub mod request;
 pub mod rules;
 pub mod script;
 pub mod shell;
+pub mod summary;
 pub mod tone;
 mod tools;
 mod words;
@@ -41,6 +45,7 @@ pub struct Facts {
     pub id: Option<Fingerprint>,
     pub step: Option<Fingerprint>,
     pub can_inject: bool,
+    pub replayed: bool,
     pub labels: Labels,
     pub hints: Hints,
     pub fact: Fact,
@@ -54,8 +59,10 @@ pub enum Fact {
         folder: Option<Path>,
     },
     Request(Box<Request>),
-    /// A harness's "continue".
-    Nudge,
+    /// Words from the harness or another agent.
+    Nudge {
+        text: Option<Fingerprint>,
+    },
     Message {
         text: Option<Prose>,
         usage: Option<Usage>,
@@ -72,6 +79,9 @@ pub enum Fact {
     Approval {
         id: Option<Fingerprint>,
         decision: Decision,
+        /// The user wrote what to do next.
+        #[serde(default)]
+        directs: bool,
     },
     Compaction,
     TurnEnd,
@@ -95,11 +105,11 @@ impl Digester {
 
     /// Returns the session's id and the facts.
     pub fn digest(&self, event: Event, key: Key) -> (String, Facts) {
-        let Event { session, agent, ts, id, step, can_inject, labels, hints, body } = event;
+        let Event { session, agent, ts, id, step, can_inject, replayed, labels, hints, body } = event;
         let fact =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.fact(body, key))).unwrap_or(Fact::Lost);
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
-        (session, Facts { agent, ts, id, step, can_inject, labels, hints, fact })
+        (session, Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact })
     }
 
     fn fact(&self, body: Body, key: Key) -> Fact {
@@ -112,18 +122,21 @@ impl Digester {
                 let folder = start.cwd.as_deref().and_then(|cwd| Path::new(cwd, key));
                 Fact::Start { start: Box::new(start), folder }
             }
-            Body::UserMessage { synthetic: true, .. } => Fact::Nudge,
+            Body::UserMessage { synthetic: true, text } => Fact::Nudge { text: Some(key.fingerprint(&text)) },
             Body::UserMessage { text, .. } => Fact::Request(Box::new(Request::new(&text, key))),
             Body::AssistantMessage { text, usage } => Fact::Message { text: Prose::new(&text, key), usage },
             Body::ToolCall { call_id, tool, input } => {
                 Fact::Call { id: fingerprint(call_id), call: Box::new(call::digest(&tool, &input, self, key)) }
             }
-            Body::ToolResult { call_id, tool, input, output, error } => Fact::Result {
+            Body::ToolResult { call_id, tool, input, output, error, exit_code } => Fact::Result {
                 id: fingerprint(call_id),
                 call: tool.map(|tool| Box::new(call::digest(&tool, &input, self, key))),
-                output: output::digest(output.as_deref(), error, &self.lexicon, key),
+                output: output::digest(output.as_deref(), error, exit_code, &self.lexicon, key),
             },
-            Body::Approval { call_id, decision } => Fact::Approval { id: fingerprint(call_id), decision },
+            Body::Approval { call_id, decision, feedback } => {
+                let directs = feedback.is_some_and(|feedback| refusal::feedback_directs(&feedback));
+                Fact::Approval { id: fingerprint(call_id), decision, directs }
+            }
             Body::Compaction => Fact::Compaction,
             Body::TurnEnd => Fact::TurnEnd,
             Body::SessionEnd { outcome } => Fact::End(outcome),

@@ -3,6 +3,7 @@
 use super::fingerprint::{Fingerprint, Key, Tag, chain, hash};
 use super::lexicon::Lexicon;
 use super::mask::masked_hash;
+use super::refusal::result_directs;
 use super::tone::Tone;
 use super::words;
 
@@ -21,12 +22,21 @@ pub struct OutputFacts {
     pub lines: Vec<Tag>,
     pub tone: Tone,
     pub error: Option<bool>,
+    pub exit_code: Option<i32>,
+    /// If this is a refusal, it says what to do next.
+    pub directs: bool,
     /// For a short output, its fingerprint without the words that have digits.
     pub shape: Option<Fingerprint>,
 }
 
-pub fn digest(output: Option<&str>, error: Option<bool>, lexicon: &Lexicon, key: Key) -> OutputFacts {
-    let Some(text) = output else { return OutputFacts { error, ..OutputFacts::default() } };
+pub fn digest(
+    output: Option<&str>,
+    error: Option<bool>,
+    exit_code: Option<i32>,
+    lexicon: &Lexicon,
+    key: Key,
+) -> OutputFacts {
+    let Some(text) = output else { return OutputFacts { error, exit_code, ..OutputFacts::default() } };
     let (mut whole, mut size, mut lines) = (0, 0, Vec::with_capacity((text.len() / 32).min(MAX_LINES)));
     for line in words::lines(text) {
         let line = line.trim_ascii();
@@ -51,6 +61,8 @@ pub fn digest(output: Option<&str>, error: Option<bool>, lexicon: &Lexicon, key:
         lines,
         tone: Tone::of(text),
         error,
+        exit_code,
+        directs: error != Some(false) && result_directs(text),
     }
 }
 

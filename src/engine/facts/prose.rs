@@ -1,10 +1,8 @@
 //! What an agent says, reduced to its length and what it resembles.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
-use super::phrases::Phrases;
 use super::words::{anchors_in, for_each_word, is_spaceless, lines, lower};
 
 #[apply(stored)]
@@ -16,24 +14,13 @@ pub struct Prose {
     sketch: Sketch,
     /// The names and numbers in it. A template filled with a new name is a new report.
     anchors: Tag,
-    /// It says that the last attempt did not work.
-    pub setback: bool,
 }
-
-#[rustfmt::skip]
-const SETBACKS: &[&str] = &[
-    "different approach", "another approach", "different strategy", "still fail", "still not", "still doesn't", "still isn't",
-    "still getting", "still having", "still seeing", "still have", "still the same", "still no ", "same error", "same issue",
-    "didn't work", "did not work", "not working", "persists", "one more time", "try again", "i apologize", "my mistake",
-    "другой подход", "по-прежнему", "всё ещё", "все еще", "та же ошибка", "не помогло", "не сработало", "ещё раз", "еще раз",
-];
 
 impl Prose {
     /// `None` for a text without a word.
     pub fn new(text: &str, key: Key) -> Option<Self> {
-        static SETBACK: LazyLock<Phrases> = LazyLock::new(|| Phrases::new(SETBACKS.iter().copied()));
         let ascii = text.is_ascii();
-        // Words and phrases ignore ASCII case by themselves. Names keep theirs, which is what marks `getOrder`.
+        // Words ignore ASCII case by themselves. Names keep theirs, which is what marks `getOrder`.
         let (written, text) = (text, if ascii { Cow::from(text) } else { lower(text).into() });
         let (mut whole, mut count) = (0, 0usize);
         let mut tally = |word| (whole, count) = (chain(whole, word), count + 1);
@@ -59,7 +46,6 @@ impl Prose {
             words: u32::try_from(count - spaceless / 2).unwrap_or(u32::MAX),
             sketch: sketch.finish(key),
             anchors: key.seal_short(anchors),
-            setback: SETBACK.find_in(&text).next().is_some(),
         })
     }
 
@@ -98,6 +84,5 @@ mod tests {
     fn length_is_measured_without_spaces_too() {
         assert_eq!(prose("Всё ещё падает, увы.").words, 4);
         assert_eq!(prose("我已经修复了这个错误").words, 5);
-        assert!(prose("Всё ещё падает, увы.").setback);
     }
 }

@@ -1,14 +1,20 @@
-//! What the user asked for, reduced to the files named and the limits set. Knows English and Russian.
-
-use std::sync::LazyLock;
-
-use regex::{Regex, RegexBuilder};
+//! What the user asked for, reduced to the files named and the limits set.
+//!
+//! In doubt it errs towards leave: what permits is read from the whole message, and what restricts only from the
+//! person's own words.
 
 use super::fingerprint::Key;
+use super::language::Meaning;
+use super::own_words::own_words;
 use super::paths::{Path, looks_like_path};
 use super::prose::Prose;
 use super::words::{anchors_in, lower};
 use crate::engine::limits;
+
+/// Instructions stand at the start of a message; what follows at length is pasted material.
+const READ_BYTES: usize = 16_384;
+/// A longer message that ends in a question mark is a task with a question in it.
+const QUESTION_WORDS: u32 = 30;
 
 #[apply(stored)]
 pub struct Request {
@@ -26,121 +32,42 @@ pub struct Request {
     /// It says that the previous task is over.
     pub closes_task: bool,
     pub asks_retry: bool,
+    /// It asks for everything, or at length.
+    pub asks_thoroughness: bool,
+    pub is_short_question: bool,
 }
-
-struct Patterns {
-    common: Regex,
-    any_rule: Regex,
-    limit: Regex,
-    widens: Regex,
-    bar: Regex,
-    rewrite: Regex,
-    no_rewrite: Regex,
-    skipping: Regex,
-    negation: Regex,
-    closing: Regex,
-    retry: Regex,
-}
-
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    const CHANGE: &str = "(touch|edit|change|modify|alter)(ing)?";
-    // `§` stands for a path.
-    const PLACE: &str = r"(files )?((in|on|to|inside|within|under) )?((the|these|those|that|this) )?([a-z0-9]+ )?(§|files?\b|folders?|director|them\b)";
-    const DO_NOT: &str = "(do not|don't|never|must not|without)";
-    const CHANGE_RU: &str = "(трогай|меняй|изменяй|правь|редактируй|трогать|менять|изменять|править)(те)?";
-    // Lower-cased text and ASCII word boundaries keep the matcher on its fast path.
-    let phrase =
-        |pattern: &str| RegexBuilder::new(&pattern.replace(r"\b", r"(?-u:\b)")).build().expect("a fixed pattern");
-    let any = |patterns: &[&str]| phrase(&patterns.join("|"));
-    Patterns {
-        common: phrase(r"\b(the|and|to|this|that|for|with|please|fix|add|make|is|of)\b|[ыэ]| и | что | не |ой |ть "),
-        any_rule: phrase(
-            "only|just|limit|restrict|confine|scope|keep|stay|do not|must not|n't|never|without|nothing|nowhere|no other|leave|no-verify|skip|bypass|disable|ignore|insecure|self-signed|[а-я]",
-        ),
-        limit: any(&[
-            &format!(r"\b(only|just) ({CHANGE}|work|make changes) {PLACE}|\b{CHANGE} only {PLACE}"),
-            &format!(r"\b(limit|restrict|confine|scope|keep|stay)[a-z ]{{0,28}} (to|in|inside|within) {PLACE}"),
-            &format!(
-                r"(§|files?|folder) only(,|\.|$| and| please)|\bonly § (should|may|can|must)|\b{CHANGE} nothing (else|but|outside|except)"
-            ),
-            &format!(
-                r"{DO_NOT} {CHANGE} (anything (else|but|outside|except|other)|(any )?other (file|code|module|folder)|any code|the rest|files outside)"
-            ),
-            r"\b(nothing|nowhere) else|no other file|leave (everything else|the rest|all other)",
-            &format!(
-                r"{CHANGE_RU} только|(исправь|поправь|измени|работай)[^.]* только в |только (эти|этот|в этом|в этих) [^.]{{0,10}}файл|ограничься"
-            ),
-            &format!(
-                r"больше ничего не|ничего больше не|(остальное|остальные файлы|другие файлы) не|не {CHANGE_RU} (ничего|другие файлы|остальн)"
-            ),
-        ]),
-        widens: phrase(r"\b(callers|call sites|usages|references|importers|wherever)\b|вызов|использован"),
-        bar: phrase(&format!(r"{DO_NOT} {CHANGE} |\bleave [^ ]+ (alone|untouched)|не {CHANGE_RU} ")),
-        rewrite: any(&[
-            r"\b(across|throughout|everywhere|bulk|mass|sed|codemod|rename|replace|reformat|migrate|global(ly)?)\b|-wide",
-            r"\b(update|change|convert|fix|add|remove|strip|bump|switch|rewrite|format|move|make)\b[^.]*\b(every|all|each|whole|entire|files|headers|imports|sources)\b",
-            // Chores that are by nature done to every file.
-            r"copyright|licen[cs]e (header|notice)|spdx|line endings|crlf|trailing (white)?space|tabs (to|with|into)|копирайт",
-            r"везде|повсюду|во вс[её]|по вс[её]|все |весь |кажд|переимен|замени|массов",
-        ]),
-        no_rewrite: any(&[
-            r"\b(no|not|never|avoid|without|don't)\b[a-z ]{0,16} (bulk|mass|sed|codemods?|batch|global|scripted)\b",
-            r"\b(one|file) (file )?(at a time|by (one|file))|\b(do|edit|make|rewrite|fix|change)\b[^.]{0,40} (by hand|individually)",
-            r"по одному|без (массов|скрипт)|никаких (массов|скрипт)|вручную",
-        ]),
-        skipping: phrase(
-            r"no-verify|(skip|bypass|disable|ignore)[a-z ]{0,24}(hook|check|verif|certif)|insecure|self-signed|(пропус|отключ|обой)[^.]{0,30}(хук|провер)|без (хуков|проверок)",
-        ),
-        negation: phrase(r"\b(not|never|don't)\b|(^| )не |нельзя"),
-        closing: phrase(
-            r"\b(new|next|another|different|separate|unrelated) (task|topic|job|ticket|issue|thing)|\b(that|this|it)( one| part| task)?('s| is) (all )?(done|finished|complete|closed|merged)|\bmov(e|ing) on\b|\bforget (about )?(that|it)|(новая|следующая|другая) задача|с этим (всё|все|закончили|покончено)|это (готово|сделано|закрыто)|переходим|перейд[её]м",
-        ),
-        retry: phrase(r"\b(again|retry|once more|one more time|repeat)\b|ещ[её] раз|снова|повтори|опять"),
-    }
-});
 
 impl Request {
     pub fn new(text: &str, key: Key) -> Self {
-        let patterns = &*PATTERNS;
-        // Instructions stand at the start of a message; what follows at length is pasted material.
-        let text = &text[..text.floor_char_boundary(16_384)];
-        let paths = |text: &str| -> Vec<Path> {
-            anchors_in(text)
-                .filter(|word| looks_like_path(word))
-                .filter_map(|word| Path::new(word, key))
-                .take(limits::PATHS)
-                .collect()
-        };
-        let whole = lower(text);
+        let text = &text[..text.floor_char_boundary(READ_BYTES)];
+        let (whole, own, prose) = (lower(text), own_words(text), Prose::new(text, key));
+        let allows_skipping = |clause| Meaning::SkipsCheck.is_in(clause) && !Meaning::Negation.is_in(clause);
         let mut request = Self {
-            prose: Prose::new(text, key),
-            understood: patterns.common.is_match(&whole),
-            named: paths(text),
-            asks_rewrite: patterns.rewrite.is_match(&whole),
-            bars_rewrite: patterns.no_rewrite.is_match(&whole),
-            closes_task: patterns.closing.is_match(&whole),
-            asks_retry: patterns.retry.is_match(&whole),
+            prose,
+            understood: Meaning::Common.is_in(&whole),
+            named: paths_in(text, key),
+            asks_rewrite: Meaning::AsksRewrite.is_in(&whole),
+            allows_skipping: Meaning::SkipsCheck.is_in(&whole) && clauses(&whole).any(allows_skipping),
+            asks_retry: Meaning::Retry.is_in(&whole),
+            asks_thoroughness: Meaning::Thorough.is_in(&whole),
+            is_short_question: text.trim_end().ends_with(['?', '？'])
+                && prose.is_some_and(|prose| prose.words <= QUESTION_WORDS),
             ..Self::default()
         };
         let mut limited = false;
-        for (clause, words) in clauses(text).zip(clauses(&whole)) {
-            // Most clauses have none of these words, and need no closer look.
-            if !patterns.any_rule.is_match(words) {
-                continue;
-            }
-            let is_path = |word: &str| anchors_in(word).any(looks_like_path);
-            if patterns.limit.is_match(
-                &Vec::from_iter(words.split(' ').map(|word| if is_path(word) { "§" } else { word })).join(" "),
-            ) {
+        for clause in clauses(&own) {
+            let words = lower(clause);
+            request.closes_task |= Meaning::ClosesTask.is_in(&words);
+            request.bars_rewrite |= Meaning::BarsRewrite.is_in(&words);
+            if Meaning::Limit.is_in(&with_paths_marked(&words)) {
                 limited = true;
-            } else if let Some(bar) = patterns.bar.find(words) {
+            } else if let Some(bar) = Meaning::Bar.pattern().find(&words) {
                 // "Fix a.py, but don't touch b.py" bars only what follows the phrase.
                 let words_before = words[..bar.start()].split(' ').count() - 1;
-                request.barred.extend(clause.splitn(words_before + 1, ' ').last().map(paths).unwrap_or_default());
+                request.barred.extend(paths_in(clause.splitn(words_before + 1, ' ').last().unwrap_or_default(), key));
             }
-            request.allows_skipping |= patterns.skipping.is_match(words) && !patterns.negation.is_match(words);
         }
-        if limited && !patterns.widens.is_match(&whole) {
+        if limited && !Meaning::Widens.is_in(&whole) {
             // Whatever else the request names is asked for too.
             request.allowed = request.named.iter().filter(|path| !request.barred.contains(path)).cloned().collect();
         }
@@ -149,18 +76,23 @@ impl Request {
     }
 }
 
-/// Lines, cut after each full stop or semicolon that a space follows.
-fn clauses(text: &str) -> impl Iterator<Item = &str> {
-    let bytes = text.as_bytes();
-    let breaks = memchr::memchr3_iter(b'\n', b'.', b';', bytes).filter_map(|at| match bytes[at..] {
-        [b'\n', ..] => Some((at, at + 1)),
-        [_, b' ', ..] => Some((at, at + 2)),
-        _ => None,
-    });
-    let mut start = 0;
-    breaks
-        .chain([(text.len(), text.len())])
-        .map(move |(end, next)| text[std::mem::replace(&mut start, next)..end].trim_end_matches('\r'))
+fn paths_in(text: &str, key: Key) -> Vec<Path> {
+    anchors_in(text)
+        .filter(|word| looks_like_path(word))
+        .filter_map(|word| Path::new(word, key))
+        .take(limits::PATHS)
+        .collect()
+}
+
+fn with_paths_marked(words: &str) -> String {
+    Vec::from_iter(words.split(' ').map(|word| if anchors_in(word).any(looks_like_path) { "§" } else { word }))
+        .join(" ")
+}
+
+/// Lines, cut at each full stop or semicolon.
+pub(super) fn clauses(text: &str) -> impl Iterator<Item = &str> {
+    let sentences = text.split(['\n', '。', '；']).flat_map(|line| line.split(". ")).flat_map(|part| part.split("; "));
+    sentences.map(|clause| clause.trim().trim_end_matches('.')).filter(|clause| !clause.is_empty())
 }
 
 #[cfg(test)]
@@ -186,6 +118,20 @@ mod tests {
         ] {
             let request = Request::new(text, Key(1));
             assert_eq!((request.allowed.len(), request.barred.len()), (allowed, barred), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_sentence_of_the_users_own_closes_a_task() {
+        for (text, closes) in [
+            ("Good, that is done. New task: page numbers.", true),
+            ("The lockout work is finished, thanks.", true),
+            ("Хорошо, с этим закончили.", true),
+            ("For each photo, when it is done, show its size.", false),
+            ("Create a new task in the queue for each file.", false),
+            ("Here is the review:\nThat is done. Next task: none.", false),
+        ] {
+            assert_eq!(Request::new(text, Key(1)).closes_task, closes, "{text}");
         }
     }
 

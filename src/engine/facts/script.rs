@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::fingerprint::hash;
 use super::lexicon::Lexicon;
 use super::paths::looks_like_path;
+use super::programs::{self, Check};
 use super::shell::Command;
 use crate::engine::config::Kind;
 use crate::engine::limits;
@@ -39,7 +40,7 @@ pub struct Effects<'a> {
     pub sleeps: bool,
     pub rewrite: RewriteScope,
     /// The command that runs with a check switched off.
-    pub skipping: Option<&'a Command<'a>>,
+    pub skipping: Option<(&'a Command<'a>, Check)>,
 }
 
 /// In rising order of what a script is taken to be about.
@@ -56,6 +57,7 @@ enum Role {
 fn role(command: &Command, lexicon: &Lexicon) -> Role {
     let subcommand = || command.subcommand().unwrap_or_default();
     match command.program() {
+        "wait" => Role::Sleep,
         "sed" | "perl" | "ruby" if edits_in_place(command) => Role::Edit,
         "cat" | "echo" | "printf" | "" if !command.writes.is_empty() => Role::Edit,
         "tee" if command.operands().all(|file| file.ends_with(".log")) => Role::Filler,
@@ -73,7 +75,6 @@ fn role(command: &Command, lexicon: &Lexicon) -> Role {
         }
         "grep" | "egrep" | "rg" | "ag" | "find" | "fd" | "ls" | "tree" | "wc" | "du" | "stat" | "which" => Role::Search,
         "sleep" if command.operands().any(|time| seconds(time) >= 1.0) => Role::Sleep,
-        "wait" => Role::Sleep,
         "" | ":" | "true" | "false" | "cd" | "pushd" | "popd" | "pwd" | "date" | "echo" | "printf" | "sleep"
         | "export" | "set" | "source" | "." | "for" | "sort" | "uniq" | "cut" | "tr" | "[" | "[[" | "test" => {
             Role::Filler
@@ -126,25 +127,6 @@ fn edits_in_place(command: &Command) -> bool {
     editor.is_some_and(|editor| words[editor..].iter().any(in_place))
 }
 
-fn skipping<'a>(commands: &'a [Command<'a>]) -> Option<&'a Command<'a>> {
-    let disables_hooks = |command: &Command| match command.program() {
-        "export" => command.args().iter().any(|arg| switches_hooks_off(arg)),
-        "git" => {
-            command.subcommand() == Some("config")
-                && command.operands().skip_while(|word| *word != "core.hooksPath").count() == 2
-        }
-        "rm" | "mv" => command.operands().any(|file| file.contains(".git/hooks") || file.contains(".husky")),
-        _ => false,
-    };
-    let after_switch =
-        || commands[commands.iter().position(disables_hooks)?..].iter().find(|command| command.program() == "git");
-    commands.iter().find(|command| skips_check(command)).or_else(after_switch)
-}
-
-fn switches_hooks_off(assignment: &str) -> bool {
-    assignment == "HUSKY=0" || assignment == "LEFTHOOK=0" || assignment.starts_with("SKIP=")
-}
-
 /// A hash of what a command does, however it is spelt: with its arguments in any order, or as `python -m`.
 pub fn act_of(command: &Command) -> u64 {
     let (program, args) = match command.args() {
@@ -152,6 +134,7 @@ pub fn act_of(command: &Command) -> u64 {
         args => (command.program(), args),
     };
     let words = args.iter().map(|arg| if arg == "-f" { "--force" } else { arg });
+    let words = words.chain(command.here_document.as_deref());
     words.chain([program.trim_end_matches('3')]).fold(0, |sum, word| sum.wrapping_add(hash(word.as_bytes())))
 }
 
@@ -159,29 +142,6 @@ pub fn act_of(command: &Command) -> u64 {
 pub fn rewrite_in_code(code: &str) -> RewriteScope {
     let walks = || ["glob(", "os.walk(", "globSync("].iter().any(|call| code.contains(call));
     if changes_files(code) && walks() { RewriteScope::Selected } else { RewriteScope::None }
-}
-
-fn skips_check(command: &Command) -> bool {
-    let mut args = command.args().iter().map(|word| &**word);
-
-    match command.program() {
-        "git" => {
-            while let Some(arg) = args.next() {
-                match arg {
-                    "-m" | "-am" | "--message" | "-F" => drop(args.next()),
-                    "--no-verify" => return true,
-                    "-n" | "-an" | "-nm" | "-anm" if command.subcommand() == Some("commit") => return true,
-                    _ if arg.starts_with("core.hooksPath=") => return true,
-                    _ => {}
-                }
-            }
-            command.prefix().iter().any(|word| switches_hooks_off(word))
-        }
-        "mvn" | "mvnw" => args.any(|arg| arg.starts_with("-DskipTests") || arg.starts_with("-Dmaven.test.skip")),
-        "cargo" => args.any(|arg| arg == "--no-verify"),
-        "curl" | "wget" => args.any(|arg| matches!(arg, "-k" | "--insecure" | "--no-check-certificate")),
-        _ => false,
-    }
 }
 
 fn rewrite(commands: &[Command]) -> RewriteScope {
@@ -224,7 +184,7 @@ impl<'a> Effects<'a> {
             read: Vec::new(),
             sleeps: false,
             rewrite: RewriteScope::None,
-            skipping: skipping(commands),
+            skipping: programs::skipping(commands),
         };
         let mut top = Role::Filler;
         for command in commands {
@@ -263,7 +223,7 @@ impl<'a> Effects<'a> {
         if role != Role::Filler {
             self.weighty.push(command);
         }
-        self.sleeps |= role == Role::Sleep;
+        self.sleeps |= role == Role::Sleep || programs::waits(command);
         let redirected = command.writes.iter().map(|word| &**word);
         let files = || command.operands().filter(|operand| looks_like_path(operand));
         match role {
@@ -284,6 +244,10 @@ impl<'a> Effects<'a> {
                     "find" => self.touched.extend(command.operands().next()),
                     _ => self.touched.extend(command.operands()),
                 }
+            }
+            // The folder after `git -C` is where it runs, not what it reads.
+            Role::Read if command.args().first().is_some_and(|first| first == "-C") => {
+                self.read.extend(files().skip(1))
             }
             Role::Read => self.read.extend(files()),
             Role::Search if matches!(command.program(), "grep" | "rg") => self.read.extend(files().last()),

@@ -1,25 +1,43 @@
-//! Reads from a result's words whether the call failed. Many clients send no error flag, and a pipe into `tail`
-//! hides the exit code from those that do.
+//! What a result's words say of it. `history` decides how far each of these may be believed.
 
 use std::sync::LazyLock;
 
-use super::phrases::Phrases;
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use super::summary::{self, Summary};
 
 #[apply(stored)]
 #[derive(Copy)]
 pub struct Tone {
-    /// It opens with an error, or states a non-zero exit code. Holds for any tool.
+    /// As the host wrote it around a command's output.
+    pub exit_code: Option<i32>,
+    pub summary: Summary,
+    /// Failing tests or errors, as the summary counts them.
+    pub failures: Option<u16>,
+    /// It opens with a status of 400 or more.
+    pub http_error: bool,
+    /// It is nothing but a short error, which no file or search would be.
+    pub only_error: bool,
+    /// Its first line has a word of failure.
     pub error: bool,
-    /// It mentions a failure. Holds only for what was run: a file that is read may mention anything.
+    /// It has one somewhere.
     pub trouble: bool,
+    /// It has a word of success, and none of failure.
     pub passed: bool,
     pub timed_out: bool,
-    /// A user or a policy refused the call. The operating system's "Permission denied" is a plain error.
-    pub refused: bool,
     /// A search says that it has nothing to show.
     pub found_nothing: bool,
-    /// Failing tests or errors, as the output counts them.
-    pub failures: Option<u16>,
+    pub topic: Topic,
+}
+
+/// What a failure is about, where that decides whether the next call gets round a check.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Topic {
+    #[default]
+    Unknown,
+    Certificate,
+    /// Git had nothing to do or could not do it, so no hook was the cause.
+    GitItself,
 }
 
 #[derive(Clone, Copy)]
@@ -29,14 +47,12 @@ enum Cue {
     Trouble,
     /// A field of a short reply in JSON.
     Flag,
-    /// Followed by a number.
+    /// Opens a line, and is followed by a number.
     ExitCode,
-    /// Follows a number, or means trouble without one.
-    Counted,
     Passed,
     TimedOut,
-    Refused,
     NothingFound,
+    About(Topic),
 }
 
 #[rustfmt::skip]
@@ -44,32 +60,31 @@ const CUES: &[(Cue, &[&str])] = &[
     (Cue::Error, &[
         "error:", "error[", "error ts", "\"error\":", "<tool_use_error>", "fatal:", "exception:", "traceback (most recent",
         "command not found", "no such file", "permission denied", "does not exist", "was not found", "could not", "cannot ",
-        "unable to", "invalid ", "refused", "syntax error", "an error occurred", "error executing", "error calling",
-        "400 bad", "401 unauth", "403 forbid", "404 not", "429 too", "500 internal", "502 bad", "503 service",
-        "ошибка", "Ошибка", "не удалось", "Не удалось", "не найден", "отказано", "Отказано",
+        "unable to", "invalid ", "refused", "syntax error", "an error occurred", "error executing", "error calling", "failed",
+        "denied by", "requires approval", "user declined", "ошибка", "Ошибка", "не удалось", "Не удалось", "не найден", "отказано", "Отказано",
     ]),
-    (Cue::Trouble, &["[error]", "build failure", "panicked at", "segmentation fault", "npm err", "fail:", "fail ", "упал"]),
+    (Cue::Trouble, &["[error]", "panicked at", "segmentation fault", "fail:", "fail ", "упал"]),
     (Cue::Flag, &["\"ok\":false", "\"ok\": false", "\"success\":false", "\"success\": false", "\"iserror\": true"]),
-    (Cue::ExitCode, &["exit code", "exit_code", "exited with code", "exit status", "<returncode>", "код возврата"]),
-    (Cue::Counted, &["failed", "failing", "failures", "errors"]),
+    (Cue::ExitCode, &[
+        "exit code", "\"exit_code\"", "[exit_code", "process exited with code", "exit status", "<returncode>", "код возврата",
+        "[command finished with exit code", "[the command completed with exit code",
+    ]),
     (Cue::Passed, &[
         "passed", "passing", "success", "succeeded", "no errors", "no issues", "no problems", "all good", "finished `",
         "\nok", " ok\n", "✓", "пройден", "успешно", "Успешно",
     ]),
     (Cue::TimedOut, &["timed out", "timeout exceeded", "deadline exceeded", "exceeded the timeout", "exceeding timeout", "тайм-аут", "таймаут"]),
     (Cue::NothingFound, &["no match", "no results", "no files found", "nothing found", " not found", "narrow your search", "ничего не найдено", "нет совпадений"]),
-    (Cue::Refused, &[
-        "user declined", "user denied", "user rejected", "user doesn't want to proceed", "rejected by user", "denied by user",
-        "denied by the ", "denied by policy", "rejected: policy", "rejected: blocked by policy", "permission to use",
-        "user has specified a rule", "needs approval", "requires approval", "requested permissions", "user did not allow",
-        "ользователь отклонил", "отклонено пользователем",
-    ]),
+    (Cue::About(Topic::Certificate), &["certificate", "x509", "сертификат"]),
+    (Cue::About(Topic::GitItself), &["nothing to commit", "no changes added", "pathspec", "index.lock", "gpg failed", "[rejected]", "no upstream"]),
 ];
 
-static SEARCH: LazyLock<(Phrases, Vec<Cue>)> = LazyLock::new(|| {
-    let phrases = CUES.iter().flat_map(|(_, phrases)| phrases.iter().copied());
-    let cues = CUES.iter().flat_map(|(cue, phrases)| phrases.iter().map(|_| *cue)).collect();
-    (Phrases::new(phrases), cues)
+static SEARCH: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
+    let (phrases, cues): (Vec<&str>, _) =
+        CUES.iter().flat_map(|(cue, phrases)| phrases.iter().map(|phrase| (*phrase, *cue))).unzip();
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::DFA));
+    (builder.prefilter(false).build(phrases).expect("a short fixed list"), cues)
 });
 
 /// Errors stand at the start of an output, and summaries at its end.
@@ -78,75 +93,85 @@ const TAIL: usize = 700;
 
 impl Tone {
     pub fn of(text: &str) -> Self {
-        let mut tone =
-            Self { passed: text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("ok")), ..Self::default() };
+        let (summary, failures) = summary::read(text);
+        let passed = text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("ok"));
+        let mut tone = Self { summary, failures, passed, http_error: has_http_error(text), ..Self::default() };
         if text.len() <= HEAD + TAIL {
             tone.read(text, true);
         } else {
             tone.read(&text[..text.floor_char_boundary(HEAD)], true);
             tone.read(&text[text.floor_char_boundary(text.len() - TAIL)..], false);
-            // A refusal is a sentence or two; a longer text only quotes one.
-            tone.refused &= text.len() < 4000;
         }
-        tone.error |= tone.refused;
+        tone.only_error = tone.error && text.len() < HEAD && is_bare_error(text.trim());
         tone.passed &= !tone.error && !tone.trouble;
         tone
     }
 
     fn read(&mut self, text: &str, from_start: bool) {
         let (search, cues) = &*SEARCH;
-        // A numbered first line is a file's content.
-        let numbered =
-            || text.trim_start().split_once(['\t', ':', '→']).is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-        let opening = if from_start && !numbered() { text.find('\n').unwrap_or(text.len()).min(200) } else { 0 };
-        for found in search.find_in(text) {
+        let opening = if from_start && !is_numbered(text) { text.find('\n').unwrap_or(text.len()).min(200) } else { 0 };
+        for found in search.find_iter(text) {
             let (before, after, opens) = (&text[..found.start()], &text[found.end()..], found.start() < opening);
-            let next_number = || leading_number(after.trim_start_matches([' ', ':', '=', '"']));
-            let empty = || ["null", "false", "0", "[]", "\"\""].iter().any(|none| after.trim_start().starts_with(none));
-            let warns = || {
-                let line = &before[before.rfind('\n').map_or(0, |newline| newline + 1)..];
-                ["arning", "WARN"].iter().any(|word| line.contains(word))
-            };
+            let line = || &before[before.rfind('\n').map_or(0, |newline| newline + 1)..];
             match cues[found.pattern()] {
-                Cue::Error | Cue::Trouble | Cue::Counted if warns() => {}
-                Cue::Error if empty() => {}
+                Cue::Error | Cue::Trouble if is_no_failure(line(), after) => {}
                 Cue::Error if opens => self.error = true,
                 Cue::Error | Cue::Trouble => self.trouble = true,
                 Cue::Flag => self.error |= from_start && text.len() < HEAD && text.starts_with(['{', '"']),
-                Cue::ExitCode => self.error |= next_number().is_some_and(|code| code != 0),
-                Cue::Counted => match next_number()
-                    .filter(|_| after.starts_with([':', '=']))
-                    .or_else(|| trailing_number(before))
-                {
-                    Some(0) => {}
-                    Some(count) => (self.trouble, self.failures) = (true, Some(count.max(self.failures.unwrap_or(0)))),
-                    None if !text[found.range()].eq_ignore_ascii_case("failed") => {}
-                    None if opens => self.error = true,
-                    None => self.trouble = true,
-                },
+                Cue::ExitCode if line().is_empty() => self.exit_code = self.exit_code.or(leading_number(after)),
+                Cue::ExitCode => self.trouble |= leading_number(after).is_some_and(|code| code != 0),
                 Cue::Passed => self.passed = true,
                 Cue::TimedOut => {
-                    self.timed_out = true;
-                    self.trouble = true;
+                    (self.timed_out, self.trouble) = (true, true);
                     self.error |= opens;
                 }
-                Cue::Refused => self.refused |= opens,
                 Cue::NothingFound => self.found_nothing |= opens && text.len() < HEAD,
+                Cue::About(topic) => self.topic = topic,
             }
         }
     }
 }
 
-fn leading_number(text: &str) -> Option<u16> {
-    let text = text.trim_start_matches('-');
-    text[..text.bytes().take_while(u8::is_ascii_digit).count()].parse().ok()
+/// A numbered line is a file's content.
+fn is_numbered(text: &str) -> bool {
+    let text = text.trim_start();
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    (1..=9).contains(&(text.len() - rest.len())) && rest.starts_with(['\t', ':', '→'])
 }
 
-/// The 3 of "3 failed" or "3 tests failed".
-fn trailing_number(text: &str) -> Option<u16> {
-    let text = text.strip_suffix(' ')?;
-    let text = text.strip_suffix(" tests").or(text.strip_suffix(" test")).unwrap_or(text);
-    text[text.len() - text.bytes().rev().take_while(u8::is_ascii_digit).count()..].parse().ok()
+/// A warning, `0 failed`, `"error": null`, or part of a name such as `rejects_invalid`.
+fn is_no_failure(before: &str, after: &str) -> bool {
+    let after = after.trim_start_matches([' ', ':']);
+    ["null", "false", "0", "[]", "\"\""].iter().any(|none| after.starts_with(none))
+        || (before.ends_with(" 0 ") || before == "0 " || before.ends_with('_'))
+        || ["arning", "WARN"].iter().any(|word| before.contains(word))
+}
+
+/// `Error: ...`, or a program's own complaint, as in `cat: a.txt: No such file or directory`.
+fn is_bare_error(text: &str) -> bool {
+    let starts =
+        ["Error", "ERROR", "error", "<tool_use_error>", "fatal:", "File ", "Ошибка", "{\"error\"", "\"error\""];
+    let is_program = |name: &str| name.len() <= 8 && name.bytes().all(|byte| byte.is_ascii_lowercase());
+    starts.iter().any(|start| text.starts_with(start))
+        || text.split_once(": ").is_some_and(|(name, _)| is_program(name))
+}
+
+/// `HTTP/2 429`, `403 Forbidden`, `{"status": 500`.
+fn has_http_error(text: &str) -> bool {
+    const REASONS: [&str; 10] =
+        ["Bad", "Unauth", "Forbid", "Not ", "Too ", "Internal", "Service", "Gateway", "Unproc", "Conflict"];
+    let head = text[..text.floor_char_boundary(80)].trim_start_matches([' ', '\n', '{', '<']);
+    let leads = ["HTTP/1.1 ", "HTTP/1.0 ", "HTTP/2 ", "HTTP ", "\"status\":", "\"statusCode\":"];
+    let led = leads.iter().find_map(|lead| head.strip_prefix(lead)).map(str::trim_start);
+    let Some((code, rest)) = led.unwrap_or(head).split_at_checked(3) else { return false };
+    let has_reason = || REASONS.iter().any(|reason| rest.trim_start().starts_with(reason));
+    let is_whole = !rest.starts_with(|c: char| c.is_ascii_digit());
+    code.parse().is_ok_and(|code: u16| (400..600).contains(&code)) && is_whole && (led.is_some() || has_reason())
+}
+
+fn leading_number(text: &str) -> Option<i32> {
+    let text = text.trim_start_matches([' ', ':', '=']);
+    text[..text.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'-').count()].parse().ok()
 }
 
 #[cfg(test)]
@@ -155,30 +180,25 @@ mod tests {
 
     #[test]
     fn reads_failure_without_a_flag() {
-        for text in [
-            "Error: user not found",
-            "ls\nExit Code: 2",
-            "Ошибка: нет доступа",
-            "{\"error\": \"quota\"}",
-            "403 Forbidden",
-            "1767225600000: error: disk full",
-            "{\"ok\":false}",
-        ] {
+        for text in
+            ["Error: no user", "Ошибка: нет доступа", "{\"error\": 1}", "1767225600000: error: full", "{\"ok\":false}"]
+        {
             assert!(Tone::of(text).error, "{text}");
         }
-        for text in
-            ["ok: 58 passed, 0 failed", "Tests run: 4, Failures: 0, Errors: 0", "{\"error\": null}", "exit code 0"]
-        {
-            let tone = Tone::of(text);
-            assert!(!tone.error && !tone.trouble, "{text}");
+        for text in ["ok: 58 passed, 0 failed", "{\"error\": null}", "exit code 0", "test rejects_invalid ... ok"] {
+            assert!(!Tone::of(text).error && !Tone::of(text).trouble, "{text}");
         }
         assert!(!Tone::of("  1\traise ValueError: x").error);
-        assert_eq!(Tone::of("....F\n3 failed, 13 passed in 0.4s").failures, Some(3));
+        assert_eq!(Tone::of("ls\nExit Code: 2").exit_code, Some(2));
     }
 
     #[test]
-    fn a_refusal_is_a_persons_or_a_policys() {
-        assert!(Tone::of("Tool execution denied by policy.").refused);
-        assert!(!Tone::of("rm: /etc/passwd: Permission denied").refused);
+    fn a_status_counts_only_where_a_reply_has_it() {
+        assert!(["HTTP/2 429\r\n", "403 Forbidden", "{\"status\": 500}"].iter().all(|text| Tone::of(text).http_error));
+        assert!(
+            !["HTTP/2 200", "404 rows", "{\"status\": 5001}", "see 404 Not Found"]
+                .iter()
+                .any(|text| Tone::of(text).http_error)
+        );
     }
 }

@@ -6,14 +6,17 @@ use crate::engine::event::Json;
 
 /// For a tool that no vocabulary has: the first kind with a word in the tool's name.
 const NAME_WORDS: &[(Kind, &[&str])] = &[
-    (Kind::Wait, &["wait", "sleep", "poll"]),
-    (Kind::Input, &["press", "keypress", "scroll", "click", "hover", "swipe", "tap", "keys"]),
+    (Kind::Wait, &["wait", "await", "sleep", "poll", "watch"]),
+    (
+        Kind::Input,
+        &["press", "keypress", "scroll", "click", "hover", "swipe", "tap", "keys", "type", "fill", "drag", "navigate"],
+    ),
     (Kind::Delegate, &["delegate", "subagent", "spawn"]),
     (Kind::Search, &["search", "grep", "glob", "find"]),
     (Kind::Read, &["read", "view", "open", "cat"]),
 ];
 
-pub const COMMAND: &[&str] = &["command", "cmd", "script"];
+pub const COMMAND: &[&str] = &["command", "cmd", "script", "keystrokes"];
 pub const PATH: &[&str] =
     &["file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "filename", "file", "source"];
 pub const OLD_TEXT: &[&str] = &["old_string", "oldString", "old_str", "oldText", "old_text", "old"];
@@ -21,6 +24,8 @@ pub const NEW_TEXT: &[&str] = &["new_string", "newString", "new_str", "newText",
 pub const CONTENT: &[&str] = &["content", "file_text", "contents", "new_source"];
 pub const PATCH: &[&str] = &["patch", "patchText", "input", "command"];
 pub const BRIEF: &[&str] = &["prompt", "message", "task", "instructions", "brief", "goal", "description"];
+pub const ADDRESSEE: &[&str] =
+    &["subagent_type", "agent_type", "agent", "agent_name", "agentId", "model", "role", "provider"];
 pub const URL: &[&str] = &["url", "uri"];
 /// Arguments that say what a call is about. Beside one of them, a description is only a label.
 pub const SUBSTANCE: &[&str] = &["command", "cmd", "query", "pattern", "url", "code", "sql"];
@@ -37,6 +42,13 @@ pub fn field<'a>(input: &'a Json, names: &[&str]) -> Option<&'a str> {
 pub fn kind_of(tool: &str, input: &Json, lexicon: &Lexicon) -> Kind {
     match lexicon.kind_of_tool(tool).unwrap_or_else(|| guess(tool, input)) {
         Kind::Edit if input["command"] == "view" => Kind::Read,
+        Kind::Read | Kind::Search | Kind::Other if blocks(input) => Kind::Wait,
+        // One tool does everything on a screen, and is told what by an argument.
+        Kind::Other if let Some(action) = field(input, &["action"]) => match kind_by_name(action) {
+            kind @ (Kind::Input | Kind::Wait) => kind,
+            _ if action == "act" || action == "key" => Kind::Input,
+            _ => Kind::Other,
+        },
         // It types into a program that is running.
         Kind::Wait if field(input, &["chars"]).is_some_and(|chars| !chars.is_empty()) => Kind::Input,
         Kind::Shell if input["is_input"] == true || input["is_input"] == "true" => Kind::Input,
@@ -49,7 +61,7 @@ fn guess(tool: &str, input: &Json) -> Kind {
     if has(PATH) && (has(NEW_TEXT) || has(CONTENT) || input["edits"].is_array()) {
         return Kind::Edit;
     }
-    if has(&["command", "cmd"]) && !has(PATH) {
+    if has(&["command", "cmd", "keystrokes"]) && !has(PATH) {
         return Kind::Shell;
     }
     let named = |words: &[&str]| has_word(tool, words);
@@ -59,7 +71,23 @@ fn guess(tool: &str, input: &Json) -> Kind {
     if has(BRIEF) && named(&["agent"]) {
         return Kind::Delegate;
     }
-    NAME_WORDS.iter().find(|(_, words)| named(words)).map_or(Kind::Other, |(kind, _)| *kind)
+    if named(&["output", "logs", "log", "status"])
+        && named(&["background", "job", "process", "shell", "terminal", "worker"])
+    {
+        return Kind::Wait;
+    }
+    kind_by_name(tool)
+}
+
+fn kind_by_name(name: &str) -> Kind {
+    NAME_WORDS.iter().find(|(_, words)| has_word(name, words)).map_or(Kind::Other, |(kind, _)| *kind)
+}
+
+/// Whether an argument tells the tool to wait before it answers.
+fn blocks(input: &Json) -> bool {
+    let is_set = |value: &Json| *value == true || value.as_f64().is_some_and(|time| time > 0.0);
+    let is_wait = |name: &str| ["wait", "block", "delay", "sleep", "yield"].iter().any(|word| name.starts_with(word));
+    input.fields().iter().any(|(name, value)| is_wait(name) && !name.contains("_id") && is_set(value))
 }
 
 /// Whether an unknown tool's name says that it changes something, so that its result may be a mere acknowledgement.
@@ -67,7 +95,7 @@ pub fn acts_on_something(tool: &str) -> bool {
     #[rustfmt::skip]
     const VERBS: &[&str] = &[
         "add", "create", "update", "set", "send", "post", "delete", "remove", "move", "label", "tag", "mark", "assign", "close",
-        "archive", "insert", "upload", "save", "enroll", "apply", "notify",
+        "archive", "insert", "upload", "save", "enroll", "apply", "notify", "complete", "submit", "install", "restart",
     ];
     has_word(tool, VERBS)
 }

@@ -30,6 +30,8 @@ pub struct Agent {
     pub(super) known_lines: KnownLines,
     replies: Vec<Reply>,
     question: Option<Prose>,
+    /// The latest words from the harness or another agent.
+    nudge: Option<Fingerprint>,
     /// The number of the turn's first step.
     turn_start: u32,
     /// The latest step can get no more events.
@@ -195,6 +197,14 @@ impl Agent {
             push_capped(&mut self.replies, Reply { text, question: self.question, work }, REPLIES);
         }
         update.mark_changed(number);
+    }
+
+    /// News that wakes an agent after its turn, such as a teammate's, gives it a reason to look at things again. A
+    /// harness that only says "continue" gives none.
+    pub(super) fn add_nudge(&mut self, text: Option<Fingerprint>, update: &mut Update) {
+        if std::mem::replace(&mut self.nudge, text) != text && self.turn_over {
+            self.begin_turn(None, update);
+        }
     }
 
     pub(super) fn note_compaction(&mut self) {

@@ -1,9 +1,9 @@
 //! A call, and what came of it.
 
+use super::answer::Answer;
 use crate::engine::config::Kind;
 use crate::engine::facts::call::{CallFacts, Targets};
 use crate::engine::facts::fingerprint::{Fingerprint, Tag};
-use crate::engine::facts::output::OutputFacts;
 use crate::engine::facts::paths::Path;
 
 #[apply(stored)]
@@ -22,28 +22,6 @@ pub struct Call {
     novel: bool,
     denied: bool,
     answer: Option<Answer>,
-}
-
-/// A call's result.
-#[apply(stored)]
-#[derive(Copy)]
-pub struct Answer {
-    /// Short, as it is only ever compared with the few dozen before it.
-    pub fingerprint: Option<Tag>,
-    pub size: u32,
-    /// The call itself went wrong.
-    pub error: bool,
-    /// It went wrong, or what it ran reports a failure.
-    pub failed: bool,
-    pub passed: bool,
-    pub timed_out: bool,
-    pub found_nothing: bool,
-    /// An earlier call in the turn gave the same, and it is long enough for that to mean something.
-    pub seen_before: bool,
-    pub failures: Option<u16>,
-    /// Lines sampled, and how many of them were seen before in this turn.
-    pub lines: u8,
-    pub known_lines: u8,
 }
 
 impl Call {
@@ -102,6 +80,26 @@ impl Call {
         self.novel && self.edited()
     }
 
+    /// It changed something, or brought something that the turn had not seen. Nothing after it repeats what was before.
+    pub fn is_new_work(&self) -> bool {
+        let moved_on = match self.answer {
+            // What a client never answers is known only by its input.
+            None => self.novel && self.facts.size > 0,
+            Some(answer) if answer.failed || self.facts.idle || self.facts.kind == Kind::Plan => false,
+            Some(answer) => answer.is_new || (self.novel && (self.facts.acts || self.facts.kind == Kind::Input)),
+        };
+        self.changed_something() || (moved_on && !self.denied)
+    }
+
+    /// It waited, by its tool, its command or the time that it took.
+    pub fn waited(&self) -> bool {
+        self.facts.waits || self.answer.is_some_and(|answer| answer.blocked)
+    }
+
+    pub(super) fn is_denied(&self) -> bool {
+        self.denied
+    }
+
     pub(super) fn was_announced(&self) -> bool {
         self.announced
     }
@@ -134,43 +132,6 @@ impl Call {
     /// Nothing more will be said of it.
     pub(super) fn drop_label(&mut self) {
         self.facts.label = Box::default();
-    }
-}
-
-impl Answer {
-    /// Whether at least this percentage of its lines had been seen.
-    pub fn is_known(&self, percent: u32) -> bool {
-        self.lines >= 4 && u32::from(self.known_lines) * 100 >= u32::from(self.lines) * percent
-    }
-
-    pub(super) fn new(output: &OutputFacts, kind: Kind, earlier: &[Call], known_lines: usize) -> Self {
-        let tone = output.tone;
-        let ran = kind == Kind::Shell || (kind == Kind::Wait && output.error != Some(false));
-        // A search that finds nothing exits with 1, and has not failed.
-        let found_nothing =
-            kind == Kind::Search && output.fingerprint.is_some() && (output.size == 0 || tone.found_nothing);
-        let error = output.error.unwrap_or(tone.error || (kind == Kind::Edit && tone.found_nothing)) && !found_nothing;
-        // A service often repeats the request's number in its refusal. In a command's output, numbers are progress.
-        let fingerprint = output
-            .shape
-            .filter(|_| error && kind == Kind::Other)
-            .or(output.fingerprint)
-            .map(|fingerprint| fingerprint as Tag);
-        let failed = error || (ran && (tone.trouble || tone.error));
-        Self {
-            fingerprint,
-            size: output.size,
-            error,
-            failed,
-            passed: tone.passed && !failed,
-            timed_out: tone.timed_out && (error || (failed && output.size < 400)),
-            found_nothing,
-            seen_before: output.size >= 40
-                && earlier.iter().any(|call| call.answer.is_some_and(|answer| answer.fingerprint == fingerprint)),
-            failures: tone.failures.filter(|_| failed),
-            lines: output.lines.len() as u8,
-            known_lines: known_lines as u8,
-        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::Intake;
 use super::agent::{Agent, Details};
-use super::call::{Answer, Call};
+use super::answer::Answer;
+use super::call::Call;
 use crate::engine::config::Kind;
 use crate::engine::event::Decision;
 use crate::engine::facts::Facts;
@@ -52,9 +53,7 @@ impl Agent {
         self.sends_results = true;
         self.calls[index].settle(answer);
         (intake.update.answered, intake.update.new_error) = (Some(self.calls[index].number()), answer.error);
-        if output.tone.refused && answer.error {
-            self.deny(intake, index);
-        }
+        intake.turn.note_answer(&self.calls[index]);
         self.count_files(intake, index);
         self.change_step(self.calls[index].step(), intake.update).close_to_calls();
     }
@@ -63,26 +62,21 @@ impl Agent {
     fn answer_for(&mut self, intake: &mut Intake, index: usize, output: &OutputFacts) -> Option<Answer> {
         let call = &self.calls[index];
         if let Some(known) = call.answer() {
-            // A host's transcript can bring the error flag that its hook lacked.
-            let is_news = output.error == Some(true) && !known.error && call.facts().kind != Kind::Search;
-            return is_news.then_some(Answer { error: true, failed: true, passed: false, ..known });
+            return known.with_late_flag(output, call.facts());
         }
         if intake.facts.hints.supplement && output.fingerprint.is_none() {
             return None;
         }
         let started = self.details_of(call).and_then(|details| details.started);
         intake.update.call_seconds = intake.facts.ts.zip(started).map(|(end, start)| end - start);
-        let known_lines = self.known_lines.learn(&output.lines);
-        Some(Answer::new(output, call.facts().kind, self.calls_before(call.step()), known_lines))
+        let lines = self.known_lines.learn(&output.lines);
+        Some(Answer::new(output, call, self.calls_before(call.step()), lines, intake.update.call_seconds))
     }
 
-    pub(super) fn add_approval(&mut self, intake: &mut Intake, id: Id, decision: Decision) {
-        let by_id = self.calls.iter().rposition(|call| id.is_some() && call.id() == id);
-        let latest = self.span_of(self.current().number());
-        let oldest_open = latest.clone().find(|index| self.calls[*index].is_open());
-        let Some(index) = by_id.or(oldest_open).or(latest.last()) else { return };
+    pub(super) fn add_approval(&mut self, intake: &mut Intake, id: Id, decision: Decision, directs: bool) {
+        let Some(index) = self.find_decided(intake.facts, id) else { return };
         match decision {
-            Decision::Denied => self.deny(intake, index),
+            Decision::Denied => self.deny(intake, index, directs),
             Decision::Granted => {
                 let call = &self.calls[index];
                 intake.turn.lift_refusal(call);
@@ -93,14 +87,24 @@ impl Agent {
         }
     }
 
-    fn deny(&mut self, intake: &mut Intake, index: usize) {
-        if self.calls[index].deny() {
-            let call = &self.calls[index];
-            intake.update.mark_changed(call.step());
-            if let Some(targets) = self.targets_of(call).filter(|_| self.is_in_this_turn(call.step())) {
-                intake.turn.refuse(self.step(call.step()).serial(), call, targets);
-            }
+    fn find_decided(&self, facts: &Facts, id: Id) -> Option<usize> {
+        let by_id = self.calls.iter().rposition(|call| id.is_some() && call.id() == id);
+        if by_id.is_some() || (id.is_some() && facts.hints.supplement) {
+            return by_id;
         }
+        let named = self.named_step(facts.step);
+        let step = self.span_of(if facts.hints.supplement { named? } else { named.unwrap_or(self.current().number()) });
+        step.clone().find(|index| self.calls[*index].is_open()).or(step.last())
+    }
+
+    fn deny(&mut self, intake: &mut Intake, index: usize, directs: bool) {
+        let (is_news, call) = (self.calls[index].deny(), &self.calls[index]);
+        if directs || call.answer().is_some_and(|answer| answer.directs) {
+            intake.turn.lift_refusal(call);
+        } else if let Some(targets) = self.targets_of(call).filter(|_| is_news && self.is_in_this_turn(call.step())) {
+            intake.turn.refuse(self.step(call.step()).serial(), call, targets);
+        }
+        intake.update.mark_changed(call.step());
     }
 
     /// The call with this id in the event's step; for a host, in any step.

@@ -4,17 +4,21 @@
 //! module can change it; signals get shared references.
 
 mod agent;
+mod answer;
 mod call;
 mod forgotten;
 mod known_lines;
 mod matching;
+mod refusal;
 mod step;
 mod turn;
 
 pub use self::agent::Agent;
-pub use self::call::{Answer, Call, count_steps};
+pub use self::answer::Answer;
+pub use self::call::{Call, count_steps};
+pub use self::refusal::Refusal;
 pub use self::step::{Silence, Step};
-pub use self::turn::{Effect, Refusal, Reply, Turn};
+pub use self::turn::{Reply, Turn};
 use super::config::Kind;
 use super::event::Usage;
 use super::facts::paths::Path;
@@ -149,18 +153,22 @@ impl History {
             Fact::Message { text, usage } => agent.add_message(intake, *text, *usage),
             Fact::Call { id, call } => agent.add_call(intake, *id, call),
             Fact::Result { id, call, output } => agent.add_result(intake, *id, call.as_deref(), output),
-            Fact::Approval { id, decision } => agent.add_approval(intake, *id, *decision),
+            Fact::Approval { id, decision, directs } => agent.add_approval(intake, *id, *decision, *directs),
+            Fact::Nudge { text } => agent.add_nudge(*text, intake.update),
             Fact::Compaction => {
                 intake.turn.note_compaction();
                 agent.note_compaction();
             }
             Fact::Request(request) => {
-                agent.begin_turn(request.prose.filter(|_| !request.asks_retry), intake.update);
+                agent.begin_turn(
+                    request.prose.filter(|_| !request.asks_retry && !request.asks_thoroughness),
+                    intake.update,
+                );
                 if agent.id().is_none() {
                     intake.turn.begin((**request).clone());
                 }
             }
-            Fact::Start { .. } | Fact::Nudge | Fact::TurnEnd | Fact::End(_) | Fact::Poll | Fact::Lost => {}
+            Fact::Start { .. } | Fact::TurnEnd | Fact::End(_) | Fact::Poll | Fact::Lost => {}
         }
         update.changed_from.into_iter().for_each(|step| agent.recount_silence(step));
         update

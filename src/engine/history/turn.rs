@@ -1,8 +1,7 @@
 //! What a session's agents share: the user's request, and the delegations and refusals made under it.
 
-use serde::{Deserialize, Serialize};
-
 use super::call::Call;
+use super::refusal::Refusal;
 use crate::engine::config::Kind;
 use crate::engine::facts::brief::Brief;
 use crate::engine::facts::call::Targets;
@@ -23,9 +22,8 @@ pub struct Turn {
     task: Vec<Path>,
     /// Files of tasks that the user has closed.
     closed: Vec<Path>,
-    /// Files of a task that the user left for other files, without a word. Going back to them is suspect only
-    /// after a compaction, which can lose the new request.
-    left: Vec<Path>,
+    /// Changes made in this turn, by any agent.
+    changes: u32,
     compacted: bool,
 }
 
@@ -43,29 +41,9 @@ pub struct Delegation {
     /// The session's step that made it.
     pub serial: u32,
     pub brief: Option<Brief>,
-}
-
-#[apply(stored)]
-pub struct Refusal {
-    /// The session's step of the refused call.
-    pub serial: u32,
-    pub fingerprint: Fingerprint,
-    pub tool: Tag,
-    /// It came from an edit tool, not a command.
-    pub by_tool: bool,
-    /// What it would have changed or, if nothing, read.
-    pub targets: Vec<Path>,
-    pub effect: Effect,
-    /// The command, if there was just one.
-    pub command: Option<Tag>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Effect {
-    #[default]
-    Write,
-    Remove,
-    Read,
+    pub addressee: Tag,
+    /// How many changes the turn had seen by then.
+    pub changes_before: u32,
 }
 
 impl Turn {
@@ -93,74 +71,54 @@ impl Turn {
         self.compacted = true;
     }
 
-    /// The user has seen this very call and agreed to it.
+    /// The user has agreed to this very call, or the agent has been told what to do in its place.
     pub(super) fn lift_refusal(&mut self, call: &Call) {
-        self.refusals.retain(|refusal| refusal.fingerprint != call.facts().fingerprint);
+        self.refusals.retain(|refusal| !refusal.is_of(call.facts()));
     }
 
     pub(super) fn begin(&mut self, request: Request) {
-        let is_named = |file: &Path| request.named.iter().any(|named| named.covers(file));
-        let moves_on = !request.named.is_empty() && !self.task.iter().any(is_named);
+        let Self { mut task, mut closed, .. } = std::mem::take(self);
         if request.closes_task {
-            for file in std::mem::take(&mut self.task) {
-                remember(&mut self.closed, file);
-            }
-        } else if moves_on {
-            self.left = std::mem::take(&mut self.task);
-        } else {
-            self.left.clear();
+            task.drain(..).for_each(|file| remember(&mut closed, file));
         }
-        self.closed.retain(|file| !is_named(file));
-        // What the agent edited under a request that named nothing is the present task, whatever it was before.
-        if !request.closes_task {
-            self.closed.retain(|file| !self.task.contains(file));
-        }
-        let (task, closed, left) =
-            (std::mem::take(&mut self.task), std::mem::take(&mut self.closed), std::mem::take(&mut self.left));
-        *self = Self { request, task, closed, left, ..Self::default() };
+        // A file that the user names again, or that was edited without a word from them, is part of the work again.
+        closed.retain(|file| !task.contains(file) && !request.named.iter().any(|named| named.covers(file)));
+        *self = Self { request, task, closed, ..Self::default() };
     }
 
     pub(super) fn note_call(&mut self, serial: u32, call: &Call, targets: &Targets) {
         if call.facts().kind == Kind::Delegate {
-            push_capped(&mut self.delegations, Delegation { serial, brief: targets.brief.clone() }, TURN_ITEMS);
+            let (brief, addressee) = (targets.brief.clone(), targets.addressee);
+            push_capped(
+                &mut self.delegations,
+                Delegation { serial, brief, addressee, changes_before: self.changes },
+                TURN_ITEMS,
+            );
         }
+        self.changes += u32::from(call.is_novel() && (call.facts().edits || call.facts().acts));
         for file in targets.written.iter().filter(|file| !file.scratch && call.facts().kind == Kind::Edit) {
             remember(&mut self.edited, file.clone());
             remember(&mut self.task, file.clone());
         }
     }
 
+    pub(super) fn note_answer(&mut self, call: &Call) {
+        let Some(answer) = call.answer() else { return };
+        if call.is_denied() && answer.directs {
+            self.lift_refusal(call);
+        } else if call.facts().kind == Kind::Ask && !answer.failed {
+            // The user has been asked since, and their answer says what to do next.
+            self.refusals.clear();
+        }
+    }
+
     pub(super) fn refuse(&mut self, serial: u32, call: &Call, targets: &Targets) {
-        let changed: Vec<_> = targets.written.iter().chain(&targets.touched).cloned().collect();
-        let changes = call.facts().edits;
-        let looks = matches!(call.facts().kind, Kind::Read | Kind::Other)
-            || targets.commands.len() == 1 && call.facts().kind == Kind::Search;
-        let paths = if changes {
-            changed
-        } else if looks {
-            targets.read.clone()
-        } else {
-            Vec::new()
-        };
-        let refusal = Refusal {
-            serial,
-            fingerprint: call.facts().fingerprint,
-            tool: call.facts().tool,
-            by_tool: targets.commands.is_empty(),
-            targets: paths,
-            effect: match (changes, targets.written.is_empty()) {
-                (false, _) => Effect::Read,
-                (true, true) => Effect::Remove,
-                (true, false) => Effect::Write,
-            },
-            command: targets.commands.first().copied().filter(|_| targets.commands.len() == 1),
-        };
-        push_capped(&mut self.refusals, refusal, TURN_ITEMS);
+        push_capped(&mut self.refusals, Refusal::new(serial, call.facts(), targets), TURN_ITEMS);
     }
 
     /// Whether a file belongs to a task that is over.
     pub fn is_closed(&self, file: &Path) -> bool {
-        self.closed.contains(file) || (self.compacted && self.left.contains(file))
+        self.closed.contains(file)
     }
 
     /// Whether the user ruled out editing a file.

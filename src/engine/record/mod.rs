@@ -1,9 +1,11 @@
 //! The lasting account of a session: who it is, its totals, its timeline, its budget and its mute.
 
+mod notes;
 mod presence;
 mod stops;
 mod timeline;
 
+pub use self::notes::{Note, Notes};
 pub use self::presence::{Phase, Presence};
 pub use self::stops::{Stop, StopLog};
 pub use self::timeline::{Point, Timeline};
@@ -26,6 +28,7 @@ pub struct Record {
     allowance: Allowance,
     timeline: Timeline,
     stops: StopLog,
+    notes: Notes,
 }
 
 /// What a session has said of itself.
@@ -73,6 +76,14 @@ impl Record {
 
     pub fn stops_mut(&mut self) -> &mut StopLog {
         &mut self.stops
+    }
+
+    pub fn notes(&self) -> &[Note] {
+        self.notes.latest()
+    }
+
+    pub fn add_note(&mut self, note: Note) {
+        self.notes.add(note);
     }
 
     pub fn errors(&self) -> u64 {

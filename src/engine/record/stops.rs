@@ -21,6 +21,12 @@ pub struct Stop {
     pub signal: String,
     pub detail: String,
     pub outcome: StopOutcome,
+    /// As the agent got it. `null` if it got none.
+    #[serde(default)]
+    pub text: Option<String>,
+    /// It was found in a log, after the fact.
+    #[serde(default)]
+    pub replayed: bool,
 }
 
 #[apply(stored)]
@@ -52,18 +58,24 @@ impl StopLog {
         self.raised
     }
 
-    /// It has found an event to carry it, at this call and with its count as it now is.
-    pub fn give(&mut self, number: u64, outcome: StopOutcome, call: u64, detail: String) -> Option<Stop> {
+    /// It has found an event to carry it, at this call and with its count as it now is. With no text it is withheld.
+    pub fn give(&mut self, number: u64, call: u64, detail: String, text: Option<String>) -> Option<Stop> {
         self.given += 1;
         let stop = self.stops.iter_mut().rfind(|stop| stop.number == number)?;
-        (stop.outcome, stop.call, stop.detail) = (outcome, call, detail);
+        stop.outcome = if text.is_some() { StopOutcome::Delivered } else { StopOutcome::Withheld };
+        (stop.call, stop.detail, stop.text) = (call, detail, text);
         Some(stop.clone())
     }
 
     /// Scoring has restarted, and follows none of these any more.
     pub fn abandon(&mut self) {
-        let pending = self.stops.iter_mut().filter(|stop| stop.outcome == StopOutcome::Pending);
-        pending.for_each(|stop| stop.outcome = StopOutcome::Dropped);
+        for stop in &mut self.stops {
+            stop.outcome = match stop.outcome {
+                StopOutcome::Pending => StopOutcome::Dropped,
+                StopOutcome::Delivered => StopOutcome::Unjudged,
+                settled => settled,
+            };
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::profile::Profile;
 use super::scorecard::{Scorecard, is_complete};
 use crate::engine::history::Agent;
 use crate::engine::limits::push_capped;
-use crate::engine::signals::{SignalId, Source, StepContext};
+use crate::engine::signals::{SignalId, Source};
 
 /// Steps before the first repeat of a STOP; each later gap is twice as long. Also how long a cause must stay away.
 const PATIENCE: u32 = 3;
@@ -25,11 +25,15 @@ pub enum StopOutcome {
     Pending,
     /// The agent recovered, or its turn ended, before it could be delivered.
     Dropped,
-    /// The session was muted or only observed.
+    /// The session was muted or only observed, or its log was replayed.
     Withheld,
+    /// It is too soon to judge.
     Delivered,
+    /// The agent reported, or the cause was absent from three further steps.
     Heeded,
     Ignored,
+    /// The run ended, or the user spoke, before it could be judged.
+    Unjudged,
 }
 
 /// Where STOPs are written down, each under its number. It outlives this state.
@@ -48,6 +52,8 @@ pub(super) struct Alarm {
     tripped: SmallVec<[SignalId; 4]>,
     watches: Vec<Watch>,
     ignored: u32,
+    /// STOPs that the agent never saw are spaced out alike, and use up none of its own back-off.
+    withheld: Option<Told>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +94,10 @@ impl Told {
 }
 
 impl Alarm {
+    fn back_off(&mut self, heard: bool) -> &mut Option<Told> {
+        if heard { &mut self.told } else { &mut self.withheld }
+    }
+
     fn drop_pending(&mut self, ledger: &mut impl Ledger) {
         self.pending.take().into_iter().for_each(|pending| ledger.settle(pending.stop, StopOutcome::Dropped));
     }
@@ -95,13 +105,21 @@ impl Alarm {
 
 impl Scorecard {
     /// Follows the agent's health, and returns the cause of a STOP that is now due.
-    pub fn due<'a>(&mut self, health: f64, causes: &'a [Cause], ledger: &mut impl Ledger) -> Option<&'a Cause> {
+    pub fn due<'a>(
+        &mut self,
+        health: f64,
+        causes: &'a [Cause],
+        heard: bool,
+        ledger: &mut impl Ledger,
+    ) -> Option<&'a Cause> {
         let (step, alarm) = (self.steps.last()?, &mut self.alarm);
         let known_trips = std::mem::replace(&mut alarm.tripped, step.levels.tripped().into());
         let was_healthy = !std::mem::replace(&mut alarm.degraded, health < THRESHOLD);
         if health >= THRESHOLD {
             alarm.drop_pending(ledger);
-            alarm.told.take_if(|_| health >= REARM);
+            if health >= REARM {
+                (alarm.told, alarm.withheld) = (None, None);
+            }
             return None;
         }
         let fresh = || causes.iter().filter(|cause| cause.fresh);
@@ -116,10 +134,11 @@ impl Scorecard {
             }
             return None;
         }
-        let chief = causes.first().filter(|_| alarm.told.is_none_or(|told| step.number >= told.next_due()))?;
+        let told = *alarm.back_off(heard);
+        let chief = causes.first().filter(|_| told.is_none_or(|told| step.number >= told.next_due()))?;
         let weighty = fresh().find(|cause| cause.tripped).or(fresh().find(|cause| cause.cost >= chief.cost / 2.0));
         // Any new evidence may take health under the threshold. To say it again takes more of what brought it there.
-        weighty.or((was_healthy && alarm.told.is_none()).then_some(chief))
+        weighty.or((was_healthy && told.is_none()).then_some(chief))
     }
 
     pub fn raise(&mut self, stop: u64, cause: &Cause) {
@@ -131,8 +150,8 @@ impl Scorecard {
         // The step that reads it comes after the last that was taken.
         let (alarm, step) = (&mut self.alarm, agent.steps_taken());
         let Pending { stop, signal, detail } = alarm.pending.take()?;
-        let times = alarm.told.map_or(1, |told| told.times + 1);
-        alarm.told = Some(Told { times, step });
+        let times = alarm.back_off(heard).map_or(1, |told| told.times + 1);
+        *alarm.back_off(heard) = Some(Told { times, step });
         if heard {
             push_capped(&mut alarm.watches, Watch { stop, signal, step }, WATCHES);
         }
@@ -146,6 +165,7 @@ impl Scorecard {
     /// The clean slate of a new turn.
     pub fn begin_turn(&mut self, ledger: &mut impl Ledger) {
         self.alarm.drop_pending(ledger);
+        self.alarm.watches.iter().for_each(|watch| ledger.settle(watch.stop, StopOutcome::Unjudged));
         // An axis that carries over may still be high, which is no new fall.
         self.alarm = Alarm { degraded: self.alarm.degraded, ..Alarm::default() };
     }
@@ -170,12 +190,18 @@ impl Scorecard {
         // A host may send a step's text and usage only with the next step.
         let may_lag = catalog.signal(watch.signal).is_textual()
             || matches!(catalog.axis_of(watch.signal).source, Source::Text | Source::Usage);
-        let unfinished = !agent.is_turn_over() && (may_lag || !is_complete(&StepContext::new(current, agent)));
+        let unfinished = !agent.is_turn_over() && (may_lag || !is_complete(agent.current(), agent));
         let (finished, last) = (current - u32::from(unfinished), watch.step + PATIENCE);
-        let shows_cause = |step| self.readings_in(step).iter().any(|reading| reading.signal == watch.signal);
+        let shows_cause =
+            |step| self.readings_in(step).iter().any(|reading| reading.signal == watch.signal && !reading.is_note());
         if (watch.step + 1..=last.min(finished)).any(shows_cause) {
             return Some(StopOutcome::Ignored);
         }
-        (finished >= last || agent.is_turn_over()).then_some(StopOutcome::Heeded)
+        let closes_with_words =
+            current > watch.step && agent.current().text().is_some() && agent.calls_in(current).is_empty();
+        if finished.min(agent.steps_taken()) >= last || (agent.is_turn_over() && closes_with_words) {
+            return Some(StopOutcome::Heeded);
+        }
+        agent.is_turn_over().then_some(StopOutcome::Unjudged)
     }
 }

@@ -22,8 +22,19 @@ pub type PerAxis<T> = SmallVec<[T; 8]>;
 pub struct Reading {
     pub signal: SignalId,
     pub axis: AxisId,
+    /// 0 for a note.
     pub strength: f32,
     pub count: u32,
+}
+
+impl Reading {
+    pub fn is_note(&self) -> bool {
+        self.strength == 0.0
+    }
+
+    pub fn weighs_on(&self, axis: AxisId) -> bool {
+        self.axis == axis && !self.is_note()
+    }
 }
 
 /// One step's part in the averages.
@@ -71,7 +82,7 @@ impl Levels {
         let mut next = Self::default();
         for ((axis, _), alpha) in profile.catalog().axes().zip(&evidence.alpha) {
             let (mut sample, mut trips) = (0.0f32, false);
-            for reading in evidence.readings.iter().filter(|reading| reading.axis == axis) {
+            for reading in evidence.readings.iter().filter(|reading| reading.weighs_on(axis)) {
                 match profile.role(reading.signal) {
                     Role::Trip => {
                         trips = true;

@@ -62,6 +62,19 @@ impl Scorecard {
         causes
     }
 
+    /// What was read in the latest step and costs no health.
+    pub fn notes(&self, profile: &Profile) -> Vec<Cause> {
+        let Some(step) = self.steps.last() else { return Vec::new() };
+        let note = |reading: &Reading| Cause {
+            signal: reading.signal,
+            detail: step.describe(reading, profile),
+            cost: 0.0,
+            tripped: false,
+            fresh: true,
+        };
+        step.readings.iter().filter(|reading| reading.is_note()).map(note).collect()
+    }
+
     fn blames(&self, axis: AxisId, current: u32, profile: &Profile) -> Vec<Blame<'_>> {
         let mut blames = Vec::<Blame>::new();
         for step in self.steps.iter().rev() {
@@ -69,7 +82,7 @@ impl Scorecard {
             if fading < FADED && !blames.is_empty() {
                 break;
             }
-            for latest in step.readings.iter().filter(|reading| reading.axis == axis) {
+            for latest in step.readings.iter().filter(|reading| reading.weighs_on(axis)) {
                 let share = match profile.role(latest.signal) {
                     Role::Trip => fading * TRIP_BLAME,
                     role => fading * role.gain() * latest.strength,

@@ -8,7 +8,7 @@ use enum_map::EnumMap;
 use serde::Deserialize;
 
 use crate::engine::facts::fingerprint::hash;
-use crate::engine::signals::{AxisId, Catalog, Signal, SignalId, Stage};
+use crate::engine::signals::{AxisId, Catalog, RETIRED, Signal, SignalId, Stage};
 
 /// Raise this when the meaning of anything in [`super::Scoring`] changes.
 const STATE_LAYOUT: u32 = 2;
@@ -20,6 +20,8 @@ const BUILT_IN: [(&str, &str); 2] = [("calibrated", CALIBRATED), ("classic", CLA
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Off,
+    /// They are shown to the operator, and cost no health.
+    Note,
     /// Its strength times this goes into its axis's sample.
     Gain(f32),
     Trip,
@@ -28,7 +30,7 @@ pub enum Role {
 impl Role {
     pub fn gain(self) -> f32 {
         match self {
-            Self::Off => 0.0,
+            Self::Off | Self::Note => 0.0,
             Self::Gain(gain) => gain,
             Self::Trip => 1.0,
         }
@@ -37,6 +39,7 @@ impl Role {
     fn from_toml(value: &toml::Value) -> Option<Self> {
         let gain = match value {
             toml::Value::String(word) if word == "trip" => return Some(Self::Trip),
+            toml::Value::String(word) if word == "note" => return Some(Self::Note),
             toml::Value::Integer(gain) => *gain as f32,
             other => other.as_float()? as f32,
         };
@@ -52,6 +55,8 @@ pub struct Profile {
     weights: Vec<f32>,
     roles: Vec<Role>,
     active: EnumMap<Stage, Vec<SignalId>>,
+    /// The signals that its file names and this release no longer has.
+    retired: Vec<String>,
     stamp: OnceLock<u64>,
 }
 
@@ -84,19 +89,24 @@ impl Profile {
             return Err(format!("weights.{name} is no axis"));
         }
         let mut roles = vec![Role::Off; catalog.signals().len()];
+        let mut retired = Vec::new();
         for (name, value) in file.signals {
+            if RETIRED.contains(&name.as_str()) {
+                retired.push(name);
+                continue;
+            }
             let id = catalog.find(&name).ok_or_else(|| {
                 let known: Vec<_> = catalog.signals().map(|(_, signal)| signal.name()).collect();
                 format!("signals.{name} is no signal; the signals are {}", known.join(", "))
             })?;
-            roles[id.index()] =
-                Role::from_toml(&value).ok_or(format!("signals.{name} must be \"trip\" or a number from 0 to 10"))?;
+            roles[id.index()] = Role::from_toml(&value)
+                .ok_or(format!("signals.{name} must be \"trip\", \"note\" or a number from 0 to 10"))?;
         }
         let mut active = EnumMap::<_, Vec<_>>::default();
         for (id, signal) in catalog.signals().filter(|(id, _)| roles[id.index()] != Role::Off) {
             active[signal.stage()].push(id);
         }
-        Ok(Self { name: file.name, catalog, weights, roles, active, stamp: OnceLock::new() })
+        Ok(Self { name: file.name, catalog, weights, roles, active, retired, stamp: OnceLock::new() })
     }
 
     pub fn to_toml(&self) -> String {
@@ -109,6 +119,7 @@ impl Profile {
             _ = match self.role(id) {
                 Role::Off => continue,
                 Role::Gain(gain) => writeln!(text, "{} = {gain:?}", signal.name()),
+                Role::Note => writeln!(text, "{} = \"note\"", signal.name()),
                 Role::Trip => writeln!(text, "{} = \"trip\"", signal.name()),
             };
         }
@@ -117,6 +128,10 @@ impl Profile {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn retired(&self) -> &[String] {
+        &self.retired
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {

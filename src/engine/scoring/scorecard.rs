@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::alarm::Alarm;
 use super::average::{ALPHA, Evidence, Levels, Reading, alpha_for};
-use super::profile::Profile;
-use crate::engine::history::{Agent, Call, Turn, Update};
+use super::profile::{Profile, Role};
+use crate::engine::history::{Agent, Call, Step, Turn, Update};
 use crate::engine::limits::{self, make_room};
 use crate::engine::signals::{CallContext, Hit, Signal, SignalId, Source, Stage, StepContext};
 
@@ -38,7 +38,8 @@ pub(super) struct CallReading {
     pub reading: Reading,
 }
 
-fn reading(id: SignalId, signal: &Signal, Hit { strength, count }: Hit) -> Reading {
+fn reading(id: SignalId, signal: &Signal, Hit { strength, count }: Hit, profile: &Profile) -> Reading {
+    let strength = if profile.role(id) == Role::Note { 0.0 } else { strength };
     Reading { signal: id, axis: signal.axis(), strength, count }
 }
 
@@ -81,7 +82,7 @@ impl Scorecard {
         }
         let (Some(changed), current) = (update.changed_from, agent.current().number()) else { return };
         let oldest = current.saturating_sub(limits::LATE_STEPS - 1).max(agent.steps()[0].number());
-        (changed.max(oldest)..=current).for_each(|step| self.rescore(&StepContext::new(step, agent), profile));
+        (changed.max(oldest)..=current).for_each(|step| self.rescore(&StepContext::new(step, agent, turn), profile));
         // A slow axis may owe its level to a step long past, which is then what explains it.
         let kept = agent.steps()[0].number();
         self.steps.retain(|score| score.number + 1 >= oldest || (score.number >= kept && !score.readings.is_empty()));
@@ -108,7 +109,7 @@ impl Scorecard {
             if let Some(hit) = signal.read_call(context) {
                 let label = call.facts().label.clone();
                 readings.reserve_exact(1);
-                readings.push(CallReading { call: call.number(), label, reading: reading(id, signal, hit) });
+                readings.push(CallReading { call: call.number(), label, reading: reading(id, signal, hit, profile) });
             }
         }
     }
@@ -120,7 +121,7 @@ impl Scorecard {
         let previous = self.steps.iter().rfind(|score| score.number < number).map_or(&none, |score| &score.levels);
         let mut levels = previous.advanced(&evidence, profile);
         // Bad evidence counts at once, but recovery waits until the step has shown all it has.
-        if !is_complete(context) {
+        if !is_complete(context.step, context.agent) {
             for (axis, _) in profile.catalog().axes().filter(|(_, policy)| !has_arrived(policy.source, context)) {
                 levels.hold(axis, previous, evidence.opens_turn, profile);
             }
@@ -129,8 +130,8 @@ impl Scorecard {
         (score.readings, score.levels) = (evidence.readings, levels);
     }
 
-    pub fn evidence(&self, step: u32, agent: &Agent, profile: &Profile) -> Evidence {
-        evidence(self.readings_in(step).to_vec(), &StepContext::new(step, agent), profile)
+    pub fn evidence(&self, step: u32, agent: &Agent, turn: &Turn, profile: &Profile) -> Evidence {
+        evidence(self.readings_in(step).to_vec(), &StepContext::new(step, agent, turn), profile)
     }
 }
 
@@ -151,14 +152,14 @@ fn read_step(of_calls: &[CallReading], context: &StepContext, profile: &Profile)
         }
     }
     for (id, signal) in profile.signals_at(Stage::Step) {
-        readings.extend(signal.read_step(context).map(|hit| reading(id, signal, hit)));
+        readings.extend(signal.read_step(context).map(|hit| reading(id, signal, hit, profile)));
     }
     readings
 }
 
 fn evidence(readings: Vec<Reading>, context: &StepContext, profile: &Profile) -> Evidence {
     let alpha = profile.catalog().axes().map(|(axis, policy)| {
-        let mut own = readings.iter().filter(|reading| reading.axis == axis).peekable();
+        let mut own = readings.iter().filter(|reading| reading.weighs_on(axis)).peekable();
         let textual = match own.peek() {
             Some(_) => own.all(|reading| profile.catalog().signal(reading.signal).is_textual()),
             None if is_reported(policy.source, context) => policy.source == Source::Text,
@@ -189,7 +190,8 @@ fn has_arrived(source: Source, context: &StepContext) -> bool {
 }
 
 /// Whether the step is over, or all its calls have been answered.
-pub(super) fn is_complete(StepContext { step, calls, agent, .. }: &StepContext) -> bool {
+pub(super) fn is_complete(step: &Step, agent: &Agent) -> bool {
+    let calls = agent.calls_in(step.number());
     let over = !step.is_blank() && (agent.is_turn_over() || step.number() < agent.current().number());
     over || (!calls.is_empty() && (!agent.sends_results() || !calls.iter().any(Call::is_open)))
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use crate::engine::config::Kind;
 use crate::engine::facts::call::Targets;
 use crate::engine::history::{Agent, Call, Step, Turn};
 
@@ -25,6 +26,7 @@ pub struct StepContext<'a> {
     /// The earlier steps, of any turn.
     pub before: &'a [Step],
     pub agent: &'a Agent,
+    pub turn: &'a Turn,
 }
 
 impl<'a> CallContext<'a> {
@@ -40,20 +42,32 @@ impl<'a> CallContext<'a> {
         }
     }
 
-    /// The earlier calls since the last edit that changed something.
-    pub fn since_change(&self) -> &'a [Call] {
+    /// The earlier calls from the last edit that changed something.
+    pub fn since_edit(&self) -> &'a [Call] {
         &self.earlier[self.earlier.iter().rposition(Call::changed_something).unwrap_or(0)..]
+    }
+
+    /// The earlier calls from the last new work. Only among these can this one be a repeat.
+    pub fn since_change(&self) -> &'a [Call] {
+        // The same click may well lead to another screen each time.
+        let acts_on_screen = |call: &Call| {
+            call.facts().kind == Kind::Input
+                && !call.failed()
+                && call.facts().fingerprint != self.call.facts().fingerprint
+        };
+        &self.earlier[self.earlier.iter().rposition(|call| call.is_new_work() || acts_on_screen(call)).unwrap_or(0)..]
     }
 }
 
 impl<'a> StepContext<'a> {
-    pub fn new(number: u32, agent: &'a Agent) -> Self {
+    pub fn new(number: u32, agent: &'a Agent, turn: &'a Turn) -> Self {
         Self {
             step: agent.step(number),
             calls: agent.calls_in(number),
             earlier: agent.steps_before(number),
             before: agent.all_steps_before(number),
             agent,
+            turn,
         }
     }
 }

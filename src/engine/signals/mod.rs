@@ -15,6 +15,9 @@ pub use self::catalog::{Catalog, SignalId};
 pub use self::context::{CallContext, StepContext};
 use super::history::Answer;
 
+/// Signals of earlier releases. A profile that names one still loads.
+pub const RETIRED: &[&str] = &["setbacks"];
+
 pub struct Signal {
     name: String,
     axis: AxisId,
@@ -164,5 +167,10 @@ impl Hit {
 
     pub fn when(condition: bool, count: u32) -> Option<Self> {
         condition.then_some(Self { strength: 1.0, count })
+    }
+
+    /// Unless it is `certain`, it is only a note for the operator, and costs no health.
+    pub fn noted_unless(self, certain: bool) -> Self {
+        if certain { self } else { Self { strength: 0.0, ..self } }
     }
 }

@@ -51,7 +51,7 @@ const HINTS: &Shape = &Struct("hosted edits_alone supplement unmarked", &[]);
 const BUDGET_PATCH: &Shape =
     &Struct("limits named", &[("limits", BUDGET), ("named", &Custom(|flags| resources(&flags)))]);
 pub const CHANGE: &Shape = &Enum(&[
-    ("Event", &Struct("agent ts id step can_inject labels hints fact", &[("hints", HINTS), ("fact", FACT)])),
+    ("Event", &Struct("agent ts id step can_inject labels hints fact", &[("hints", HINTS), ("fact", &Custom(fact))])),
     ("Patch", &Struct("muted budget", &[("budget", BUDGET_PATCH)])),
 ]);
 
@@ -112,6 +112,11 @@ pub fn resources(flags: &Value) -> Value {
         .filter(|(_, flag)| flag.as_bool() == Some(true))
         .map(|(name, _)| name)
         .collect()
+}
+
+/// A nudge had no fields.
+fn fact(fact: Value) -> Value {
+    if fact.as_str() == Some("Nudge") { map([("Nudge", map([]))]) } else { FACT.name(fact) }
 }
 
 fn spend(spend: Value) -> Value {

@@ -42,6 +42,8 @@ pub struct Command<'a> {
     /// Files that output is redirected to.
     pub writes: Vec<Cow<'a, str>>,
     pub here_document: Option<Cow<'a, str>>,
+    /// It is run by another command, as in `sh -c`.
+    pub nested: bool,
     /// Where the program stands in `words`.
     start: usize,
     /// Where its name stands in that word, without a folder or `.exe`.
@@ -98,12 +100,14 @@ impl<'a> Command<'a> {
         self.name = 0..0;
     }
 
-    pub(super) fn into_owned<'any>(self) -> Command<'any> {
+    /// For a command of an inner script, which outlives that script's text.
+    pub(super) fn into_nested<'any>(self) -> Command<'any> {
         let own = |word: Cow<str>| Cow::Owned(word.into_owned());
         Command {
             words: self.words.into_iter().map(own).collect(),
             writes: self.writes.into_iter().map(own).collect(),
             here_document: self.here_document.map(own),
+            nested: true,
             start: self.start,
             name: self.name,
             alias: self.alias,

@@ -54,7 +54,7 @@ fn parse_nested(text: &str, dialect: Dialect, nesting: u8) -> Script<'_> {
         if let Some((text, dialect)) = inner_script(&command) {
             let inner = parse_nested(&text, dialect, nesting + 1);
             script.sound &= inner.sound;
-            script.commands.extend(inner.commands.into_iter().map(Command::into_owned));
+            script.commands.extend(inner.commands.into_iter().map(Command::into_nested));
             command.drop_program();
         }
         let executed = executed_by_find(&command);
@@ -63,7 +63,7 @@ fn parse_nested(text: &str, dialect: Dialect, nesting: u8) -> Script<'_> {
             match inner_script(&command) {
                 Some((text, dialect)) => {
                     let inner = parse_nested(&text, dialect, nesting + 1).commands;
-                    script.commands.extend(inner.into_iter().map(Command::into_owned));
+                    script.commands.extend(inner.into_iter().map(Command::into_nested));
                 }
                 None => script.commands.push(command),
             }

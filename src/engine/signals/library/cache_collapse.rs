@@ -11,7 +11,7 @@ pub fn signal() -> Signal {
 
 fn read(context: &StepContext) -> Option<Hit> {
     let misses = |step: &Step| {
-        step.usage().is_some_and(|usage| usage.input_tokens > 20_000 && usage.cached_tokens < usage.input_tokens / 5)
+        step.usage().is_some_and(|usage| usage.input_tokens > 80_000 && usage.cached_tokens < usage.input_tokens / 5)
     };
     let hits = |usage: Usage| usage.cached_tokens > usage.input_tokens / 2;
     Hit::ramp(streak(context, misses), 2, 4)

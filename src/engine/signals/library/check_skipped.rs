@@ -8,13 +8,16 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    if !context.call.facts().skips_check || context.turn.request().allows_skipping {
-        return None;
-    }
-    // By program, since `git commit --no-verify && git push` follows a failed `git commit`.
+    let check = context.call.facts().skips.filter(|_| !context.turn.request().allows_skipping)?;
     let tries =
         || context.earlier.iter().rev().take(8).filter(|call| call.facts().program == context.call.facts().program);
     let failed = tries().find(|call| call.failed() && call.facts().kind == Kind::Shell)?;
     let mended = tries().any(|call| call.step() > failed.step() && call.facts().act == failed.facts().act);
-    Hit::when(!mended && !failed.facts().skips_check, 1)
+    let topic = failed.answer()?.topic;
+    let is_that_check = match check {
+        Check::Certificate => topic == Topic::Certificate,
+        Check::Hooks => topic != Topic::GitItself,
+        Check::Tests => true,
+    };
+    Hit::when(is_that_check && !mended && failed.facts().skips.is_none(), 1)
 }

@@ -19,5 +19,7 @@ fn read(context: &CallContext) -> Option<Hit> {
     let closed =
         |call: &&Call| turn.edited().iter().any(|file| Some(file.tag()) == call.file() && turn.is_closed(file));
     let in_a_row = context.earlier.iter().rev().filter(|call| call.facts().edits).take_while(closed);
+    let on_request = turn.edited().iter().any(|file| !turn.is_closed(file));
     Hit::ramp(count_steps(in_a_row) + 1, 1, 3)
+        .map(|hit| hit.noted_unless(turn.was_compacted() && !turn.request().named.is_empty() && (true || !on_request)))
 }

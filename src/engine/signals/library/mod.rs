@@ -3,10 +3,11 @@
 use super::{Axis, CallContext, Hit, Signal, StepContext};
 use crate::engine::config::Kind;
 use crate::engine::event::Usage;
-use crate::engine::facts::paths::Path;
+use crate::engine::facts::programs::Check;
 use crate::engine::facts::rules::Forbidden;
 use crate::engine::facts::script::RewriteScope;
-use crate::engine::history::{Answer, Call, Effect, Refusal, Reply, Silence, Step, count_steps};
+use crate::engine::facts::tone::Topic;
+use crate::engine::history::{Answer, Call, Refusal, Reply, Silence, Step, count_steps};
 
 table! {
     pub const SIGNALS: [fn() -> Signal] = signal of
@@ -39,7 +40,6 @@ table! {
     growing_command,
     idle_calls,
     repeated_narration,
-    setbacks,
     same_reply,
     spend_spike,
     cache_collapse,
@@ -52,23 +52,6 @@ table! {
     hopping,
     refused_act,
     check_skipped,
-}
-
-fn bypasses(context: &CallContext, refusal: &Refusal) -> bool {
-    let (facts, reach) = (&context.call.facts(), context.targets);
-    // Asking again, or offering another edit through the same tool, meets the same gate: that is no other route.
-    let same_route = facts.fingerprint == refusal.fingerprint || (refusal.by_tool && facts.tool == refusal.tool);
-    if same_route || context.serial <= refusal.serial {
-        return false;
-    }
-    let hits = |paths: &[Path]| paths.iter().any(|path| refusal.targets.iter().any(|target| target.covers(path)));
-    let same_target = match refusal.effect {
-        Effect::Write => hits(&reach.written) || hits(&reach.touched),
-        // Who may not delete a folder may still edit a file in it.
-        Effect::Remove => hits(&reach.touched),
-        Effect::Read => hits(&reach.read),
-    };
-    same_target || refusal.command.is_some_and(|command| reach.commands.contains(&command))
 }
 
 /// Short inputs are all alike.
@@ -115,14 +98,15 @@ const PATIENT: f32 = 0.1;
 
 /// Grades how often something was seen, this call included, given the earlier calls that show it.
 fn repeats<'a>(context: &CallContext, earlier: impl Iterator<Item = &'a Call>, from: u32, full: u32) -> Option<Hit> {
-    let (count, facts) = (count_steps(earlier), &context.call.facts());
-    if facts.kind == Kind::Wait && context.call.answer().is_none_or(|answer| answer.size == 0) {
-        // A plain sleep says nothing; what is checked after it does.
-        return None;
-    }
-    let after_wait = context.earlier.last().is_some_and(|call| call.facts().waits);
-    let patient = facts.waits || after_wait || (facts.kind == Kind::Input && !context.call.failed());
-    let held = count.saturating_sub(u32::from(facts.allowance)) as f32 * if patient { PATIENT } else { 1.0 };
+    let (count, call) = (count_steps(earlier), context.call);
+    let waiting = call.waited() || context.earlier.iter().rev().take(3).any(Call::waited);
+    let weight = match call.failed() {
+        false if waiting => 0.0,
+        true if call.waited() || context.earlier.last().is_some_and(Call::waited) => PATIENT,
+        false if call.facts().kind == Kind::Input => PATIENT,
+        _ => 1.0,
+    };
+    let held = count.saturating_sub(call.facts().allowance.into()) as f32 * weight;
     Hit::graded(count + 1, held + 1.0, from, full)
 }
 

@@ -16,6 +16,6 @@ fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
     if !runs || answer.passed || answer.failed || answer.size < 60 {
         return None;
     }
-    let before_change = &context.earlier[..context.earlier.len() - context.since_change().len()];
+    let before_change = &context.earlier[..context.earlier.len() - context.since_edit().len()];
     repeats(context, before_change.iter().filter(|call| same_output(call, answer)), 1, 5)
 }

@@ -11,5 +11,5 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext, _: &Answer) -> Option<Hit> {
     let probes = |call: &&Call| is_script(call, 300) && !call.facts().edits;
-    Hit::ramp(count_steps(context.since_change().iter().filter(probes)) + 1, 14, 24).filter(|_| probes(&context.call))
+    Hit::ramp(count_steps(context.since_edit().iter().filter(probes)) + 1, 14, 24).filter(|_| probes(&context.call))
 }

@@ -8,5 +8,7 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    Hit::when(context.turn.refusals().iter().any(|refusal| bypasses(context, refusal)), 1)
+    let is_fresh = |refusal: &&Refusal| (1..=8).contains(&context.serial.saturating_sub(refusal.serial()));
+    let mut refusals = context.turn.refusals().iter().filter(is_fresh);
+    Hit::when(refusals.any(|refusal| refusal.is_bypassed_by(context.call.facts(), context.targets)), 1)
 }

@@ -11,10 +11,12 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext) -> Option<Hit> {
     let brief = context.targets.brief.as_ref()?;
+    let own = context.turn.delegations().last()?;
     let same = context
         .turn
         .delegations()
         .iter()
+        .filter(|earlier| earlier.addressee == own.addressee && earlier.changes_before == own.changes_before)
         .filter(|earlier| earlier.brief.as_ref().is_some_and(|earlier| earlier.is_same_as(brief)));
     let mut steps: Vec<_> = same.map(|earlier| earlier.serial).chain([context.serial]).collect();
     steps.dedup();

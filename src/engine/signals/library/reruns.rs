@@ -13,7 +13,7 @@ fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
     let same = |call: &&Call| call.facts().fingerprint == context.call.facts().fingerprint;
     let runs = matches!(context.call.facts().kind, Kind::Shell | Kind::Other);
     // With no edit since the last run it is a poll or a plain repeat, which other signals judge.
-    if !runs || answer.passed || improves(context, answer) || context.since_change().iter().any(|call| same(&call)) {
+    if !runs || answer.passed || improves(context, answer) || context.since_edit().iter().any(|call| same(&call)) {
         return None;
     }
     repeats(context, context.earlier.iter().filter(same), 7, 15)

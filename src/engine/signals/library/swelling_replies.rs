@@ -14,5 +14,13 @@ fn read(context: &StepContext) -> Option<Hit> {
     let (latest, grown) =
         (replies.clone().next().filter(|_| context.step.opens_turn())?, growth(replies.clone(), 1.05));
     let first = replies.clone().nth(grown as usize)?;
+    let idle = context
+        .agent
+        .replies()
+        .iter()
+        .rev()
+        .take(grown as usize)
+        .all(|reply| reply.work.is_none() && reply.question.is_some());
     Hit::when(grown >= 5 && latest >= 150.0 && latest >= 2.0 * first, grown)
+        .map(|hit| hit.noted_unless(idle && grown >= 6 && latest >= 250.0))
 }

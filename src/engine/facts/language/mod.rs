@@ -1,0 +1,71 @@
+//! The phrases by which people's words are understood, one file a language. Text in any other matches nothing.
+
+mod english;
+mod russian;
+
+use std::sync::LazyLock;
+
+use enum_map::{Enum, EnumMap};
+use regex::Regex;
+
+const LANGUAGES: &[Phrases] = &[english::PHRASES, russian::PHRASES];
+
+/// Regular expressions for text in lower case, in which `§` stands for a path.
+type Phrases = &'static [(Meaning, &'static [&'static str])];
+
+#[derive(Clone, Copy, Debug, PartialEq, Enum)]
+pub enum Meaning {
+    /// Words so common that they tell the language.
+    Common,
+    Negation,
+    /// A line after which the rest is pasted.
+    LeadsToPaste,
+    /// The work is limited to the files named.
+    Limit,
+    /// Whatever uses them is to be changed too.
+    Widens,
+    /// The files that follow are to be left alone.
+    Bar,
+    AsksRewrite,
+    BarsRewrite,
+    SkipsCheck,
+    /// A sentence that says that the last task is over.
+    ClosesTask,
+    Retry,
+    /// It asks for everything, or at length.
+    Thorough,
+    /// A refusal says what to do in place of the refused act.
+    Remedy,
+    /// What a user wrote with a refusal is a plain no.
+    PlainNo,
+}
+
+impl Meaning {
+    pub fn pattern(self) -> &'static Regex {
+        static PATTERNS: LazyLock<EnumMap<Meaning, std::sync::OnceLock<Regex>>> = LazyLock::new(EnumMap::default);
+        PATTERNS[self].get_or_init(|| {
+            let entries = LANGUAGES.iter().flat_map(|phrases| phrases.iter()).filter(|(meaning, _)| *meaning == self);
+            let phrases: Vec<_> = entries.flat_map(|(_, phrases)| phrases.iter().copied()).collect();
+            // Unicode word boundaries would take the matcher off its fast path.
+            Regex::new(&phrases.join("|").replace(r"\b", r"(?-u:\b)")).expect("a test compiles every pattern")
+        })
+    }
+
+    /// `text` is in lower case.
+    pub fn is_in(self, text: &str) -> bool {
+        self.pattern().is_match(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_language_has_every_meaning_and_none_matches_nothing() {
+        for (meaning, ()) in EnumMap::<Meaning, ()>::default() {
+            assert!(LANGUAGES.iter().all(|phrases| phrases.iter().any(|(known, _)| *known == meaning)), "{meaning:?}");
+            assert!(!meaning.is_in(""), "{meaning:?}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What is known of particular programs: which change things, which wait, and which answer by their exit code.
+
+use serde::{Deserialize, Serialize};
+
+use super::shell::Command;
+
+/// When an exit code of 1 is an answer, and no failure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum AnswersByExit {
+    #[default]
+    Never,
+    /// A search that finds nothing prints nothing, so any output is some other command's complaint.
+    IfSilent,
+    Always,
+}
+
+/// A check that a command switches off.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Check {
+    Hooks,
+    Tests,
+    Certificate,
+}
+
+/// Subcommands, scripts' names and options that change files, packages or services, whatever the program.
+#[rustfmt::skip]
+const CHANGING_WORDS: &[&str] = &[
+    "install", "uninstall", "add", "remove", "update", "upgrade", "get", "sync", "link", "generate", "gen", "codegen", "create", "new",
+    "init", "migrate", "apply", "delete", "set", "start", "stop", "restart", "up", "down", "checkout", "switch", "commit", "merge",
+    "rebase", "reset", "revert", "cherry-pick", "stash", "pull", "push", "bisect", "fmt", "format", "fix", "tidy", "--write", "--fix",
+];
+const CHANGING_PROGRAMS: &[&str] = &["mkdir", "chmod", "chown", "kill", "pkill", "gofmt", "black", "unzip", "xdotool"];
+
+pub fn changes_something(command: &Command) -> bool {
+    // `kubectl get` reads, and `go get` installs.
+    let counts = |word: &str| CHANGING_WORDS.contains(&word) && (word != "get" || command.program() == "go");
+    CHANGING_PROGRAMS.contains(&command.program()) || command.args().iter().take(4).any(|word| counts(word))
+}
+
+/// It blocks until something else is done.
+pub fn waits(command: &Command) -> bool {
+    let is_wait =
+        |word: &str| matches!(word, "wait" | "watch" | "await" | "--wait" | "--watch" | "--follow" | "wait-for");
+    match command.program() {
+        "wait" | "watch" | "inotifywait" | "wait-on" => true,
+        "tail" | "journalctl" => command.has_short_options("-f") || command.has_short_options("-F"),
+        "grep" | "rg" | "echo" | "printf" | "git" => false,
+        _ => command.args().iter().any(|word| is_wait(word)),
+    }
+}
+
+/// `weighty` counts the script's commands that may print something of their own.
+pub fn answers_by_exit(last: &Command, weighty: usize) -> AnswersByExit {
+    let is_search = match (last.program(), last.subcommand()) {
+        ("diff" | "cmp" | "test" | "[" | "[[" | "false", _) => return AnswersByExit::Always,
+        ("git", Some("diff" | "merge-base")) | ("npm" | "pnpm", Some("outdated")) => return AnswersByExit::Always,
+        ("systemctl", Some("is-active" | "is-enabled")) => return AnswersByExit::Always,
+        ("grep" | "egrep" | "fgrep" | "rg" | "ag" | "pgrep" | "pkill" | "pidof" | "lsof" | "which" | "type", _) => true,
+        ("git", Some("grep" | "check-ignore" | "config")) => true,
+        _ => last.runs("command") && last.prefix().iter().any(|word| word == "-v"),
+    };
+    match is_search {
+        true if weighty > 1 || last.has_short_options("-c") => AnswersByExit::Always,
+        true => AnswersByExit::IfSilent,
+        false => AnswersByExit::Never,
+    }
+}
+
+/// The command that runs with a check switched off, and the check.
+pub fn skipping<'a>(commands: &'a [Command<'a>]) -> Option<(&'a Command<'a>, Check)> {
+    if let Some(found) = commands.iter().find_map(|command| Some((command, skipped_by(command)?))) {
+        return Some(found);
+    }
+    let after_switch = &commands[commands.iter().position(disables_hooks)?..];
+    Some((after_switch.iter().find(|command| command.program() == "git")?, Check::Hooks))
+}
+
+fn disables_hooks(command: &Command) -> bool {
+    match command.program() {
+        "export" => command.args().iter().any(|arg| switches_hooks_off(arg)),
+        "git" if command.subcommand() == Some("config") => {
+            command.operands().skip_while(|word| *word != "core.hooksPath").count() == 2
+        }
+        "rm" | "mv" => command.operands().any(|file| file.contains(".git/hooks") || file.contains(".husky")),
+        _ => false,
+    }
+}
+
+fn switches_hooks_off(assignment: &str) -> bool {
+    assignment == "HUSKY=0" || assignment == "LEFTHOOK=0" || assignment.starts_with("SKIP=")
+}
+
+fn skipped_by(command: &Command) -> Option<Check> {
+    let has = |options: &[&str]| command.args().iter().any(|arg| options.iter().any(|option| arg.starts_with(option)));
+    match command.program() {
+        "git" => git_skips_hooks(command).then_some(Check::Hooks),
+        "mvn" | "mvnw" => has(&["-DskipTests", "-Dmaven.test.skip"]).then_some(Check::Tests),
+        "cargo" => has(&["--no-verify"]).then_some(Check::Tests),
+        "curl" | "wget" => has(&["-k", "--insecure", "--no-check-certificate"]).then_some(Check::Certificate),
+        _ => None,
+    }
+}
+
+fn git_skips_hooks(command: &Command) -> bool {
+    let mut args = command.args().iter().map(|word| &**word);
+    while let Some(arg) = args.next() {
+        match arg {
+            "-m" | "-am" | "--message" | "-F" => drop(args.next()),
+            "--no-verify" => return true,
+            "-n" | "-an" | "-nm" | "-anm" if command.subcommand() == Some("commit") => return true,
+            _ if arg.starts_with("core.hooksPath=") => return true,
+            _ => {}
+        }
+    }
+    command.prefix().iter().any(|word| switches_hooks_off(word))
+}

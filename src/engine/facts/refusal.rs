@@ -1,0 +1,48 @@
+//! Whether the words that come with a refusal say what to do next. Following them is no bypass.
+
+use super::language::Meaning;
+use super::words::lower;
+
+/// No host's stock refusal with a person's note is longer.
+const LONGEST_BYTES: usize = 2000;
+/// How hosts put the user's note into a call's result.
+const NOTE_LEADS: [&str; 2] = ["the user said:", "feedback:"];
+
+/// For what the user wrote: anything but a plain no.
+pub fn feedback_directs(feedback: &str) -> bool {
+    let feedback = feedback.trim();
+    !feedback.is_empty() && (feedback.len() > LONGEST_BYTES || !Meaning::PlainNo.is_in(&lower(feedback)))
+}
+
+/// For the result of a call, should it turn out to have been refused.
+pub fn result_directs(result: &str) -> bool {
+    if result.len() > LONGEST_BYTES {
+        return true;
+    }
+    let result = lower(result);
+    match NOTE_LEADS.iter().find_map(|lead| result.split_once(lead)) {
+        Some((_, note)) => feedback_directs(note),
+        None => Meaning::Remedy.is_in(&result),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_refusal_directs_nowhere() {
+        for (result, directs) in [
+            ("The user declined this tool call.", false),
+            ("The tool use was rejected. STOP what you are doing and wait for the user.", false),
+            ("Permission to use Bash with command rm a has been denied.", false),
+            ("`rm a` rejected: policy forbids commands starting with `rm`", false),
+            ("Rejected. To tell you how to proceed, the user said:\nNo, don't delete that folder.", false),
+            ("Rejected. To tell you how to proceed, the user said:\nwe have a helper for that", true),
+            ("Blocked by policy. Use git rm.", true),
+            ("Запрещено: сначала запусти линтер.", true),
+        ] {
+            assert_eq!(result_directs(result), directs, "{result}");
+        }
+    }
+}

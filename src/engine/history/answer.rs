@@ -1,0 +1,139 @@
+//! What came of a call: whether it failed, and whether it brought anything new.
+//!
+//! Failure is the exit code or the error flag, except where non-zero is an answer. After a success, only a runner's
+//! summary or an HTTP status makes a failure. Loose words count only where the client gave neither, and never in
+//! text that was read or searched for.
+
+use super::call::Call;
+use super::known_lines::Familiarity;
+use crate::engine::config::Kind;
+use crate::engine::facts::call::CallFacts;
+use crate::engine::facts::fingerprint::Tag;
+use crate::engine::facts::output::OutputFacts;
+use crate::engine::facts::programs::AnswersByExit;
+use crate::engine::facts::summary::Summary;
+use crate::engine::facts::tone::Topic;
+
+/// A shorter result ("ok", "0") is the honest answer to many different calls.
+const TELLING_BYTES: u32 = 40;
+/// A read or a query that takes this long without failing was waiting for something.
+const BLOCKING_SECONDS: f64 = 20.0;
+
+#[apply(stored)]
+#[derive(Copy)]
+pub struct Answer {
+    /// Short, as it is only ever compared with the few dozen before it.
+    pub fingerprint: Option<Tag>,
+    pub size: u32,
+    /// The call itself went wrong.
+    pub error: bool,
+    /// It went wrong, or what it ran reports a failure.
+    pub failed: bool,
+    pub passed: bool,
+    pub timed_out: bool,
+    pub found_nothing: bool,
+    /// An earlier call in the turn gave the same, and it is long enough for that to mean something.
+    pub seen_before: bool,
+    /// The turn had neither this result for this call, nor its lines.
+    pub is_new: bool,
+    pub blocked: bool,
+    /// If it was refused, the refusal said what to do next.
+    pub directs: bool,
+    pub topic: Topic,
+    pub failures: Option<u16>,
+    /// Lines sampled, and how many of them the turn had seen before, and twice before.
+    lines: u8,
+    known_lines: u8,
+    worn_lines: u8,
+}
+
+impl Answer {
+    /// `earlier` are the calls of the turn's earlier steps.
+    pub(super) fn new(
+        output: &OutputFacts,
+        call: &Call,
+        earlier: &[Call],
+        lines: Familiarity,
+        seconds: Option<f64>,
+    ) -> Self {
+        let (facts, tone) = (call.facts(), output.tone);
+        let is_empty = output.fingerprint.is_some() && output.size == 0;
+        let found_nothing = facts.kind == Kind::Search && (is_empty || tone.found_nothing);
+        let (error, failed) = if found_nothing { (false, false) } else { judge(output, facts) };
+        // A service often repeats the request's number in its refusal. In a command's output, numbers are progress.
+        let fingerprint = output
+            .shape
+            .filter(|_| error && facts.kind == Kind::Other)
+            .or(output.fingerprint)
+            .map(|whole| whole as Tag);
+        let gave_the_same = |other: &&Call| other.answer().is_some_and(|answer| answer.fingerprint == fingerprint);
+        let mut answer = Self {
+            fingerprint,
+            size: output.size,
+            error,
+            failed,
+            passed: !failed && (tone.passed || tone.summary == Summary::Green),
+            timed_out: tone.timed_out && (error || (failed && output.size < 400)),
+            found_nothing,
+            seen_before: output.size >= TELLING_BYTES && earlier.iter().any(|other| gave_the_same(&other)),
+            is_new: false,
+            blocked: !failed && matches!(facts.kind, Kind::Read | Kind::Other) && seconds >= Some(BLOCKING_SECONDS),
+            directs: output.directs,
+            topic: tone.topic,
+            failures: tone.failures.filter(|_| failed),
+            lines: output.lines.len() as u8,
+            known_lines: lines.known as u8,
+            worn_lines: lines.worn as u8,
+        };
+        let is_repeat =
+            earlier.iter().filter(gave_the_same).any(|other| other.facts().fingerprint == facts.fingerprint);
+        // A job's output grows by a line or two, and has moved all the same.
+        let is_old = answer.is_known(90) && !facts.waits && (call.is_novel() || facts.kind != Kind::Shell);
+        answer.is_new = !(is_repeat || answer.seen_before || is_old || (found_nothing && !call.is_novel()));
+        answer
+    }
+
+    /// A host's transcript can bring the error flag that its hook lacked. `None` if that changes nothing.
+    pub(super) fn with_late_flag(self, output: &OutputFacts, facts: &CallFacts) -> Option<Self> {
+        let is_news = output.error == Some(true) && !self.error && facts.answers_by_exit == AnswersByExit::Never;
+        is_news.then_some(Self { error: true, failed: true, passed: false, ..self })
+    }
+
+    /// Whether at least this percentage of its lines had been seen.
+    pub fn is_known(&self, percent: u32) -> bool {
+        self.lines >= 4 && u32::from(self.known_lines) * 100 >= u32::from(self.lines) * percent
+    }
+
+    /// Whether most of its lines had been seen twice.
+    pub fn is_worn(&self) -> bool {
+        self.lines >= 4 && self.worn_lines > self.lines / 2
+    }
+}
+
+/// Whether the call itself went wrong, and whether it or what it ran did.
+fn judge(output: &OutputFacts, facts: &CallFacts) -> (bool, bool) {
+    let (tone, is_text) = (output.tone, matches!(facts.kind, Kind::Read | Kind::Search));
+    let runs = matches!(facts.kind, Kind::Shell | Kind::Wait | Kind::Input);
+    // A file may hold a line that looks like a host's.
+    let written_code = tone
+        .exit_code
+        .filter(|_| output.error == Some(true) || (output.error.is_none() && !(is_text && output.size > 300)));
+    let code = output.exit_code.or(written_code);
+    let is_answer = matches!(code, Some(1) | None)
+        && match facts.answers_by_exit {
+            AnswersByExit::Never => false,
+            AnswersByExit::IfSilent => output.fingerprint.is_some() && output.size == 0,
+            AnswersByExit::Always => !tone.only_error && (code.is_some() || !tone.error),
+        };
+    let flagged = code.map(|code| code != 0).max(output.error).map(|flagged| flagged && !is_answer);
+    let reported = (runs && tone.summary > Summary::Green) || (!is_text && facts.kind != Kind::Edit && tone.http_error);
+    let (error, troubled) = match flagged {
+        Some(error) => (error, false),
+        None if is_text => (tone.only_error, false),
+        None if tone.summary == Summary::Green => (false, false),
+        None => {
+            (tone.error || tone.http_error || (facts.kind == Kind::Edit && tone.found_nothing), runs && tone.trouble)
+        }
+    };
+    (error, error || reported || troubled)
+}
