@@ -3,6 +3,7 @@
 /**
  * @typedef {{axis: string, signal: string, tripped: boolean, detail: string}} Finding
  * @typedef {{number: number, step: number, call: number, agent: string | null, health: number, axis: string, detail: string, outcome: string}} Stop
+ * @typedef {{axis: string, signal: string, detail: string, agent: string | null, call: number}} Note
  * @typedef {{agent: string | null, health: number, active: boolean, steps: number, findings: Finding[]}} Agent
  * @typedef {Record<string, number | null>} Amounts
  * @typedef {{
@@ -11,6 +12,7 @@
  *   tokens: number, stops: number, last_stop: Stop | null, agents: Agent[], vitals: Record<string, number> | null,
  *   budget: {limit: Amounts, remaining: Amounts, fits: boolean} | null, muted: boolean, mode: string, profile: string,
  *   host: string | null, model: string | null, cwd: string | null, labels: Record<string, string>, last_seen: string,
+ *   notes: Note[],
  * }} Session
  * @typedef {{sessions: Session[], next: string | null, counts: Record<string, number>}} SessionList
  * @typedef {{step: number, agent: string | null, ts: string, health: number, axes: Record<string, number>}} Point

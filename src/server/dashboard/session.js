@@ -1,4 +1,4 @@
-// One session: its health over time, its axes, its STOPs, its subagents and its budget.
+// One session: its health over time, its axes, its STOPs, its notes, its subagents and its budget.
 
 import { Refusal, request } from "./api.js";
 import { healthChart, meter, sparkline } from "./chart.js";
@@ -66,6 +66,26 @@ function stops(timeline) {
     "STOPs",
     rows.length ? html("ul", {}, ...rows) : html("p", { class: "faint" }, "This session has never been told to stop."),
   );
+}
+
+/** @param {Session} session */
+function notes(session) {
+  const rows = session.notes
+    .toReversed()
+    .map(({ call, axis, agent, detail }) =>
+      html(
+        "li",
+        { class: "entry" },
+        html("span", { class: "faint" }, `Call ${call} · ${AXES[axis]}${agent ? ` · ${agent}` : ""}`),
+        html("p", {}, detail),
+      ),
+    );
+  const meaning = html(
+    "p",
+    { class: "faint" },
+    "These may be trouble. They cost no health, and the agent is not told.",
+  );
+  return rows.length > 0 && card("Notes", meaning, html("ul", {}, ...rows));
 }
 
 /** @param {Session} session */
@@ -187,7 +207,7 @@ export function sessionPage(id, changed) {
     );
     fill(chart, healthChart(timeline, Math.max(280, chart.clientWidth)));
     fill(left, axes(session, timeline));
-    fill(right, stops(timeline), budget(session), subagents(session), vitals(session));
+    fill(right, stops(timeline), notes(session), budget(session), subagents(session), vitals(session));
   }
 
   return { root, refresh };

@@ -23,6 +23,7 @@ export const OUTCOMES = {
   delivered: "delivered",
   heeded: "heeded",
   ignored: "ignored",
+  unjudged: "not judged",
 };
 
 /**
