@@ -113,8 +113,9 @@ fn answered(entry: &Json) -> Result<HookCall, &'static str> {
     let (call, output) = (HookCall::new(entry)?, entry["tool_response"].output_text());
     let text = output.as_deref().unwrap_or_default();
     let failed = text.starts_with("Exit code ") || text.starts_with("<tool_use_error>");
+    let never_ran = claude_code::is_refusal(text) || claude_code::lacked_approval(text);
     // A command that fails always says so, and loose words in its output must not.
-    let error = Some(failed || claude_code::is_refusal(text)).filter(|error| *error || call.tool == "Bash");
+    let error = Some(failed || never_ran).filter(|error| *error || call.tool == "Bash");
     let result = if claude_code::was_called_off(text) { (None, None) } else { (output, error) };
     Ok(HookCall { result: Some(result), ..call })
 }

@@ -74,13 +74,19 @@ fn is_refusal(error: &str) -> bool {
     error.starts_with("The user rejected permission") || error.starts_with("The user has specified a rule")
 }
 
+/// A refusal by rule lists the user's rules, whose words would be taken for advice on what to do next.
+fn without_rules(mut error: String) -> String {
+    error.truncate(error.find(" Here are some of the relevant rules").unwrap_or(error.len()));
+    error
+}
+
 fn part(part: &Json, report: &mut Report) {
     let state = &part["state"];
     let (call_id, tool, input) = (name(&part["callID"]), name(&part["tool"]), state["input"].clone());
     let body = match (part["type"].as_str(), state["status"].as_str(), tool) {
         (Some("tool"), Some("running"), Some(tool)) => Body::ToolCall { call_id, tool, input },
         (Some("tool"), Some("error"), tool) => {
-            let output = state["error"].output_text();
+            let output = state["error"].output_text().map(without_rules);
             let denial = output.as_deref().is_some_and(is_refusal).then(|| Body::denied(call_id.clone(), None));
             report.push(Body::ToolResult { call_id, tool, input, output, error: Some(true), exit_code: None });
             let Some(denial) = denial else { return };

@@ -26,14 +26,10 @@ const LOCAL: &[&str] = &["<local-command-", "<command-name>", "<bash-", "Tool lo
 const FROM_OTHERS: &[&str] = &["<task-notification>", "<teammate-message", "<system-reminder>", "Stop hook feedback:"];
 /// How results begin when the user, a rule, a hook or the classifier has refused the call. One that merely lacks an
 /// approval was refused by nobody.
-const REFUSALS: &[&str] = &[
-    "The user doesn't want to proceed",
-    "The user doesn't want to take this action",
-    "Permission to use ",
-    "Permission to read ",
-    "Permission for this ",
-    "Hook PreToolUse:",
-];
+const REFUSALS: &[&str] =
+    &["The user doesn't want to proceed", "The user doesn't want to take this action", "Hook PreToolUse:"];
+/// These go on to say "denied". A licence may begin alike, and hooks have no error flag to tell them apart.
+const DENIALS: &[&str] = &["Permission to use ", "Permission to read ", "Permission for this "];
 /// A call that was called off because another failed did not fail itself.
 const CALLED_OFF: &[&str] = &["<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel"];
 
@@ -55,7 +51,14 @@ pub fn prompt(text: String) -> Option<Body> {
 
 /// For the result of a call that did not run.
 pub fn is_refusal(output: &str) -> bool {
-    output.len() < 4000 && starts_with_any(output, REFUSALS)
+    let is_denial = || starts_with_any(output, DENIALS) && output.contains(" denied");
+    output.len() < 4000 && (starts_with_any(output, REFUSALS) || is_denial())
+}
+
+/// For a call that did not run because nobody was there to approve it.
+pub fn lacked_approval(output: &str) -> bool {
+    starts_with_any(output, &["This command requires approval", "Claude requested permissions to "])
+        || output.trim_end().ends_with("Allowing runs the command as written.")
 }
 
 pub fn was_called_off(output: &str) -> bool {

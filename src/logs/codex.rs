@@ -187,8 +187,12 @@ impl Rollout {
 /// A call's output and whether it failed. Older versions wrap both in a string of JSON.
 fn outcome(output: &Json) -> (Option<String>, Option<bool>) {
     let text = output.message_text();
-    if let Some(wrapped) = text.starts_with("{\"output\"").then(|| text::parse::<Json>(&text).ok()).flatten() {
+    let is_wrapped = text.starts_with("{\"output\"") || text.starts_with("{\"metadata\"");
+    if let Some(wrapped) = is_wrapped.then(|| text::parse::<Json>(&text).ok()).flatten() {
         return (wrapped["output"].output_text(), wrapped["metadata"]["exit_code"].number().map(|code| code != 0.0));
+    }
+    if text.starts_with("Script completed") {
+        return script_outcome(&text);
     }
     // Some versions repeat the command, which may be many lines, before their own header.
     let header = text.starts_with("Command: ").then(|| text.find("\nChunk ID: ")).flatten();
@@ -210,6 +214,18 @@ fn outcome(output: &Json) -> (Option<String>, Option<bool>) {
     // In code mode the tool's own error follows the script's.
     let text = text.split_once("Script error:\n").map_or(text, |(_, error)| error);
     (Some(text.into()), error)
+}
+
+/// In code mode a script completes whatever became of its commands, and prints each one's result as a line of JSON.
+fn script_outcome(text: &str) -> (Option<String>, Option<bool>) {
+    let (mut lines, mut error) = (Vec::new(), None);
+    for line in text.lines() {
+        let result = line.starts_with("{\"chunk_id\"").then(|| text::parse::<Json>(line).ok()).flatten();
+        let result = result.unwrap_or_default();
+        error = error.max(result["exit_code"].number().map(|code| code != 0.0));
+        lines.push(result["output"].as_str().unwrap_or(line).to_string());
+    }
+    (Some(lines.join("\n")), error)
 }
 
 /// For the output of a call that failed. An approval that could not be asked for was refused by nobody.
