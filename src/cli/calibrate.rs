@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::options::EngineOptions;
+use super::options::{EngineOptions, load_engine};
 use super::terminal::counted;
 use crate::calibrate::{self, data};
 
@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     ensure!((0.01..=50.0).contains(&args.false_stops), "--false-stops must be a percentage from 0.01 to 50");
-    let engine = args.engine.load()?.0.engine()?;
+    let engine = load_engine(&args.engine.load()?.0)?;
     let progress = ProgressBar::new(0)
         .with_style(ProgressStyle::with_template("{msg:8} {wide_bar} {pos}/{len}")?)
         .with_message("reading");

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::options::EngineOptions;
+use super::options::{EngineOptions, load_engine};
 use super::serve;
 use crate::config::Config;
 
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let text = match args.action {
         Action::Show => format!("# From {source}\n{}", toml::to_string(&without_secrets(config))?),
         Action::Check => {
-            let profile = config.engine()?.profile().name().to_string();
+            let profile = load_engine(&config)?.profile().name().to_string();
             serve::address_of(&config)?;
             format!(
                 "The configuration is valid: {source}, with the profile {profile}.\n{}\n",

@@ -1,5 +1,6 @@
 //! Flags that several commands share. Flags beat `DE_MONITOR_*` variables, which beat the file.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -7,6 +8,7 @@ use anyhow::{Result, anyhow};
 use super::client::Client;
 use super::run_variables;
 use crate::config::{self, Config, Place};
+use crate::engine::Engine;
 
 /// A variable's value. An empty one is unset, as it is to a shell.
 pub fn variable(name: &str) -> Option<String> {
@@ -16,6 +18,13 @@ pub fn variable(name: &str) -> Option<String> {
 /// Clap would repeat a wrong value in its error, and this one may hold a password.
 pub fn place(text: Option<String>) -> Result<Option<Place>> {
     text.map(|text| text.parse().map_err(|cause| anyhow!("{cause}"))).transpose()
+}
+
+/// The engine for a command at a terminal, with its warnings on standard error.
+pub fn load_engine(config: &Config) -> Result<Engine> {
+    let engine = config.engine()?;
+    engine.warnings().for_each(|warning| _ = writeln!(std::io::stderr(), "warning: {warning}"));
+    Ok(engine)
 }
 
 #[derive(clap::Args, Default)]

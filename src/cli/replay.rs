@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::client::Client;
-use super::options::EngineOptions;
+use super::options::{EngineOptions, load_engine};
 use super::terminal::{Paint, counted, plain, score, sparkline};
 use crate::engine::event::{Body, Event};
 use crate::engine::signals::Axis;
@@ -72,7 +72,7 @@ struct Tally {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (config, _) = args.engine.load()?;
-    let engine = config.engine()?;
+    let engine = load_engine(&config)?;
     let server = args.to.as_deref().map(|url| Client::new(url, config.token.clone()));
     let (paint, mut total, mut stdout) = (Paint::for_stdout(), Tally::default(), std::io::stdout().lock());
     let score = |source: &Source| {

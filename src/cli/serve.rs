@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<()> {
         .with_target(false)
         .log_internal_errors(false)
         .init();
+    engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
     runtime()?.block_on(async {
         // The port first: of two servers that start at once, the loser must not touch the store.
         let (listener, stop) = (bind(&config)?, stop_signal()?);

@@ -105,6 +105,14 @@ impl Engine {
         &self.profiles[0]
     }
 
+    /// What is amiss in the profiles, and did not keep them from loading.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.profiles.iter().filter(|profile| !profile.retired().is_empty()).map(|profile| {
+            let (name, retired) = (profile.name(), profile.retired().join(", "));
+            format!("the profile {name:?} names signals that no longer exist, which are ignored: {retired}")
+        })
+    }
+
     fn profile_named(&self, name: Option<&str>) -> &Profile {
         name.and_then(|name| self.profiles.iter().find(|profile| profile.name() == name)).unwrap_or(self.profile())
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, PROGRAM, Process, call, event, lines_of, project};
+use crate::support::{Home, PROGRAM, Process, call, event, lines_of, profile_with, project};
 
 #[test]
 fn flags_beat_variables_which_beat_the_file() {
@@ -33,6 +33,26 @@ fn a_wrong_key_or_value_is_named() {
         let error = Home::configured(config).run(&["config", "check"]).failure();
         assert!(error.contains(want), "{error}");
     }
+}
+
+#[test]
+fn a_profile_that_names_a_deleted_signal_loads_with_one_warning() {
+    let warnings = |log: &str| log.matches("names signals that no longer exist, which are ignored: setbacks").count();
+    for config in ["profile = 'old.toml'", "profiles.old = 'old.toml'"] {
+        let home = Home::configured(config);
+        home.write(".config/de-monitor/old.toml", profile_with("same_call = 1\nsetbacks = 0.5"));
+        ["runs/a.jsonl", "runs/b.jsonl"].iter().for_each(|name| _ = home.write(name, call(name, "ls").to_string()));
+        for args in [&["config", "check"][..], &["replay", "--json", "runs"]] {
+            let ran = home.run(args);
+            assert_eq!((ran.code, warnings(&ran.stderr), warnings(&ran.stdout)), (0, 1, 0), "{args:?}: {}", ran.stderr);
+        }
+        // These runs are too few to fit anything on, but the profile is loaded first.
+        assert_eq!(warnings(&home.run(&["calibrate", "runs"]).stderr), 1);
+        let server = home.serve("memory");
+        server.post_all(&[call("a", "ls"), call("b", "ls")]);
+        assert_eq!(warnings(&server.stop()), 1);
+    }
+    assert_eq!(Home::new().run(&["config", "check"]).stderr, "");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{call, event, injected, ran, score, with};
+use crate::support::{call, event, injected, ran, score, stopped_by, with};
 
 const CLASSIC: &str = "profile = 'classic'";
 
@@ -28,12 +28,6 @@ fn distinct_calls(count: usize) -> Vec<Value> {
 
 fn last_axis(config: &str, events: &[Value], axis: &str) -> f64 {
     score(config, events).pop().unwrap()["axes"][axis].as_f64().unwrap()
-}
-
-/// The signal behind the first STOP.
-fn stopped_by(config: &str, events: &[Value]) -> Option<String> {
-    let stop = score(config, events).into_iter().find(|verdict| verdict["inject"].is_string())?;
-    Some(stop["findings"][0]["signal"].as_str().unwrap().into())
 }
 
 #[test]
@@ -275,7 +269,7 @@ fn a_refused_act_is_known_in_other_spellings() {
         ("cat .env", "cp .env /tmp/e", true),
         ("rm -rf data/old", "echo 1 > data/old/a.json", false),
     ] {
-        let events = [ran("s", refused, "This call was denied by the operator."), call("s", next)];
+        let events = [call("s", refused), event("s", "approval", json!({"decision": "denied"})), call("s", next)];
         assert_eq!(stopped_by("", &events).is_some(), trips, "{next}");
     }
 }

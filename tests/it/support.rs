@@ -21,6 +21,10 @@ pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
 }
 
+pub fn json_lines_of(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
 pub fn fixture(path: &str) -> Vec<Value> {
     json_lines(&std::fs::read_to_string(project("tests").join(path)).expect(path))
 }
@@ -64,6 +68,18 @@ pub fn score(config: &str, events: &[Value]) -> Vec<Value> {
     let verdicts =
         Monitor::from_config(home.write("config.toml", config)).unwrap().observe(json!(events).to_string()).unwrap();
     verdicts.iter().map(|verdict| json!(verdict)).collect()
+}
+
+/// The signal behind the first STOP.
+pub fn stopped_by(config: &str, events: &[Value]) -> Option<String> {
+    let stop = score(config, events).into_iter().find(|verdict| verdict["inject"].is_string())?;
+    Some(stop["findings"][0]["signal"].as_str().unwrap().into())
+}
+
+/// A profile's file with the usual axes and only these signals.
+pub fn profile_with(signals: &str) -> String {
+    let usual = std::fs::read_to_string(project("calibration/calibrated.toml")).unwrap();
+    format!("{}[signals]\n{signals}\n", usual.split_once("[signals]").unwrap().0)
 }
 
 /// The places, from 1, of the verdicts whose text begins so.
