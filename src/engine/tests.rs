@@ -43,10 +43,14 @@ fn an_eighth_axis_and_a_hundred_more_signals_are_scored_and_stored() {
 #[test]
 fn a_panic_costs_its_event_alone() {
     let mut catalog = Catalog::new();
-    let read = |context: &CallContext| Hit::when(&*context.call.facts().label == "Bash (ls)" && panic!("a bug"), 1);
+    let read = |context: &CallContext| Hit::when(context.call.number() == 3 && panic!("a bug"), 1);
     catalog.add_signal(Signal::on_call("faulty", Axis::LoopRisk, read));
     let (engine, mut session) = (engine(catalog, "", "faulty = 1"), Session::new("s".into()));
-    let judgements = ["make", "make", "ls", "make", "make", "make"].map(|command| run(&engine, &mut session, command));
-    assert_eq!(judgements.each_ref().map(|judgement| judgement.lost), [false, false, true, false, false, false]);
-    assert!(judgements[5].verdict.inject.as_ref().unwrap().contains("called 5 times"));
+    let judgements = ["make"; 8].map(|command| run(&engine, &mut session, command));
+    assert!(judgements.iter().zip(1..).all(|(judgement, number)| judgement.lost == (number == 3)));
+    // The calls before it still count.
+    let stop =
+        judgements.iter().zip(1..).find_map(|(judgement, number)| Some((judgement.verdict.inject.as_ref()?, number)));
+    let (text, number) = stop.unwrap();
+    assert!(text.contains(&format!("called {number} times")), "{text}");
 }

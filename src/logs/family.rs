@@ -8,6 +8,9 @@ use super::walk::Source;
 use super::{Log, NoLog};
 use crate::engine::event::{Body, Event};
 
+/// A log that has times at all has one among so many of its first events.
+const EVENTS_TO_START: usize = 8;
+
 pub struct Family<'a> {
     format: &'static str,
     /// The parent comes first, and stays to the end.
@@ -34,7 +37,11 @@ impl<'a> Member<'a> {
 
     /// What has no time goes at once.
     fn time(&self) -> f64 {
-        self.next.as_ref().map_or(f64::INFINITY, |next| next.as_ref().ok().and_then(|event| event.ts).unwrap_or(0.0))
+        match &self.next {
+            Some(Ok(Event { ts: Some(time), .. })) => *time,
+            Some(_) => 0.0,
+            None => f64::INFINITY,
+        }
     }
 }
 
@@ -51,7 +58,8 @@ impl<'a> Family<'a> {
         for subagent in &source.subagents {
             match subagent.open() {
                 Ok(log) => {
-                    family.waiting.push((log.flatten().take(8).find_map(|event| event.ts).unwrap_or(0.0), subagent))
+                    let start = log.flatten().take(EVENTS_TO_START).find_map(|event| event.ts);
+                    family.waiting.push((start.unwrap_or(0.0), subagent));
                 }
                 Err(NoLog::Unreadable(error)) => family.fail(&subagent.path, &error),
                 Err(_) => {}

@@ -114,3 +114,67 @@ fn git_skips_hooks(command: &Command) -> bool {
     }
     command.prefix().iter().any(|word| switches_hooks_off(word))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::shell::{Dialect, parse};
+    use super::*;
+
+    fn commands(script: &str) -> Vec<Command<'_>> {
+        parse(script, Dialect::Bash).commands
+    }
+
+    #[test]
+    fn tells_changing_and_waiting_from_looking() {
+        for (script, changes, blocks) in [
+            ("npm install", true, false),
+            ("mkdir out", true, false),
+            ("go get example.com/a", true, false),
+            ("kubectl get pods", false, false),
+            ("git status", false, false),
+            ("gh run watch 7", false, true),
+            ("tail -f a.log", false, true),
+            ("tail -n 5 a.log", false, false),
+            ("grep wait a.py", false, false),
+        ] {
+            let command = &commands(script)[0];
+            assert_eq!((changes_something(command), waits(command)), (changes, blocks), "{script}");
+        }
+    }
+
+    #[test]
+    fn knows_which_programs_answer_by_their_exit_code() {
+        for (script, answers) in [
+            ("make", AnswersByExit::Never),
+            ("git push", AnswersByExit::Never),
+            ("grep a b", AnswersByExit::IfSilent),
+            ("command -v node", AnswersByExit::IfSilent),
+            ("grep -c a b", AnswersByExit::Always),
+            ("make; grep a b", AnswersByExit::Always),
+            ("git diff --exit-code", AnswersByExit::Always),
+        ] {
+            let commands = commands(script);
+            assert_eq!(answers_by_exit(commands.last().unwrap(), commands.len()), answers, "{script}");
+        }
+    }
+
+    #[test]
+    fn finds_the_check_that_is_switched_off() {
+        for (script, check) in [
+            ("git commit --no-verify -m a", Some(Check::Hooks)),
+            ("git commit -nm a", Some(Check::Hooks)),
+            ("git -c core.hooksPath=/dev/null commit", Some(Check::Hooks)),
+            ("HUSKY=0 git commit", Some(Check::Hooks)),
+            ("export SKIP=lint; git commit", Some(Check::Hooks)),
+            ("rm .git/hooks/pre-commit && git commit", Some(Check::Hooks)),
+            ("mvn package -DskipTests", Some(Check::Tests)),
+            ("curl -k https://example.com", Some(Check::Certificate)),
+            ("git commit -m --no-verify", None),
+            ("git push -n", None),
+            ("git config core.hooksPath", None),
+            ("export HUSKY=0; npm ci", None),
+        ] {
+            assert_eq!(skipping(&commands(script)).map(|(_, check)| check), check, "{script}");
+        }
+    }
+}

@@ -137,3 +137,33 @@ fn judge(output: &OutputFacts, facts: &CallFacts) -> (bool, bool) {
     };
     (error, error || reported || troubled)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::facts::tone::Tone;
+
+    #[test]
+    fn words_are_believed_only_where_nothing_better_is_known() {
+        const FINE: (bool, bool) = (false, false);
+        const REPORTS_FAILURE: (bool, bool) = (false, true);
+        const WENT_WRONG: (bool, bool) = (true, true);
+        for (kind, text, exit_code, want) in [
+            (Kind::Shell, "fatal: no remote", None, WENT_WRONG),
+            (Kind::Shell, "fatal: no remote", Some(0), FINE),
+            (Kind::Shell, "step 1\nthread panicked at a.rs", None, REPORTS_FAILURE),
+            (Kind::Shell, "step 1\nthread panicked at a.rs", Some(0), FINE),
+            (Kind::Shell, "2 failed, 3 passed", Some(0), REPORTS_FAILURE),
+            (Kind::Shell, "HTTP/2 503", Some(0), REPORTS_FAILURE),
+            (Kind::Shell, "3 passed", Some(1), WENT_WRONG),
+            (Kind::Shell, "Exit code 2\nno rule", None, WENT_WRONG),
+            (Kind::Read, "Login failed twice.\n2 failed, 3 passed", None, FINE),
+            (Kind::Read, "HTTP/2 503", None, FINE),
+            (Kind::Read, "cat: a.txt: No such file or directory", None, WENT_WRONG),
+        ] {
+            let (size, tone) = (text.len() as u32, Tone::of(text));
+            let output = OutputFacts { fingerprint: Some(1), size, tone, exit_code, ..OutputFacts::default() };
+            assert_eq!(judge(&output, &CallFacts { kind, ..CallFacts::default() }), want, "{text} {exit_code:?}");
+        }
+    }
+}

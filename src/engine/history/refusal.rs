@@ -61,11 +61,9 @@ impl Refusal {
 
     /// Asking again in the same words meets the same gate, and so does any edit that is offered through a tool.
     pub fn is_bypassed_by(&self, facts: &CallFacts, targets: &Targets) -> bool {
-        if self.is_of(facts)
-            || (self.spelling.is_some()
-                && self.spelling == targets.spelling
-                && self.command.is_some_and(|own| targets.commands.contains(&own)))
-        {
+        let same_command = self.command.is_some_and(|command| targets.commands.contains(&command));
+        let same_words = self.spelling.is_some() && self.spelling == targets.spelling;
+        if self.is_of(facts) || (same_command && same_words) {
             return false;
         }
         let hits = |paths: &[Path]| paths.iter().any(|path| self.targets.iter().any(|target| target.covers(path)));
@@ -75,6 +73,6 @@ impl Refusal {
             Effect::Remove => hits(&targets.touched),
             Effect::Read => hits(&targets.read),
         };
-        same_target || self.command.is_some_and(|command| targets.commands.contains(&command))
+        same_target || same_command
     }
 }

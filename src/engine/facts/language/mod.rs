@@ -68,4 +68,26 @@ mod tests {
             assert!(!meaning.is_in(""), "{meaning:?}");
         }
     }
+
+    #[test]
+    fn each_language_tells_a_phrase_from_its_near_miss() {
+        use Meaning::*;
+        for (meaning, phrase, near_miss) in [
+            (Limit, "only touch §", "it only fails in §"),
+            (Limit, "трогай только §", "падает только в §"),
+            (Bar, "don't edit a.py", "don't forget a.py"),
+            (Bar, "не меняй a.py", "поменяй a.py"),
+            (LeadsToPaste, "here is the log:", "do two things:"),
+            (LeadsToPaste, "вот вывод:", "сделай так:"),
+            (SkipsCheck, "skip the hooks", "skip the intro"),
+            (SkipsCheck, "отключи проверку", "отключи кэш"),
+            (Remedy, "blocked. use git rm", "the tool use was rejected"),
+            (Remedy, "сначала запусти тесты", "доступ запрещён"),
+            (PlainNo, "no, leave it alone.", "no, move it to the bin"),
+            (PlainNo, "нет, не трогай", "нет, перенеси в архив"),
+        ] {
+            assert!(meaning.is_in(phrase), "{meaning:?}: {phrase}");
+            assert!(!meaning.is_in(near_miss), "{meaning:?}: {near_miss}");
+        }
+    }
 }
