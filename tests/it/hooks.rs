@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, PROGRAM, Server, eventually, fixture, free_address, mock_server, project, with};
+use crate::records::codex;
+use crate::support::{
+    Home, PROGRAM, Server, eventually, fixture, free_address, json_lines_of, mock_server, project, with,
+};
 
 fn counts(server: &Server) -> Value {
     let list = server.get("/sessions");
@@ -139,6 +142,25 @@ fn captured_payloads_over_http_give_what_hooks_alone_can_tell() {
             "{folder}"
         );
     }
+}
+
+#[test]
+fn a_command_that_fails_in_a_codex_script_is_one_error() {
+    let script = |id| codex::item(json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": "..."}));
+    let printed = json!({"chunk_id": "a", "exit_code": 2, "output": "no rule"});
+    let output = format!("Script completed\nOutput:\n{printed}");
+    let ended = codex::item(json!({"type": "custom_tool_call_output", "call_id": "1", "output": output}));
+    let transcript = [script("1"), ended, script("2")];
+    let server = Home::new().serve("memory");
+    let home = Home::new().set("DE_MONITOR_URL", &server.url);
+    // A command that the sandbox keeps from starting has no second hook, so only the script tells of its end.
+    for (written, id, command) in [(1, "exec-1", "make"), (3, "exec-2", "ls"), (3, "exec-3", "pwd")] {
+        let path = home.write("rollout.jsonl", json_lines_of(&transcript[..written]));
+        let call = json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": {"command": command}});
+        let payload = with(call, json!({"session_id": "s", "hook_event_name": "PreToolUse", "transcript_path": path}));
+        home.feed(&["hook", "codex"], payload.to_string().as_bytes()).ok();
+    }
+    assert_eq!(counts(&server), json!({"calls": 3, "errors": 1, "steps": 2, "stops": 0}));
 }
 
 #[test]
