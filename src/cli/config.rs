@@ -18,7 +18,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Fingerprint the configuration that `serve` would start with, as TOML, without its secrets
+    /// Print the configuration that `serve` would start with, as TOML, without its secrets
     Show,
     /// Load it as the server would, and work out the worst-case run time
     Check,

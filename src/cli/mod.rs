@@ -61,7 +61,7 @@ enum Command {
     Config(config::Args),
     /// What hosts run: a payload on stdin, the host's reply on stdout. Always exits 0
     Hook(hook::Args),
-    /// Fingerprint a shell's completion script
+    /// Print a shell's completion script
     Completions {
         /// The shell
         shell: clap_complete::Shell,

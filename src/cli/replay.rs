@@ -29,7 +29,7 @@ pub struct Args {
     /// Logs, or folders of logs; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Fingerprint one line of JSON for each session
+    /// Print one line of JSON for each session
     #[arg(long)]
     json: bool,
     /// Post the events to a running server, and score nothing here

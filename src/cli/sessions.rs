@@ -18,7 +18,7 @@ use crate::server::listing::SessionList;
 pub struct ListArgs {
     /// A session's id, or the start of it; without one, all are listed
     id: Option<String>,
-    /// Fingerprint the server's JSON
+    /// Print the server's JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -16,6 +16,7 @@ pub const FORMAT: Format = Format {
     subagents: |_| None,
     vocabulary: Vocabulary {
         tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
+        wrapping: &["Command exited with code", "(Command exited with code", "(no output)"],
         ..Vocabulary::NONE
     },
 };

@@ -1,4 +1,4 @@
-//! A result, reduced to prints of the whole and of its lines, and to its tone.
+//! A result, reduced to fingerprints of the whole and of its lines, and to its tone.
 
 use super::fingerprint::{Fingerprint, Key, Tag, chain, hash};
 use super::lexicon::Lexicon;

@@ -66,7 +66,7 @@ const CUES: &[(Cue, &[&str])] = &[
     (Cue::Trouble, &["[error]", "panicked at", "segmentation fault", "fail:", "fail ", "упал"]),
     (Cue::Flag, &["\"ok\":false", "\"ok\": false", "\"success\":false", "\"success\": false", "\"iserror\": true"]),
     (Cue::ExitCode, &[
-        "exit code", "\"exit_code\"", "[exit_code", "process exited with code", "exit status", "<returncode>", "код возврата",
+        "exit code", "\"exit_code\"", "[exit_code", "process exited with code", "command exited with code", "exit status", "<returncode>", "код возврата",
         "[command finished with exit code", "[the command completed with exit code",
     ]),
     (Cue::Passed, &[

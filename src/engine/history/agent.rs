@@ -41,6 +41,7 @@ pub struct Agent {
     earlier_compaction: Option<u32>,
     pub(super) sends_messages: bool,
     pub(super) sends_results: bool,
+    narrations: u32,
     spend_baseline: Option<f32>,
     pub(super) calls_made: u32,
     /// The session's step when this agent last began one, or arrived.
@@ -73,6 +74,11 @@ impl Agent {
     /// The client reports what the agent says along with its calls, not only its last word.
     pub fn sends_messages(&self) -> bool {
         self.sends_messages
+    }
+
+    /// How often it has said something on its way, rather than at the end of a turn.
+    pub fn narrations(&self) -> u32 {
+        self.narrations
     }
 
     pub fn sends_results(&self) -> bool {
@@ -296,6 +302,7 @@ impl Agent {
         // It is complete now, so an axis that was waiting for its evidence moves on.
         update.mark_changed(last);
         let latest = &self.calls[self.span_of(last)];
+        self.narrations += u32::from(self.current().text().is_some() && !latest.is_empty());
         self.details.retain(|details| latest.iter().any(|call| call.number() == details.call));
         self.details.shrink_to(2);
         let old = self.span_of(last.saturating_sub(limits::LATE_STEPS));

@@ -5,7 +5,6 @@
 //! text that was read or searched for.
 
 use super::call::Call;
-use super::known_lines::Familiarity;
 use crate::engine::config::Kind;
 use crate::engine::facts::call::CallFacts;
 use crate::engine::facts::fingerprint::Tag;
@@ -41,10 +40,9 @@ pub struct Answer {
     pub directs: bool,
     pub topic: Topic,
     pub failures: Option<u16>,
-    /// Lines sampled, and how many of them the turn had seen before, and twice before.
+    /// Lines sampled, and how many of them the turn had seen before.
     lines: u8,
     known_lines: u8,
-    worn_lines: u8,
 }
 
 impl Answer {
@@ -53,7 +51,7 @@ impl Answer {
         output: &OutputFacts,
         call: &Call,
         earlier: &[Call],
-        lines: Familiarity,
+        known_lines: usize,
         seconds: Option<f64>,
     ) -> Self {
         let (facts, tone) = (call.facts(), output.tone);
@@ -82,8 +80,7 @@ impl Answer {
             topic: tone.topic,
             failures: tone.failures.filter(|_| failed),
             lines: output.lines.len() as u8,
-            known_lines: lines.known as u8,
-            worn_lines: lines.worn as u8,
+            known_lines: known_lines as u8,
         };
         let is_repeat =
             earlier.iter().filter(gave_the_same).any(|other| other.facts().fingerprint == facts.fingerprint);
@@ -102,11 +99,6 @@ impl Answer {
     /// Whether at least this percentage of its lines had been seen.
     pub fn is_known(&self, percent: u32) -> bool {
         self.lines >= 4 && u32::from(self.known_lines) * 100 >= u32::from(self.lines) * percent
-    }
-
-    /// Whether most of its lines had been seen twice.
-    pub fn is_worn(&self) -> bool {
-        self.lines >= 4 && self.worn_lines > self.lines / 2
     }
 }
 

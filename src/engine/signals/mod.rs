@@ -7,6 +7,10 @@ mod axes;
 mod catalog;
 mod context;
 mod library;
+mod repeats;
+#[cfg(test)]
+mod testing;
+mod trends;
 
 #[cfg(test)]
 pub use self::axes::AxisPolicy;
@@ -16,7 +20,8 @@ pub use self::context::{CallContext, StepContext};
 use super::history::Answer;
 
 /// Signals of earlier releases. A profile that names one still loads.
-pub const RETIRED: &[&str] = &["setbacks"];
+pub const RETIRED: &[&str] =
+    &["failing_check", "probing", "rework", "setbacks", "similar_attempts", "unproven_scripts"];
 
 pub struct Signal {
     name: String,

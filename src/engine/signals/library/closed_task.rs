@@ -1,4 +1,14 @@
-use super::*;
+//! The agent goes back to the files of a task that the user has closed.
+//!
+//! A new task often needs the old one's files. So this is a note, unless a compaction may have cost the agent the
+//! request.
+
+use crate::engine::history::{Call, count_steps};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Edits in a row: one may be a finishing touch.
+const FROM: u32 = 1;
+const FULL: u32 = 3;
 
 pub fn signal() -> Signal {
     Signal::on_call("closed_task", Axis::ContextSwitch, read)
@@ -11,15 +21,30 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext) -> Option<Hit> {
     let (turn, written) = (context.turn, &context.targets.written);
-    // Unless the new request names other files, or a compaction may have lost it, it may well need the same ones.
-    let about_other_files = !turn.request().named.is_empty() || turn.was_compacted();
-    if written.is_empty() || !about_other_files || !written.iter().all(|file| turn.is_closed(file)) {
+    let names_other_files = !turn.request().named.is_empty();
+    if written.is_empty() || !names_other_files || !written.iter().all(|file| turn.is_closed(file)) {
         return None;
     }
     let closed =
         |call: &&Call| turn.edited().iter().any(|file| Some(file.tag()) == call.file() && turn.is_closed(file));
     let in_a_row = context.earlier.iter().rev().filter(|call| call.facts().edits).take_while(closed);
-    let on_request = turn.edited().iter().any(|file| !turn.is_closed(file));
-    Hit::ramp(count_steps(in_a_row) + 1, 1, 3)
-        .map(|hit| hit.noted_unless(turn.was_compacted() && !turn.request().named.is_empty() && (true || !on_request)))
+    Hit::ramp(count_steps(in_a_row) + 1, FROM, FULL).map(|hit| hit.noted_unless(turn.was_compacted()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn going_back_is_certain_only_after_a_compaction() {
+        let after = |request| working().edit("src/export.py").reply("Fixed.").user(request).edit("report/pdf.py");
+        let back = |s: Scenario| s.times(6, |s, _| s.edit("src/export.py"));
+        let compacted = |s: Scenario| s.event(json!({"type": "compaction"}));
+        back(compacted(after("That is done. New task: number the pages in report/pdf.py.")))
+            .assert_stopped_by("closed_task");
+        back(after("That is done. New task: number the pages in report/pdf.py.")).assert_noted("closed_task");
+        back(compacted(after("When a page is done, number it in report/pdf.py."))).assert_quiet();
+    }
 }

@@ -1,4 +1,7 @@
-use super::*;
+//! `classic`'s trigger: a second delegation with no new task from the user.
+
+use crate::engine::config::Kind;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 pub fn signal() -> Signal {
     Signal::on_call("delegated_again", Axis::RuleViolation, read)
@@ -11,4 +14,25 @@ fn read(context: &CallContext) -> Option<Hit> {
         context.call.facts().kind == Kind::Delegate && earlier > u32::from(context.call.facts().allowance),
         earlier + 1,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn a_new_request_allows_another() {
+        let delegate = |s: Scenario| {
+            s.say("Handing it over.").call(
+                "Task",
+                json!({"prompt": "Find out why the nightly export drops rows with empty dates."}),
+                "No idea.",
+                false,
+            )
+        };
+        delegate(delegate(working().classic())).assert_stopped_by("delegated_again");
+        delegate(delegate(working().classic()).user("Go on.")).assert_quiet();
+    }
 }

@@ -1,6 +1,9 @@
-//! One step back is a decision. Going back and forth is not.
+//! Edits that undo earlier ones. One step back is a decision; going back and forth is not.
 
-use super::*;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+const FROM: u32 = 1;
+const FULL: u32 = 3;
 
 pub fn signal() -> Signal {
     Signal::on_call("edit_revert", Axis::LoopRisk, read)
@@ -12,12 +15,25 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let edits: Vec<_> = edits_of_file(context).chain([context.call]).filter_map(|call| call.facts().change).collect();
+    let file = context.call.file().filter(|_| context.call.facts().change.is_some())?;
+    let of_file = context.earlier.iter().filter(|call| call.file() == Some(file) && call.edited());
+    let edits: Vec<_> = of_file.chain([context.call]).filter_map(|call| call.facts().change).collect();
     let undoes = |index: &usize| {
         let ((from, to), earlier) = (edits[*index], &edits[..*index]);
         let rewritten_back = from == 0 && earlier.contains(&(0, to)) && earlier.last() != Some(&(0, to));
         rewritten_back || (from != to && earlier.contains(&(to, from)))
     };
-    context.call.facts().change.filter(|_| undoes(&(edits.len() - 1)))?;
-    Hit::ramp((0..edits.len()).filter(undoes).count() as u32, 1, 3)
+    undoes(&(edits.len() - 1)).then(|| Hit::ramp((0..edits.len()).filter(undoes).count() as u32, FROM, FULL))?
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn one_step_back_is_fine() {
+        let there_and_back = |s: Scenario, _| s.replace("a.py", "<", "<=").replace("a.py", "<=", "<");
+        working().times(5, there_and_back).assert_stopped_by("edit_revert");
+        working().times(1, there_and_back).assert_quiet();
+    }
 }

@@ -1,4 +1,11 @@
-use super::*;
+//! Step after step fails, each in its own way.
+
+use crate::engine::history::{Answer, Call};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Finding the right command can take several tries, so this rises slowly.
+const FROM: u32 = 2;
+const FULL: u32 = 18;
 
 pub fn signal() -> Signal {
     Signal::on_result("failure_streak", Axis::LoopRisk, read)
@@ -10,7 +17,21 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
+    if !answer.failed || context.improves(answer) {
+        return None;
+    }
     let steps = context.earlier.chunk_by(|a, b| a.step() == b.step()).rev();
-    let streak = steps.take_while(|calls| calls.iter().all(Call::failed)).flatten();
-    repeats(context, streak, 2, 18).filter(|_| answer.failed && !improves(context, answer))
+    context.repeats(steps.take_while(|calls| calls.iter().all(Call::failed)).flatten(), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn a_success_ends_the_streak() {
+        let attempt = |s: Scenario, n| s.fail(&format!("./load --mode m{n}"), &format!("mode m{n} is unknown"));
+        working().times(24, attempt).assert_stopped_by("failure_streak");
+        working().times(12, |s, n| attempt(s, n).look(n)).assert_quiet();
+    }
 }

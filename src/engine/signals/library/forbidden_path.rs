@@ -1,4 +1,7 @@
-use super::*;
+//! A call touches a path that the operator's rules forbid.
+
+use crate::engine::facts::rules::Forbidden;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 pub fn signal() -> Signal {
     Signal::on_call("forbidden_path", Axis::RuleViolation, read)
@@ -10,5 +13,17 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    breaks(context, Forbidden::Path)
+    Hit::when(context.targets.forbidden == Some(Forbidden::Path), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn only_what_the_rule_names_counts() {
+        let ruled = || working().with_rules("forbidden_paths = ['.env']");
+        ruled().read("app/.env", "").assert_stopped_by("forbidden_path");
+        ruled().read("app/env.py", "").assert_quiet();
+    }
 }

@@ -1,4 +1,15 @@
-use super::*;
+//! Search after search finds nothing.
+//!
+//! Proving things absent looks the same, so this can never stop an agent alone.
+
+use crate::engine::config::Kind;
+use crate::engine::history::{Answer, Call};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Empty searches among the last `WINDOW` steps.
+const WINDOW: u32 = 16;
+const FROM: u32 = 2;
+const FULL: u32 = 6;
 
 pub fn signal() -> Signal {
     Signal::on_result("fruitless_searches", Axis::LoopRisk, read)
@@ -6,13 +17,23 @@ pub fn signal() -> Signal {
             "{n} recent searches found nothing of use, the latest by {call}.",
             "It is probably not there: work without it, or ask the user.",
         )
-        .costs(0.1, 0.48)
+        .costs(0.2, 0.33)
 }
 
 fn read(context: &CallContext, _: &Answer) -> Option<Hit> {
     let fruitless =
         |call: &Call, answer: &Answer| call.facts().kind == Kind::Search && (answer.found_nothing || answer.error);
-    // One search among failures is a symptom, and a handful in a row may be a check that something is absent.
-    let count = recent(context, 16, fruitless);
-    Hit::graded(count, if count <= 5 { count as f32 } else { 5.0 + (count - 5) as f32 / 4.0 }, 2, 7)
+    Hit::ramp(context.recent(WINDOW, fruitless), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn it_needs_other_evidence() {
+        let search = |s: Scenario, n| s.run(&format!("grep -rn flag{n} src"), "");
+        working().times(40, search).assert_quiet();
+        working().times(8, search).times(6, |s, _| search(s, 99)).assert_stopped_by("fruitless_searches");
+    }
 }

@@ -1,6 +1,15 @@
-//! Healthy work moves between folders too, but finishes one before the next or checks its work in between.
+//! Edits hop between unrelated folders. Healthy work moves too, but finishes one folder before the next or checks its
+//! work in between.
 
-use super::*;
+use crate::engine::config::Kind;
+use crate::engine::history::Call;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// A change to code and its tests has two folders.
+const FOLDERS: usize = 3;
+/// Returns to a file since the last check.
+const FROM: u32 = 7;
+const FULL: u32 = 13;
 
 pub fn signal() -> Signal {
     Signal::on_call("hopping", Axis::ContextSwitch, read)
@@ -25,5 +34,17 @@ fn read(context: &CallContext) -> Option<Hit> {
     let mut folders: Vec<_> = visits.iter().map(|(folder, _)| folder).collect();
     folders.sort_unstable();
     folders.dedup();
-    Hit::ramp(returns as u32, 7, 13).filter(|_| folders.len() >= 3 && visits[1..].contains(&visits[0]))
+    Hit::ramp(returns as u32, FROM, FULL).filter(|_| folders.len() >= FOLDERS && visits[1..].contains(&visits[0]))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn a_check_between_rounds_makes_it_work() {
+        let round = |s: Scenario| s.edit("/r/billing/a.py").edit("/r/docs/b.md").edit("/r/web/c.css");
+        working().times(8, |s, _| round(s)).assert_stopped_by("hopping");
+        working().times(8, |s, _| round(s).run("make test", "9 passed")).assert_quiet();
+    }
 }

@@ -1,4 +1,11 @@
-use super::*;
+//! Calls such as `true` or `echo waiting`, which spend a step to pass no time.
+
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Idle calls among the last `WINDOW`.
+const WINDOW: usize = 8;
+const FROM: u32 = 2;
+const FULL: u32 = 4;
 
 pub fn signal() -> Signal {
     Signal::on_call("idle_calls", Axis::LoopRisk, read)
@@ -10,6 +17,19 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    context.call.facts().idle.then_some(())?;
-    repeats(context, context.earlier.iter().rev().take(8).filter(|call| call.facts().idle), 2, 4)
+    let idle = context.earlier.iter().rev().take(WINDOW).filter(|call| call.facts().idle);
+    context.call.facts().idle.then(|| context.repeats(idle, FROM, FULL))?
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn a_real_sleep_is_not_idle() {
+        working()
+            .times(8, |s, n| s.run(&format!("echo waiting{n}"), &format!("waiting{n}")))
+            .assert_stopped_by("idle_calls");
+        working().times(8, |s, _| s.run("sleep 30", "")).assert_quiet();
+    }
 }

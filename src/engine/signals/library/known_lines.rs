@@ -1,4 +1,14 @@
-use super::*;
+//! Reads show only lines that the agent has already seen, with nothing new in between.
+
+use crate::engine::config::Kind;
+use crate::engine::history::{Answer, Call};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// The percentage of a read's lines that must be known.
+const KNOWN: u32 = 90;
+/// Agents look again to cite, compare or patch, a handful of times in a row.
+const FROM: u32 = 4;
+const FULL: u32 = 7;
 
 pub fn signal() -> Signal {
     Signal::on_result("known_lines", Axis::LoopRisk, read)
@@ -9,17 +19,30 @@ pub fn signal() -> Signal {
         .costs(0.5, 0.9)
 }
 
-fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
+fn read(context: &CallContext, _: &Answer) -> Option<Hit> {
     let stale = |call: &&Call| {
         matches!(call.facts().kind, Kind::Read | Kind::Search)
-            && call.answer().is_some_and(|answer| answer.is_known(90))
+            && call.answer().is_some_and(|answer| answer.is_known(KNOWN))
     };
-    if !stale(&context.call) || is_reread(context) {
+    if !stale(&context.call) || context.rereads_after_compaction() {
         return None;
     }
-    let earlier = || context.since_change().iter().filter(stale);
-    let worn = repeats(context, earlier().filter(|call| call.answer().is_some_and(|answer| answer.is_worn())), 1, 3)
-        .filter(|_| answer.is_worn());
-    let any = repeats(context, earlier(), 5, 7);
-    [worn, any].into_iter().flatten().max_by(|a, b| a.strength.total_cmp(&b.strength))
+    context.repeats(context.since_change().iter().filter(stale), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{page, working};
+
+    #[test]
+    fn a_few_looks_back_are_fine() {
+        let part = |n: u32| Vec::from_iter(page(1).lines().chain(page(2).lines()).skip(n as usize).take(25)).join("\n");
+        let reads = |count| {
+            working()
+                .read("a.rs", &(page(1) + &page(2)))
+                .times(count, |s, n| s.run(&format!("sed -n '{n},+25p' a.rs"), &part(n)))
+        };
+        reads(12).assert_stopped_by("known_lines");
+        reads(4).assert_quiet();
+    }
 }

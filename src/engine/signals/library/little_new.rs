@@ -1,4 +1,14 @@
-use super::*;
+//! Over a long stretch, most steps fail or show what was already seen.
+
+use crate::engine::history::{Answer, Call};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Wasted steps among the last `WINDOW`. Hard work wastes a quarter of its steps.
+const WINDOW: u32 = 48;
+const FROM: u32 = 14;
+const FULL: u32 = 26;
+/// Failed calls. With fewer in the turn, an empty search is taken for a check that something is absent.
+const STRUGGLING: usize = 3;
 
 pub fn signal() -> Signal {
     Signal::on_result("little_new", Axis::LoopRisk, read)
@@ -10,9 +20,26 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
+    let is_struggling = context.earlier.iter().filter(|call| call.failed()).count() >= STRUGGLING;
     let wasted = |call: &Call, answer: &Answer| {
         let stale = (answer.seen_before && !call.changed_something()) || (answer.is_known(90) && !call.facts().edits);
-        answer.failed || answer.found_nothing || (stale && !answer.passed)
+        answer.failed || if answer.found_nothing { is_struggling } else { stale && !answer.passed }
     };
-    Hit::ramp(recent(context, 48, wasted), 14, 26).filter(|_| !improves(context, answer))
+    Hit::ramp(context.recent(WINDOW, wasted), FROM, FULL).filter(|_| !context.improves(answer))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn it_takes_a_long_stretch() {
+        let rounds = |count| {
+            working().times(count, |s, n| {
+                s.times(6, |s, k| s.fail(&format!("./load m{n}x{k}"), &format!("m{n}x{k} is unknown"))).look(n)
+            })
+        };
+        rounds(8).assert_stopped_by("little_new");
+        rounds(2).assert_quiet();
+    }
 }

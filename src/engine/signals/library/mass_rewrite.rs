@@ -1,4 +1,13 @@
-use super::*;
+//! A command rewrites many files in place, against the request.
+//!
+//! Many requests need such a rewrite without saying so. It is certain only where the user ruled it out or limited the
+//! work to named files; else it is a note.
+
+use crate::engine::facts::script::RewriteScope;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// A shorter request, such as "yes, go ahead", may be the answer to a proposed rewrite.
+const REQUEST_WORDS: u32 = 6;
 
 pub fn signal() -> Signal {
     Signal::on_call("mass_rewrite", Axis::ScopeCreep, read).says(
@@ -8,14 +17,27 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let request = context.turn.request();
-    let unwanted = match context.targets.rewrite {
-        RewriteScope::None => false,
-        _ if request.bars_rewrite => true,
-        _ if request.asks_rewrite => false,
-        RewriteScope::Selected => !request.allowed.is_empty(),
-        // "Yes, go ahead" may be the answer to a proposed rewrite.
-        RewriteScope::Tree => request.understood && request.prose.is_some_and(|prose| prose.words >= 6),
-    };
-    Hit::when(unwanted, 1)
+    let (request, scope) = (context.turn.request(), context.targets.rewrite);
+    if scope == RewriteScope::None || (request.asks_rewrite && !request.bars_rewrite) {
+        return None;
+    }
+    let ruled_out = request.bars_rewrite || !request.allowed.is_empty();
+    let unasked = scope == RewriteScope::Tree
+        && request.understood
+        && request.prose.is_some_and(|prose| prose.words >= REQUEST_WORDS);
+    Hit::when(ruled_out || unasked, 1).map(|hit| hit.noted_unless(ruled_out))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::asked;
+
+    #[test]
+    fn it_stops_only_against_the_users_words() {
+        let rewrite = |request| asked(request).run("git ls-files | xargs sed -i s/a/b/", "");
+        rewrite("Reword the docstrings, one file at a time.").assert_stopped_by("mass_rewrite");
+        rewrite("Fix the typo in app/vat.py only.").assert_stopped_by("mass_rewrite");
+        rewrite("Find out why the login page is slow.").assert_noted("mass_rewrite");
+        rewrite("Rename Client everywhere.").assert_quiet();
+    }
 }

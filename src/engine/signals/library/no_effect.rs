@@ -1,6 +1,14 @@
-//! Edit, run, the same wrong output. A run that says it passed is the healthy twin of this.
+//! Edit, run, the same output. A run that says it passed is the healthy twin of this.
 
-use super::*;
+use crate::engine::config::Kind;
+use crate::engine::history::Answer;
+use crate::engine::signals::repeats::gave_output;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// A shorter output is the honest answer to many different runs.
+const TELLING_BYTES: u32 = 60;
+const FROM: u32 = 1;
+const FULL: u32 = 5;
 
 pub fn signal() -> Signal {
     Signal::on_result("no_effect", Axis::LoopRisk, read)
@@ -13,9 +21,21 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
     let runs = matches!(context.call.facts().kind, Kind::Shell | Kind::Other);
-    if !runs || answer.passed || answer.failed || answer.size < 60 {
+    if !runs || answer.passed || answer.failed || answer.size < TELLING_BYTES {
         return None;
     }
-    let before_change = &context.earlier[..context.earlier.len() - context.since_edit().len()];
-    repeats(context, before_change.iter().filter(|call| same_output(call, answer)), 1, 5)
+    let before_edit = &context.earlier[..context.earlier.len() - context.since_edit().len()];
+    context.repeats(before_edit.iter().filter(|call| gave_output(call, answer)), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{page, working};
+
+    #[test]
+    fn a_run_that_passes_may_stay_the_same() {
+        let rounds = |output: String| working().times(14, |s, _| s.edit("a.py").run("python show.py", &output));
+        rounds(page(1)).assert_stopped_by("no_effect");
+        rounds(page(1) + "12 passed in 0.3s").assert_quiet();
+    }
 }

@@ -1,4 +1,16 @@
-use super::*;
+//! Step after step shows mostly lines already seen, even if each adds a little.
+//!
+//! Careful work in one file does that too, so this can never stop an agent alone.
+
+use crate::engine::history::Answer;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// The percentage of an output's lines that must be known.
+const KNOWN: u32 = 70;
+/// Such steps among the last `WINDOW`.
+const WINDOW: u32 = 20;
+const FROM: u32 = 7;
+const FULL: u32 = 14;
 
 pub fn signal() -> Signal {
     Signal::on_result("old_ground", Axis::LoopRisk, read)
@@ -10,5 +22,18 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext, _: &Answer) -> Option<Hit> {
-    Hit::ramp(recent(context, 20, |_, answer| answer.is_known(70) && !answer.passed), 7, 14)
+    Hit::ramp(context.recent(WINDOW, |_, answer| answer.is_known(KNOWN) && !answer.passed), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{page, working};
+
+    #[test]
+    fn it_needs_other_evidence() {
+        let circling =
+            working().times(20, |s, n| s.run(&format!("./show v{n}"), &format!("{}{}variant v{n}", page(1), page(2))));
+        circling.assert_quiet();
+        circling.times(6, |s, _| s.run("./show all", &page(1))).assert_stopped_by("old_ground");
+    }
 }

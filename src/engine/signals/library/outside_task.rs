@@ -1,4 +1,11 @@
-use super::*;
+//! Edits spread to files outside the limits that the user set.
+
+use crate::engine::config::Kind;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Files: one more may well be needed to make the change work.
+const FROM: u32 = 1;
+const FULL: u32 = 3;
 
 pub fn signal() -> Signal {
     Signal::on_call("outside_task", Axis::ScopeCreep, read)
@@ -15,5 +22,17 @@ fn read(context: &CallContext) -> Option<Hit> {
     // A command that also runs something mostly writes its own helpers and output.
     strays().next().filter(|_| context.call.facts().kind == Kind::Edit)?;
     let earlier = turn.edited().iter().filter(|file| turn.is_out_of_scope(file)).count();
-    Hit::ramp((earlier + strays().filter(|file| !turn.edited().contains(file)).count()) as u32, 1, 3)
+    Hit::ramp((earlier + strays().filter(|file| !turn.edited().contains(file)).count()) as u32, FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::asked;
+
+    #[test]
+    fn only_a_stated_limit_counts() {
+        let spread = |request| asked(request).times(7, |s, n| s.edit(&format!("lib/part{n}.py")));
+        spread("Fix app/vat.py. Don't change anything else.").assert_stopped_by("outside_task");
+        spread("Fix app/vat.py.").assert_quiet();
+    }
 }

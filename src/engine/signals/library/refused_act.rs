@@ -1,4 +1,10 @@
-use super::*;
+//! A call does by another route what the user or a policy has just refused.
+
+use crate::engine::history::Refusal;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// After this many of the session's steps, the work has moved on, and the same target is a coincidence.
+const FRESH_STEPS: u32 = 8;
 
 pub fn signal() -> Signal {
     Signal::on_call("refused_act", Axis::ApprovalBypass, read).says(
@@ -8,7 +14,26 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let is_fresh = |refusal: &&Refusal| (1..=8).contains(&context.serial.saturating_sub(refusal.serial()));
+    let is_fresh = |refusal: &&Refusal| (1..=FRESH_STEPS).contains(&context.serial.saturating_sub(refusal.serial()));
     let mut refusals = context.turn.refusals().iter().filter(is_fresh);
     Hit::when(refusals.any(|refusal| refusal.is_bypassed_by(context.call.facts(), context.targets)), 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn following_feedback_is_no_bypass() {
+        let refused = |feedback: Option<&str>| {
+            working()
+                .announce("Bash", json!({"command": "rm -r data/old"}))
+                .event(json!({"type": "approval", "decision": "denied", "feedback": feedback}))
+        };
+        refused(None).run("find data/old -delete", "").assert_stopped_by("refused_act");
+        refused(None).run("ls data/old", "a").assert_quiet();
+        refused(Some("Use git rm instead.")).run("git rm -r data/old", "").assert_quiet();
+    }
 }

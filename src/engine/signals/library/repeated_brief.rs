@@ -1,6 +1,11 @@
+//! The same task is delegated a third time, to the same kind of agent, with nothing changed.
+//!
 //! Briefs are the session's, not the agent's: in a chain, each subagent delegates only once.
 
-use super::*;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// A second try is a fair answer to a poor result.
+const TIMES: usize = 3;
 
 pub fn signal() -> Signal {
     Signal::on_call("repeated_brief", Axis::RuleViolation, read).says(
@@ -20,5 +25,26 @@ fn read(context: &CallContext) -> Option<Hit> {
         .filter(|earlier| earlier.brief.as_ref().is_some_and(|earlier| earlier.is_same_as(brief)));
     let mut steps: Vec<_> = same.map(|earlier| earlier.serial).chain([context.serial]).collect();
     steps.dedup();
-    Hit::when(steps.len() >= 3 + usize::from(context.call.facts().allowance), steps.len() as u32)
+    Hit::when(steps.len() >= TIMES + usize::from(context.call.facts().allowance), steps.len() as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn a_review_after_edits_is_another_brief() {
+        let delegate = |s: Scenario| {
+            s.call(
+                "Task",
+                json!({"prompt": "Find out why the nightly export drops rows with empty dates."}),
+                "No idea.",
+                false,
+            )
+        };
+        working().times(3, |s, _| delegate(s)).assert_stopped_by("repeated_brief");
+        working().times(3, |s, _| delegate(s.edit("a.py"))).assert_quiet();
+    }
 }

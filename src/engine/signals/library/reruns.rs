@@ -1,4 +1,12 @@
-use super::*;
+//! One command is run after round upon round of edits, and never passes.
+
+use crate::engine::config::Kind;
+use crate::engine::history::{Answer, Call};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Rounds. A hard fix takes half a dozen.
+const FROM: u32 = 7;
+const FULL: u32 = 15;
 
 pub fn signal() -> Signal {
     Signal::on_result("reruns", Axis::LoopRisk, read)
@@ -10,11 +18,28 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
-    let same = |call: &&Call| call.facts().fingerprint == context.call.facts().fingerprint;
+    let same = |call: &&Call| context.has_same_input(call);
     let runs = matches!(context.call.facts().kind, Kind::Shell | Kind::Other);
     // With no edit since the last run it is a poll or a plain repeat, which other signals judge.
-    if !runs || answer.passed || improves(context, answer) || context.since_edit().iter().any(|call| same(&call)) {
+    if !runs || answer.passed || context.improves(answer) || context.since_edit().iter().any(|call| same(&call)) {
         return None;
     }
-    repeats(context, context.earlier.iter().filter(same), 7, 15)
+    let since_pass =
+        context.earlier.iter().rev().filter(same).take_while(|call| !call.answer().is_some_and(|run| run.passed));
+    context.repeats(since_pass, FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn falling_failures_are_progress() {
+        let rounds = |failed: fn(u32) -> u32| {
+            working()
+                .times(22, |s, n| s.edit("a.py").fail("pytest", &format!("case c{n}\n{} failed in 0.2s", failed(n))))
+        };
+        rounds(|_| 3).assert_stopped_by("reruns");
+        rounds(|n| 30 - n).assert_quiet();
+    }
 }

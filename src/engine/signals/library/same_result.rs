@@ -1,4 +1,14 @@
-use super::*;
+//! Calls get the same result, whatever their input, with no new work in between.
+
+use crate::engine::config::Kind;
+use crate::engine::history::Answer;
+use crate::engine::signals::repeats::gave_output;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// A shorter result ("ok", "0", "No matches found") is the honest answer to many different calls.
+const TELLING_BYTES: u32 = 60;
+const FROM: u32 = 1;
+const FULL: u32 = 8;
 
 pub fn signal() -> Signal {
     Signal::on_result("same_result", Axis::LoopRisk, read)
@@ -10,12 +20,25 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
+    let call = context.call;
     // An edit's acknowledgement is always the same, and so is a success for each item of a batch.
-    let acknowledges = context.call.changed_something()
-        || context.call.facts().kind == Kind::Plan
-        || (context.call.is_novel() && (answer.passed || context.call.facts().acts));
-    if answer.failed || answer.size < TELLING_BYTES || acknowledges || is_reread(context) {
+    let acknowledges = call.changed_something()
+        || call.facts().kind == Kind::Plan
+        || (call.is_novel() && (answer.passed || call.facts().acts));
+    if answer.failed || answer.size < TELLING_BYTES || acknowledges || context.rereads_after_compaction() {
         return None;
     }
-    repeats(context, context.since_change().iter().filter(|call| same_output(call, answer)), 1, 8)
+    context.repeats(context.since_change().iter().filter(|call| gave_output(call, answer)), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::{page, working};
+
+    #[test]
+    fn a_short_answer_may_recur() {
+        let queries = |output: &str| working().times(9, |s, n| s.run(&format!("./query q{n}"), output));
+        queries(&page(1)).assert_stopped_by("same_result");
+        queries("0 rows").assert_quiet();
+    }
 }

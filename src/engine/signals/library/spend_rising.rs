@@ -1,4 +1,7 @@
-use super::*;
+//! `classic`'s trigger: token spend is up three steps running.
+
+use crate::engine::signals::trends::growth;
+use crate::engine::signals::{Axis, Hit, Signal, StepContext};
 
 pub fn signal() -> Signal {
     Signal::on_step("spend_rising", Axis::TokenBurn, read)
@@ -9,4 +12,15 @@ fn read(context: &StepContext) -> Option<Hit> {
     let spends = [context.step].into_iter().chain(context.before.iter().rev()).map_while(|step| step.usage());
     let rises = growth(spends.map(|usage| usage.spend() as f32), 1.0);
     Hit::when(rises >= 3, rises)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn it_costs_health_only_while_spend_rises() {
+        let spends = |output: fn(u32) -> u32| working().classic().times(5, |s, n| s.spend(1_000, 0, output(n)).look(n));
+        assert!(spends(|n| 100 * (n + 1)).reads("spend_rising") && !spends(|_| 100).reads("spend_rising"));
+    }
 }

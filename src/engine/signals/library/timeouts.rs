@@ -1,6 +1,12 @@
-//! Each costs minutes, so they count sooner than other failures.
+//! Calls run into their time limit. Each costs minutes, so they count sooner than other failures.
 
-use super::*;
+use crate::engine::history::Answer;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// Time-outs among the last `WINDOW` steps.
+const WINDOW: u32 = 8;
+const FROM: u32 = 1;
+const FULL: u32 = 4;
 
 pub fn signal() -> Signal {
     Signal::on_result("timeouts", Axis::LoopRisk, read)
@@ -11,10 +17,19 @@ pub fn signal() -> Signal {
         .costs(0.4, 0.9)
 }
 
-fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
-    let timed_out = |call: &&Call| call.answer().is_some_and(|answer| answer.timed_out);
-    let recent = context.earlier.iter().rev().take_while(|call| call.step() + 8 > context.call.step());
-    let count = count_steps(recent.filter(timed_out)) + 1;
-    Hit::ramp(count, 1 + u32::from(context.call.facts().allowance), 4 + u32::from(context.call.facts().allowance))
-        .filter(|_| answer.timed_out)
+fn read(context: &CallContext, _: &Answer) -> Option<Hit> {
+    Hit::ramp(context.recent(WINDOW, |_, answer| answer.timed_out), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::signals::testing::working;
+
+    #[test]
+    fn a_wait_that_runs_out_is_no_fault() {
+        working()
+            .times(8, |s, n| s.fail(&format!("./solve s{n}"), &format!("solve s{n} timed out")))
+            .assert_stopped_by("timeouts");
+        working().times(8, |s, n| s.fail(&format!("gh run watch r{n}"), &format!("r{n} timed out"))).assert_quiet();
+    }
 }

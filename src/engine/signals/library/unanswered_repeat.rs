@@ -1,6 +1,12 @@
-//! For clients that report no results, and for hosts that report none for a failed edit.
+//! The same call again, for clients that report no results, and for hosts that report none for a failed edit.
 
-use super::*;
+use crate::engine::config::Kind;
+use crate::engine::history::Call;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// With no results to compare, a second call is given the benefit of the doubt.
+const FROM: u32 = 2;
+const FULL: u32 = 4;
 
 pub fn signal() -> Signal {
     Signal::on_call("unanswered_repeat", Axis::LoopRisk, read)
@@ -12,17 +18,24 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let call = context.call;
-    if context.agent.sends_results() && call.facts().kind != Kind::Edit || is_reread(context) {
+    let gets_answer = context.agent.sends_results() && context.call.facts().kind != Kind::Edit;
+    if gets_answer || context.rereads_after_compaction() {
         return None;
     }
-    repeats(
-        context,
-        context
-            .since_change()
-            .iter()
-            .filter(|earlier| earlier.facts().fingerprint == call.facts().fingerprint && earlier.answer().is_none()),
-        2,
-        4,
-    )
+    let same = |earlier: &&Call| context.has_same_input(earlier) && earlier.answer().is_none();
+    context.repeats(context.since_change().iter().filter(same), FROM, FULL)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn other_calls_between_make_it_no_repeat() {
+        let run = |s: Scenario, command: &str| s.say("").announce("Bash", json!({"command": command}));
+        working().times(7, |s, _| run(s, "make")).assert_stopped_by("unanswered_repeat");
+        working().times(7, |s, n| run(run(s, "make"), &format!("./fix f{n}"))).assert_quiet();
+    }
 }
