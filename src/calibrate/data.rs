@@ -1,6 +1,6 @@
 //! The runs to calibrate on, with their outcomes where those are known.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::labels::{self, Grade, Label, Labels, identity};
 use super::trace::Trace;
 use crate::engine::Engine;
 use crate::engine::event::Outcome;
@@ -28,6 +29,16 @@ pub enum Class {
     /// It has an outcome, and is neither.
     Other,
     Unknown,
+    /// A labelled session with no STOP labelled right.
+    Calm,
+    /// A labelled session with one.
+    Stuck,
+}
+
+impl Class {
+    pub fn is_session(self) -> bool {
+        matches!(self, Self::Calm | Self::Stuck)
+    }
 }
 
 pub struct Run {
@@ -40,6 +51,8 @@ pub struct Run {
     pub peers: BTreeMap<String, Option<u64>>,
     /// The ids of the calls that the data's authors labelled as repetition, if they labelled this run.
     pub repetitions: Option<Vec<String>>,
+    /// The labels on its STOPs, if it is a labelled session.
+    pub labels: Vec<Label>,
     pub facts: Vec<Facts>,
     pub trace: Trace,
 }
@@ -56,18 +69,29 @@ struct Entry {
     peers: BTreeMap<String, Option<u64>>,
     #[serde(default)]
     labels: serde_json::Value,
+    /// From `stops.jsonl`, if the file is in a folder that has one.
+    #[serde(skip)]
+    stops: Option<Vec<Label>>,
 }
 
 pub struct Data {
     pub runs: Vec<Run>,
     pub passed_over: usize,
     pub skipped_lines: usize,
+    /// Labels for files that were not read as sessions.
+    pub unused_labels: usize,
 }
 
 pub fn load(paths: &[PathBuf], engine: &Engine, progress: &ProgressBar) -> Result<Data> {
-    let mut files = Vec::new();
+    let (mut files, mut labels, mut seen) = (Vec::new(), Labels::default(), BTreeSet::new());
     for path in paths {
-        files.extend(list(path)?);
+        let top = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        for (source, entry) in list(path)? {
+            if !source.path.ends_with(labels::FILE) && seen.insert(identity(&source.path)) {
+                let stops = labels.of(&source.path, top)?;
+                files.push((source, Entry { stops, ..entry }));
+            }
+        }
     }
     progress.set_length(files.len() as u64);
     let read = |(source, entry): &(Source, Entry)| {
@@ -93,7 +117,7 @@ pub fn load(paths: &[PathBuf], engine: &Engine, progress: &ProgressBar) -> Resul
     if runs.is_empty() {
         bail!("found no runs; give logs, folders of logs, or a folder with an {INDEX}");
     }
-    Ok(Data { runs, passed_over, skipped_lines })
+    Ok(Data { runs, passed_over, skipped_lines, unused_labels: labels.unclaimed() })
 }
 
 /// The files under a path: those in its index if it has one, else all.
@@ -115,17 +139,23 @@ fn list(path: &Path) -> Result<Vec<(Source, Entry)>> {
             .collect());
     }
     let bytes = std::fs::read(&index).with_context(|| index.display().to_string())?;
-    let mut files = Vec::new();
+    let (mut paths, mut entries) = (Vec::new(), BTreeMap::new());
     for (number, line) in text::decode(&bytes).lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         let place = || format!("{}:{}", index.display(), number + 1);
         let entry: Entry = text::parse(line).with_context(place)?;
         if !matches!(entry.outcome.as_deref(), None | Some("success" | "failure")) {
             bail!("{}: `outcome` must be success or failure", place());
         }
-        let sources = walk::sources(&[index.with_file_name("").join(&entry.file)]);
-        files.extend(sources.into_iter().map(|source| (source, entry.clone())));
+        let path = index.with_file_name("").join(&entry.file);
+        paths.push(path.clone());
+        entries.entry(path).or_insert(entry);
     }
-    Ok(files)
+    // All at once, so that a subagent's file with a line of its own is not also read with its parent.
+    let with_entry = |source: Source| {
+        let entry = source.path.ancestors().find_map(|path| entries.get(path))?.clone();
+        Some((source, entry))
+    };
+    Ok(walk::sources(&paths).into_iter().filter_map(with_entry).collect())
 }
 
 fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> Run {
@@ -133,7 +163,10 @@ fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> Run {
         facts.iter().rev().find_map(|facts| if let Fact::End(outcome) = facts.fact { outcome } else { None });
     let outcome =
         entry.outcome.as_ref().map(|outcome| if outcome == "success" { Outcome::Success } else { Outcome::Failure });
+    let labels = entry.stops.clone().unwrap_or_default();
     let class = match (outcome.or(reported), entry.exit.as_deref()) {
+        _ if labels.iter().any(|label| label.grade == Grade::Right) => Class::Stuck,
+        _ if entry.stops.is_some() => Class::Calm,
         (None, _) => Class::Unknown,
         (Some(Outcome::Success), exit) if exit != Some("limit") => Class::Good,
         (Some(Outcome::Failure), None | Some("limit")) => Class::Runaway,
@@ -148,6 +181,7 @@ fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> Run {
         repetitions: serde_json::from_value(entry.labels["repetition_call_ids"].clone())
             .ok()
             .filter(|_| entry.labels["aligned"] != false),
+        labels,
         trace: Trace::record(engine, &facts),
         facts,
     }

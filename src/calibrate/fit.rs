@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::data::{Class, Run};
-use super::judge;
+use super::limits::{self, Limits};
 use crate::engine::scoring::Profile;
 use crate::engine::scoring::average::THRESHOLD;
 use crate::engine::scoring::profile::Role;
@@ -19,6 +19,9 @@ const PULL: f64 = 0.01;
 /// The range searched for the price of a false stop, in runaways caught, and how often it is halved.
 const PRICES: (f64, f64) = (1.0, 128.0);
 const PRICE_STEPS: usize = 6;
+/// What a false stop costs on top, in prices, once its source is far over the rate. It is high because the only other
+/// remedy, easing every cost at once, loses more runaways.
+const SURCHARGE: f64 = 8.0;
 const STRIDES: [f32; 5] = [0.15, 0.15, 0.1, 0.05, 0.03];
 /// An axis of this weight can just cause a STOP alone.
 const LEAST_WEIGHT: f32 = 0.4;
@@ -39,17 +42,16 @@ struct Knob {
     range: (f32, f32),
 }
 
-/// The profile that catches the most runaways while stopping at most `rate` of the good runs.
+/// The profile that catches the most runaways and stuck sessions within the [`Limits`] for `rate`.
 pub fn fit(base: &Profile, runs: &[&Run], rate: f64) -> Profile {
-    let runs: Vec<_> = runs.iter().copied().filter(|run| matches!(run.class, Class::Good | Class::Runaway)).collect();
-    let good: Vec<_> = runs.iter().copied().filter(|run| run.class == Class::Good).collect();
+    let runs: Vec<_> = runs.iter().copied().filter(|run| !matches!(run.class, Class::Other | Class::Unknown)).collect();
     // A hard limit would trap the search: at the limit, no one cost can rise. So false stops get a price, and the
     // search is for the lowest price at which they keep to the rate.
     let floors = knobs(base, &runs);
     let (mut knobs, mut prices) = (floors.clone(), PRICES);
     for _ in 0..PRICE_STEPS {
         let price = (prices.0 * prices.1).sqrt();
-        let (found, stopped) = climb(base, &runs, floors.clone(), price);
+        let (found, stopped) = climb(base, &runs, floors.clone(), price, rate);
         if stopped <= rate {
             (knobs, prices.1) = (found, price);
         } else {
@@ -64,20 +66,27 @@ pub fn fit(base: &Profile, runs: &[&Run], rate: f64) -> Profile {
             .collect::<Vec<_>>()
     };
     let mut profiles = (0..=20).rev().map(|twentieths| apply(base, &eased(twentieths as f32 / 20.0)));
-    profiles
-        .find(|profile| judge::stopped_share(profile, &good) <= rate)
-        .unwrap_or_else(|| scale(&apply(base, &eased(0.0)), &good, rate, 1.0))
+    let mildest = apply(base, &floors);
+    let limits = Limits::new(&runs, rate, &mildest);
+    profiles.find(|profile| limits.admit(profile)).unwrap_or_else(|| scale(&mildest, &runs, rate, 1.0))
 }
 
 /// Moves one knob at a time while that pays. Returns the knobs and the share of good runs that they stop.
-fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64) -> (Vec<Knob>, f64) {
-    let share = |stopped: &[f64], class| {
-        let of_class = || runs.iter().zip(stopped).filter(|(run, _)| run.class == class);
-        of_class().map(|(_, stopped)| stopped).sum::<f64>() / of_class().count().max(1) as f64
+fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64, rate: f64) -> (Vec<Knob>, f64) {
+    let count = |class| runs.iter().filter(|run| run.class == class).count().max(1) as f64;
+    let (good, runaways, quotas) = (count(Class::Good), count(Class::Runaway), limits::source_quotas(runs, rate));
+    let sum = |stopped: &[f64], class| {
+        runs.iter().zip(stopped).filter(|(run, _)| run.class == class).map(|(_, stopped)| stopped).sum::<f64>()
     };
+    // A stuck session is worth one runaway, and a calm one costs as much as one good run.
     let merit = |knobs: &[Knob], stopped: &[f64]| {
         let strain: f64 = knobs.iter().map(|knob| f64::from(knob.value - knob.range.0).powi(2)).sum();
-        share(stopped, Class::Runaway) - price * share(stopped, Class::Good) - PULL * strain
+        let over =
+            quotas.iter().map(|quota| quota.members.iter().map(|place| stopped[*place]).sum::<f64>() - quota.allowed);
+        let excess: f64 = over.map(|over| over.max(0.0)).sum();
+        let caught = sum(stopped, Class::Runaway) + sum(stopped, Class::Stuck);
+        let false_stops = sum(stopped, Class::Good) + sum(stopped, Class::Calm) + SURCHARGE * excess;
+        caught / runaways - price * false_stops / good - PULL * strain
     };
     let start = apply(base, &knobs);
     let mut stopped: Vec<_> = runs.par_iter().map(|run| softly_stopped(run, &start)).collect();
@@ -99,11 +108,11 @@ fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64) -> (Ve
             }
         }
     }
-    (knobs, share(&stopped, Class::Good))
+    (knobs, sum(&stopped, Class::Good) / good)
 }
 
-/// The base profile with all weights scaled, by at most `most`, to stop as near `rate` of the runs as it may.
-pub fn scale(base: &Profile, good: &[&Run], rate: f64, most: f32) -> Profile {
+/// The base profile with all weights scaled, by at most `most`, as far as the [`Limits`] for `rate` admit.
+pub fn scale(base: &Profile, runs: &[&Run], rate: f64, most: f32) -> Profile {
     let scaled = |factor: f32| {
         let mut profile = base.clone();
         for (axis, _) in base.catalog().axes() {
@@ -112,7 +121,8 @@ pub fn scale(base: &Profile, good: &[&Run], rate: f64, most: f32) -> Profile {
         profile
     };
     let factors: Vec<_> = (10..=(most * 50.0) as u32).map(|fiftieths| fiftieths as f32 / 50.0).collect();
-    let allowed = factors.partition_point(|factor| judge::stopped_share(&scaled(*factor), good) <= rate);
+    let limits = Limits::new(runs, rate, &scaled(factors[0]));
+    let allowed = factors.partition_point(|factor| limits.admit(&scaled(*factor)));
     scaled(factors[allowed.saturating_sub(1)])
 }
 

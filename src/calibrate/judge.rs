@@ -7,17 +7,21 @@ use crate::engine::Engine;
 use crate::engine::config::Settings;
 use crate::engine::record::Stop;
 use crate::engine::scoring::Profile;
-use crate::replay;
+use crate::engine::session::Session;
 
 #[derive(Clone, Default)]
 pub struct Judged {
-    pub first_stop: Option<Stop>,
+    pub stops: Vec<Stop>,
     pub min_health: f64,
 }
 
 impl Judged {
     pub fn call(&self) -> Option<u64> {
-        self.first_stop.as_ref().map(|stop| stop.call)
+        self.stops.first().map(|stop| stop.call)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        !self.stops.is_empty()
     }
 }
 
@@ -25,15 +29,15 @@ pub fn judge(profile: &Profile, runs: &[&Run]) -> Vec<Judged> {
     // The operator's rules and per-tool settings are already in the facts.
     let engine = Engine::new(vec![profile.clone()], Settings::default(), &[]).expect("default settings are valid");
     let judge = |run: &&Run| {
-        let mut replayed = replay::Run::new("");
-        run.facts.iter().for_each(|facts| replayed.observe(&engine, facts));
-        Judged { min_health: replayed.session.record().timeline().min_health(), first_stop: replayed.first_stop }
+        let mut session = Session::new("".into());
+        let stops = run.facts.iter().filter_map(|facts| engine.observe(&mut session, facts, None).stop).collect();
+        Judged { stops, min_health: session.record().timeline().min_health() }
     };
     runs.par_iter().map(judge).collect()
 }
 
-pub fn stopped_share(profile: &Profile, runs: &[&Run]) -> f64 {
-    judge(profile, runs).iter().filter(|judged| judged.first_stop.is_some()).count() as f64 / runs.len().max(1) as f64
+pub fn stopped_share(judged: &[Judged]) -> f64 {
+    judged.iter().filter(|judged| judged.is_stopped()).count() as f64 / judged.len().max(1) as f64
 }
 
 /// So many out of so many.
@@ -77,7 +81,7 @@ impl Rates {
                     rates.after =
                         Share(rates.after.0 + stop.map_or(0, |call| calls.saturating_sub(call)), rates.after.1 + calls);
                 }
-                Class::Other | Class::Unknown => {}
+                Class::Other | Class::Unknown | Class::Calm | Class::Stuck => {}
             }
         }
         rates

@@ -3,8 +3,11 @@
 pub mod data;
 mod fit;
 mod judge;
+mod labels;
+mod limits;
 mod plot;
 pub mod report;
+mod sessions;
 mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +16,7 @@ use indicatif::ProgressBar;
 
 use self::data::{Class, Run};
 use self::judge::{Judged, Rates};
+use self::sessions::Sessions;
 use crate::engine::facts::fingerprint::hash;
 use crate::engine::scoring::Profile;
 
@@ -39,7 +43,9 @@ pub struct Calibration {
     pub rate: f64,
     /// What the user should know about the data or the result.
     pub notes: Vec<String>,
+    /// All but the labelled sessions.
     pub runs: Vec<Run>,
+    sessions: Sessions,
     fitted: Vec<Judged>,
     classic: Vec<Judged>,
     /// Each run judged by a profile that was fitted without its task, or without its source.
@@ -47,14 +53,15 @@ pub struct Calibration {
     by_source: Option<Vec<Judged>>,
 }
 
-pub fn calibrate(mut runs: Vec<Run>, base: &Profile, rate: f64, progress: &ProgressBar) -> Calibration {
+pub fn calibrate(runs: Vec<Run>, base: &Profile, rate: f64, progress: &ProgressBar) -> Calibration {
+    let (sessions, mut runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.class.is_session());
     let (method, mut notes) = choose_method(&mut runs, rate);
-    let all: Vec<_> = runs.iter().collect();
+    let all: Vec<_> = runs.iter().chain(&sessions).collect();
+    let (graded, labelled) = all.split_at(runs.len());
     let fit = |runs: &[&Run]| {
-        let good: Vec<_> = runs.iter().copied().filter(|run| run.class == Class::Good).collect();
         let profile = match method {
             Method::Outcomes => fit::fit(base, runs, rate),
-            Method::Sensitivity => fit::scale(base, &good, rate, MOST_SCALE),
+            Method::Sensitivity => fit::scale(base, runs, rate, MOST_SCALE),
             Method::Unchanged => base.clone(),
         };
         progress.inc(1);
@@ -65,15 +72,16 @@ pub fn calibrate(mut runs: Vec<Run>, base: &Profile, rate: f64, progress: &Progr
     progress.set_position(0);
     let profile = fit(&all);
     let changed = method != Method::Unchanged;
-    let by_task = changed.then(|| cross_validate(&all, |run| hash(run.task.as_bytes()) % FOLDS, fit));
-    let by_source =
-        (changed && sources.len() > 1).then(|| cross_validate(&all, |run| hash(run.source.as_bytes()), fit));
+    let mut by_task = changed.then(|| cross_validate(&all, |run| hash(run.task.as_bytes()) % FOLDS, fit));
+    let held_out = by_task.as_mut().map(|judged| judged.split_off(runs.len()));
+    let by_source = (changed && sources.len() > 1)
+        .then(|| cross_validate(graded, |run| hash(run.source.as_bytes()), |others| fit(&[others, labelled].concat())));
     let (fitted, classic) =
-        (judge::judge(&profile, &all), judge::judge(&Profile::built_in("classic").expect("built in"), &all));
+        (judge::judge(&profile, graded), judge::judge(&Profile::built_in("classic").expect("built in"), graded));
 
     let unseen: Vec<_> = base
         .signals()
-        .filter(|(id, _)| !runs.iter().any(|run| run.trace.signals.contains(id)))
+        .filter(|(id, _)| !all.iter().any(|run| run.trace.signals.contains(id)))
         .map(|(_, signal)| signal.name())
         .collect();
     if !unseen.is_empty() {
@@ -85,7 +93,8 @@ pub fn calibrate(mut runs: Vec<Run>, base: &Profile, rate: f64, progress: &Progr
             "The rate asked for is out of reach: {stopped:.1}% are stopped even at the lowest weights, by trips or by plain loops. Look at those runs with `de-monitor replay`."
         ));
     }
-    Calibration { profile, method, rate, notes, runs, fitted, classic, by_task, by_source }
+    let sessions = Sessions { fitted: judge::judge(&profile, labelled), held_out, runs: sessions };
+    Calibration { profile, method, rate, notes, runs, sessions, fitted, classic, by_task, by_source }
 }
 
 fn choose_method(runs: &mut [Run], rate: f64) -> (Method, Vec<String>) {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::data::{Class, Run};
 use super::judge::{Judged, Rates, Share};
+use super::limits::LARGE_SOURCE;
 use super::plot::{self, BLUE, Bar, GREY, ORANGE, Series};
 use super::{Calibration, FOLDS, Method};
 use crate::engine::facts::fingerprint::Key;
@@ -37,7 +38,30 @@ impl Calibration {
             };
             format!("{name}: {} of good runs stopped{caught}\n", with_interval(rates.stopped))
         };
-        self.judgements().into_iter().map(line).collect()
+        let graded = self.judgements().into_iter().filter(|_| !self.runs.is_empty());
+        graded
+            .map(line)
+            .chain(self.worst_source(|name| name.replace(char::is_control, "")))
+            .chain([self.sessions.summary()])
+            .collect()
+    }
+
+    /// A line on the large source with the most false stops, which the pooled rate hides.
+    fn worst_source(&self, plain: fn(&str) -> String) -> Option<String> {
+        let large = self.sources().into_iter().filter(|(_, rates)| rates.stopped.1 >= LARGE_SOURCE as u64);
+        let (name, worst) = large.max_by(|a, b| a.1.stopped.percent().total_cmp(&b.1.stopped.percent()))?;
+        let (fitted, pooled) =
+            (self.rates(&self.fitted, |run| run.source == name), self.rates(self.held_out(), |_| true));
+        let basis = match self.by_task {
+            Some(_) => format!(" (cross-validated by task; {} with this profile)", percentage(fitted.stopped)),
+            None => String::new(),
+        };
+        Some(format!(
+            "Worst source with {LARGE_SOURCE} or more good runs: {}, {} stopped against {} pooled{basis}\n",
+            plain(&name),
+            with_interval(worst.stopped),
+            percentage(pooled.stopped)
+        ))
     }
 
     fn has_runaways(&self) -> bool {
@@ -115,6 +139,7 @@ impl Calibration {
                 percentage(rates.after)
             );
         }
+        text.extend(self.worst_source(cell).map(|line| format!("\n{}.\n", line.trim_end())));
         if self.by_task.is_some() {
             let _ = write!(
                 text,
@@ -125,7 +150,7 @@ impl Calibration {
         if self.has_runaways() {
             text += "\n![Runaways caught against good runs stopped](caught-vs-stopped.svg)\n";
         }
-        text + &self.by_source_section() + &self.by_signal_section() + &self.labels_section()
+        text + &self.sessions.section() + &self.by_source_section() + &self.by_signal_section() + &self.labels_section()
     }
 
     fn by_source_section(&self) -> String {
@@ -167,11 +192,12 @@ impl Calibration {
         for (id, signal) in self.profile.signals() {
             let cost = match self.profile.role(id) {
                 Role::Trip => "trip".into(),
+                Role::Note => "note".into(),
                 role => format!("{:.2}", role.gain().min(1.0) * self.profile.weight(signal.axis())),
             };
             let read = Rates::of(self.runs.iter().map(|run| (run, run.trace.signals.contains(&id).then_some(0))));
             let led = |judged: &Judged| {
-                judged.first_stop.as_ref().filter(|stop| stop.signal == signal.name()).map(|stop| stop.call)
+                judged.stops.first().filter(|stop| stop.signal == signal.name()).map(|stop| stop.call)
             };
             let led = Rates::of(self.runs.iter().zip(self.fitted.iter().map(led)));
             let (name, axis) = (signal.name(), &self.profile.catalog().axis(signal.axis()).name);
@@ -297,7 +323,7 @@ impl Calibration {
                 steps: run.trace.steps,
                 min_health: fitted.min_health,
                 first_stop_call: fitted.call(),
-                first_stop_signal: fitted.first_stop.as_ref().map(|stop| stop.signal.as_str()),
+                first_stop_signal: fitted.stops.first().map(|stop| stop.signal.as_str()),
                 held_out_stop_call: self.held_out()[index].call(),
                 classic_stop_call: self.classic[index].call(),
             };
@@ -322,7 +348,7 @@ struct Row<'a> {
     classic_stop_call: Option<u64>,
 }
 
-fn percentage(share: Share) -> String {
+pub(super) fn percentage(share: Share) -> String {
     if share.1 == 0 { "–".into() } else { format!("{:.1}%", share.percent()) }
 }
 
@@ -332,7 +358,7 @@ fn with_interval(share: Share) -> String {
 }
 
 /// A name from the user's index as plain text in a Markdown table.
-fn cell(text: &str) -> String {
+pub(super) fn cell(text: &str) -> String {
     let escaped = |c: char| if "\\|<>[]*_`&".contains(c) { format!("\\{c}") } else { c.into() };
     text.chars().filter(|c| !c.is_control()).map(escaped).collect()
 }

@@ -12,7 +12,7 @@ use crate::calibrate::{self, data};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Logs, folders of logs, or a folder whose index.jsonl gives each run's outcome
+    /// Logs, folders of logs, or a folder whose index.jsonl gives each run's outcome, or whose stops.jsonl labels STOPs
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Where to write the profile and the report
@@ -35,6 +35,7 @@ pub fn run(args: Args) -> Result<()> {
     // Made before the long part, so that a folder that cannot be written costs no waiting.
     std::fs::create_dir_all(&args.out).with_context(|| format!("cannot create {}", args.out.display()))?;
     progress.set_message("fitting");
+    let runs = data.runs.len() as u64;
     let calibration = calibrate::calibrate(data.runs, engine.profile(), args.false_stops / 100.0, &progress);
     progress.finish_and_clear();
     for (name, content) in calibration.files() {
@@ -42,7 +43,7 @@ pub fn run(args: Args) -> Result<()> {
         std::fs::write(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
     }
     let mut out = std::io::stdout().lock();
-    let (runs, files, lines) = (calibration.runs.len() as u64, data.passed_over as u64, data.skipped_lines as u64);
+    let (files, lines) = (data.passed_over as u64, data.skipped_lines as u64);
     writeln!(
         out,
         "Read {}; passed over {} and {}.",
@@ -50,6 +51,10 @@ pub fn run(args: Args) -> Result<()> {
         counted(files, "other file"),
         counted(lines, "damaged line")
     )?;
+    if data.unused_labels > 0 {
+        let labels = counted(data.unused_labels as u64, "label");
+        writeln!(out, "Left out {labels} in stops.jsonl whose file was not read as a session of its own.")?;
+    }
     calibration.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
     write!(out, "{}", calibration.summary())?;
     let (report, profile) = (args.out.join("report.md"), args.out.join("calibrated.toml"));
