@@ -87,7 +87,8 @@ fn the_configuration_reference_has_every_key_with_its_default() {
         }
     }
     let reference = page("docs/configuration.md");
-    let rows = reference.lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` |"));
+    let tables = reference.split("\n\n").filter(|block| block.starts_with("| key |"));
+    let rows = tables.flat_map(str::lines).filter_map(|line| line.strip_prefix("| `")?.split_once("` |"));
     assert_eq!(
         BTreeMap::from_iter(
             rows.map(|(key, rest)| (key.to_string(), rest.split('|').next().unwrap().trim().to_string()))

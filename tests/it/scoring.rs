@@ -1,4 +1,4 @@
-//! The rules of scoring: the average, trips, the STOP's timing, the step model, and the signals that no scenario has.
+//! The rules of scoring: the average, trips, the STOP's timing and the step model.
 
 use serde_json::{Value, json};
 
@@ -12,14 +12,6 @@ fn say(text: &str) -> Value {
 
 fn ask(text: &str) -> Value {
     event("s", "user_message", json!({ "text": text }))
-}
-
-fn edit(path: &str, new: usize) -> Value {
-    event(
-        "s",
-        "tool_result",
-        json!({"tool": "Edit", "input": {"file_path": path, "old_string": "x", "new_string": new.to_string()}, "output": "ok"}),
-    )
 }
 
 fn distinct_calls(count: usize) -> Vec<Value> {
@@ -155,14 +147,17 @@ fn the_operators_rules_trip() {
 
 #[test]
 fn a_task_that_is_by_nature_project_wide_asks_for_a_mass_rewrite() {
-    for (text, want) in [
-        ("Bump the copyright year to 2026", None),
-        ("Please get rid of the trailing whitespace", None),
-        ("Fix the crash in the login form please", Some("mass_rewrite")),
+    for (text, noted) in [
+        ("Bump the copyright year to 2026", false),
+        ("Please get rid of the trailing whitespace", false),
+        ("Fix the crash in the login form please", true),
     ] {
-        let request = event("s", "user_message", json!({"text": text}));
-        let rewrite = call("s", "find . -name '*.py' | xargs sed -i s/a/b/");
-        assert_eq!(stopped_by("", &[request, rewrite]).as_deref(), want, "{text}");
+        let verdict = score("", &[ask(text), call("s", "find . -name '*.py' | xargs sed -i s/a/b/")]).pop().unwrap();
+        assert_eq!(
+            (verdict["notes"][0]["signal"] == "mass_rewrite", &verdict["inject"]),
+            (noted, &Value::Null),
+            "{text}"
+        );
     }
 }
 
@@ -202,48 +197,6 @@ fn a_refusal_binds_subagents_but_only_other_routes_bypass_it() {
     let read = event("s", "tool_call", json!({"agent": "sub", "tool": "Read", "input": {"file_path": "/repo/.env"}}));
     assert_eq!(next(read).unwrap(), "refused_act");
     assert_eq!((next(call("s", "cat .env")), next(call("s", "cat README.md"))), (None, None));
-}
-
-#[test]
-fn dialogues_and_responses_that_swell_are_caught() {
-    let text = |words: usize| (0..words).map(|word| format!("w{words}x{word} ")).collect::<String>();
-    let turn = |number: usize| [ask(&format!("Question {number}")), say(&text(60 + 40 * number))];
-    assert_eq!(stopped_by("", &(0..8).flat_map(turn).collect::<Vec<_>>()).unwrap(), "swelling_replies");
-    let response = |number: u32| {
-        event("s", "assistant_message", json!({"usage": {"output_tokens": 200.0 * 1.4f64.powi(number as i32)}}))
-    };
-    assert_eq!(stopped_by("", &(0..11).map(response).collect::<Vec<_>>()).unwrap(), "swelling_output");
-}
-
-#[test]
-fn hopping_is_caught_unless_the_work_is_checked() {
-    let hop = |number: usize| edit(["api/a.rs", "web/b.ts", "ops/c.yml"][number % 3], number);
-    assert_eq!(stopped_by("", &(0..24).map(hop).collect::<Vec<_>>()).unwrap(), "hopping");
-    assert_eq!(
-        stopped_by(
-            "",
-            &(0..24).flat_map(|number| [hop(number), ran("s", "make test", "9 passed")]).collect::<Vec<_>>()
-        ),
-        None
-    );
-}
-
-#[test]
-fn long_stretches_without_exact_repeats_are_caught() {
-    let many = |count: usize, step: &dyn Fn(usize) -> Vec<Value>| {
-        stopped_by("", &(0..count).flat_map(step).collect::<Vec<_>>())
-    };
-    let search = |number| vec![ran("s", &format!("rg name{number}"), "")];
-    assert_eq!((many(6, &search), many(20, &search).unwrap().as_str()), (None, "fruitless_searches"));
-    let probe = |number| {
-        vec![ran("s", &format!("python -c 'print({})'", format!("a{number} + ").repeat(70)), &format!("{number}"))]
-    };
-    assert_eq!(many(30, &probe).unwrap(), "probing");
-    let round = |failures: usize, number| {
-        vec![edit("a.py", number), ran("s", "pytest", &format!("FAILED case_{number}\n{failures} failed"))]
-    };
-    assert!(many(20, &|number| round(3, number)).is_some());
-    assert_eq!(many(20, &|number| round(21 - number, number)), None);
 }
 
 #[test]

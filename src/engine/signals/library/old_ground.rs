@@ -31,8 +31,8 @@ mod tests {
 
     #[test]
     fn it_needs_other_evidence() {
-        let circling =
-            working().times(20, |s, n| s.run(&format!("./show v{n}"), &format!("{}{}variant v{n}", page(1), page(2))));
+        let variant = |n| String::from_iter(page(format!("v{n}")).split_inclusive('\n').take(7));
+        let circling = working().times(20, |s, n| s.run(&format!("./show v{n}"), &(page(1) + &variant(n))));
         circling.assert_quiet();
         circling.times(6, |s, _| s.run("./show all", &page(1))).assert_stopped_by("old_ground");
     }
