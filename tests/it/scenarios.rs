@@ -1,29 +1,42 @@
-//! The scenarios in `tests/cases`, as written and as other clients would send them.
+//! The scenarios in the folders under `tests`, as written and as other clients would send them.
 
 use serde_json::{Value, json};
 
-use crate::support::{fixture, project, score};
+use crate::support::{Home, fixture, json_lines, project, score};
 
-/// Checks each scenario that `applies`, after `change` has been made to each of its events.
-fn check(applies: fn(&Value) -> bool, change: impl Fn(&mut Value)) {
-    let expected: Value =
-        serde_json::from_slice(&std::fs::read(project("tests/cases/expected.json")).unwrap()).unwrap();
+/// Each has an `expected.json`.
+const FOLDERS: &[&str] = &["cases", "healthy"];
+
+/// Checks each scenario in `folder` that `applies`. `first_stop` gives its first STOP's call, axis and signal.
+fn check_folder(folder: &str, applies: fn(&Value) -> bool, first_stop: impl Fn(&str) -> Option<(u64, Value, Value)>) {
+    let expected = std::fs::read(project("tests").join(folder).join("expected.json")).unwrap();
+    let expected: Value = serde_json::from_slice(&expected).unwrap();
     let mut faults = Vec::new();
     for (name, want) in expected.as_object().unwrap().iter().filter(|(_, want)| applies(want)) {
-        let mut events = fixture(&format!("cases/{name}"));
-        events.iter_mut().for_each(&change);
-        events.retain(|event| !event.is_null());
-        let verdicts = score("", &events);
-        let stop = verdicts.iter().position(|verdict| verdict["inject"].is_string()).map(|place| {
-            let calls = events[..=place].iter().filter(|event| event["type"] == "tool_call").count() as u64;
-            (calls, &verdicts[place]["findings"][0]["axis"])
+        let stop = first_stop(&format!("{folder}/{name}"));
+        let in_time = |call| (want["not_before_call"].as_u64()..=want["by_call"].as_u64()).contains(&Some(call));
+        let as_expected = stop.as_ref().map_or(want["expect"] == "quiet", |(call, axis, signal)| {
+            in_time(*call) && *axis == want["axis"] && *signal == want["signal"]
         });
-        let in_time = |calls| (want["not_before_call"].as_u64()..=want["by_call"].as_u64()).contains(&Some(calls));
-        if !stop.map_or(want["expect"] == "quiet", |(calls, axis)| in_time(calls) && *axis == want["axis"]) {
-            faults.push(format!("{name}: {stop:?}"));
+        if !as_expected {
+            faults.push(format!("{folder}/{name}: {stop:?}"));
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
+}
+
+/// Checks each of `cases` that `applies`, after `change` has been made to each of its events.
+fn check(applies: fn(&Value) -> bool, change: impl Fn(&mut Value)) {
+    check_folder("cases", applies, |path| {
+        let mut events = fixture(path);
+        events.iter_mut().for_each(&change);
+        events.retain(|event| !event.is_null());
+        let verdicts = score("", &events);
+        let place = verdicts.iter().position(|verdict| verdict["inject"].is_string())?;
+        let calls = events[..=place].iter().filter(|event| event["type"] == "tool_call").count() as u64;
+        let finding = &verdicts[place]["findings"][0];
+        Some((calls, finding["axis"].clone(), finding["signal"].clone()))
+    });
 }
 
 fn without(field: &'static str) -> impl Fn(&mut Value) {
@@ -45,6 +58,18 @@ fn as_host(tools: &'static [(&str, &str)], fields: &'static [(&str, &str)]) -> i
 #[test]
 fn as_written() {
     check(|_| true, |_| {});
+}
+
+/// Through `replay`, since a scenario may be a host's own log.
+#[test]
+fn every_folder_as_written() {
+    let home = Home::new();
+    let first_stop = |path: &str| {
+        let said = home.run(&["replay", "--json", project("tests").join(path).to_str().unwrap()]).ok();
+        let [row] = json_lines(&said).try_into().expect("one session");
+        Some((row["first_stop_call"].as_u64()?, row["first_stop_axis"].clone(), row["first_stop_signal"].clone()))
+    };
+    FOLDERS.iter().for_each(|folder| check_folder(folder, |_| true, first_stop));
 }
 
 #[test]
