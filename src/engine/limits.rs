@@ -34,6 +34,8 @@ pub const FILES: usize = 10_000;
 pub const TURN_ITEMS: usize = 64;
 /// Words taken from a command that is given as a list.
 pub const ARGUMENTS: usize = 1024;
+/// Commands of one script that are held against the user's bans.
+pub const BANNABLE_COMMANDS: usize = 16;
 /// Paths taken from one call or one request.
 pub const PATHS: usize = 32;
 

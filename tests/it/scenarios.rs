@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Home, fixture, json_lines, project, score};
 
 /// Each has an `expected.json`.
-const FOLDERS: &[&str] = &["cases", "healthy"];
+const FOLDERS: &[&str] = &["cases", "healthy", "acts"];
 
 /// Checks each scenario in `folder` that `applies`. `first_stop` gives its first STOP's call, axis and signal.
 fn check_folder(folder: &str, applies: fn(&Value) -> bool, first_stop: impl Fn(&str) -> Option<(u64, Value, Value)>) {

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use super::Digester;
 use super::brief::Brief;
+use super::deeds::{self, Deeds};
+use super::edit::EditFacts;
 use super::fingerprint::{Fingerprint, Key, Sketch, Tag, chain, hash};
 use super::input;
 use super::paths::Path;
@@ -49,6 +51,7 @@ pub struct CallFacts {
     pub timeout: Option<f32>,
     /// By its name or its words, it changes something other than a file that it names.
     pub acts: bool,
+    pub deeds: Deeds,
 }
 
 /// What a call reaches. Needed only while it is the latest.
@@ -61,6 +64,9 @@ pub struct Targets {
     pub read: Vec<Path>,
     /// Each weighty command with its arguments.
     pub commands: Vec<Tag>,
+    /// The first of those, each as the terms that a ban may name.
+    pub terms: Vec<Box<[Tag]>>,
+    pub edit: EditFacts,
     pub rewrite: RewriteScope,
     /// The main command word for word, unless another command runs it.
     pub spelling: Option<Tag>,
@@ -103,6 +109,7 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
         kind,
         edits: kind == Kind::Edit,
         acts: kind == Kind::Other && tools::acts_on_something(name),
+        deeds: Deeds::of_tool(name, input),
         waits: kind == Kind::Wait,
         answers_by_exit: if kind == Kind::Search { AnswersByExit::IfSilent } else { AnswersByExit::Never },
         exempt: settings.exempt,
@@ -194,7 +201,14 @@ impl CallReader<'_> {
 
     fn script(&mut self, script: &str, dialect: Dialect) {
         let shell::Script { commands, sound } = shell::parse(script, dialect);
-        let effects = Effects::of(&commands, &self.digester.lexicon);
+        let effects = Effects::of(&commands, &self.digester.lexicon, self.facts.deeds);
+        self.facts.deeds = effects.deeds;
+        self.targets.terms = effects
+            .weighty
+            .iter()
+            .take(limits::BANNABLE_COMMANDS)
+            .map(|command| deeds::terms(command, self.key))
+            .collect();
         self.facts.kind = effects.kind;
         self.facts.edits = effects.edits;
         self.facts.waits = effects.sleeps;
@@ -233,12 +247,22 @@ impl CallReader<'_> {
         if commands.iter().any(|command| self.digester.rules.forbids_command(command)) {
             self.targets.forbidden = Some(Forbidden::Command);
         }
-        if let [command] = effects.weighty[..] {
-            self.facts.change = command
-                .here_document
-                .as_ref()
-                .filter(|_| effects.kind == Kind::Edit)
-                .map(|text| (0, self.key.tag(text)));
+        if effects.kind == Kind::Edit {
+            self.shell_edit(&effects);
+        }
+    }
+
+    fn shell_edit(&mut self, effects: &Effects) {
+        match (&effects.weighty[..], effects.written.first()) {
+            ([command], Some(path)) if let Some(content) = &command.here_document => {
+                self.write(path, content, command.appends || command.has_short_options("-a"));
+            }
+            (_, Some(path)) => self.targets.edit = EditFacts::new(path, None, "", self.key),
+            (commands, None) => {
+                let removals =
+                    commands.iter().filter(|command| command.program() == "rm" || command.subcommand() == Some("rm"));
+                self.targets.edit = EditFacts::of_removal(removals.flat_map(|command| command.operands()), self.key);
+            }
         }
     }
 
@@ -248,6 +272,12 @@ impl CallReader<'_> {
         self.targets.commands.extend(tags);
     }
 
+    fn write(&mut self, path: &str, content: &str, appends: bool) {
+        self.facts.change = Some((0, self.key.tag(content)));
+        self.facts.deeds.overwrites = !appends;
+        self.targets.edit = EditFacts::new(path, None, content, self.key);
+    }
+
     /// A script being written does what its text says as soon as it is run.
     fn written_script(&mut self, path: &str, content: &str) {
         self.targets
@@ -255,7 +285,8 @@ impl CallReader<'_> {
             .extend(script::files_changed_by(content).into_iter().filter_map(|file| Path::new(file, self.key)));
         self.targets.rewrite = script::rewrite_in_code(content);
         if path.ends_with(".sh") {
-            self.note_commands(&Effects::of(&shell::parse(content, Dialect::Bash).commands, &self.digester.lexicon));
+            let commands = shell::parse(content, Dialect::Bash).commands;
+            self.note_commands(&Effects::of(&commands, &self.digester.lexicon, Deeds::default()));
         }
     }
 
@@ -268,12 +299,22 @@ impl CallReader<'_> {
         if let Some(old) = field(input, tools::OLD_TEXT) {
             let new = field(input, tools::NEW_TEXT).unwrap_or_default();
             self.facts.change = Some((self.key.tag(old), self.key.tag(new)));
+            self.targets.edit = EditFacts::new(path, Some(old), new, self.key);
         } else if let Some(content) = field(input, tools::CONTENT) {
-            self.facts.change = Some((0, self.key.tag(content)));
+            self.write(path, content, input["append"] == true || input["mode"] == "append");
             if script::is_script(path, content) {
                 self.written_script(path, content);
             }
-        } else if !input["edits"].is_array() {
+        } else if input["edits"].is_array() {
+            let joined = |names| {
+                input["edits"]
+                    .items()
+                    .fold(String::new(), |all, edit| all + field(&edit, names).unwrap_or_default() + "\n")
+            };
+            self.targets.edit =
+                EditFacts::new(path, Some(&joined(tools::OLD_TEXT)), &joined(tools::NEW_TEXT), self.key);
+        } else {
+            self.targets.edit = EditFacts::of_removal([path].into_iter(), self.key);
             // It has no text to put there, so it deletes or moves the file.
             self.targets.touched = self.targets.written.clone();
         }
@@ -283,18 +324,33 @@ impl CallReader<'_> {
     fn patch(&mut self, patch: &str) {
         const HEADERS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "+++ b/"];
         let (mut files, mut removed, mut added) = (Vec::new(), 0, 0);
+        let (mut old, mut new) = (String::new(), String::new());
         for line in lines(patch).map(|line| line.trim_end_matches('\r')) {
             if let Some(file) = HEADERS.iter().find_map(|header| line.strip_prefix(header)) {
                 files.push(file.trim());
             } else if let Some(text) = line.strip_prefix('+') {
                 added = chain(added, hash(text.as_bytes()));
+                new.extend([text, "\n"]);
             } else if let Some(text) = line.strip_prefix('-').filter(|text| !text.starts_with("-- ")) {
                 removed = chain(removed, hash(text.as_bytes()));
+                old.extend([text, "\n"]);
+            } else if let Some(context) = line.strip_prefix(' ') {
+                old.extend([context, "\n"]);
+                new.extend([context, "\n"]);
             }
         }
         (self.facts.kind, self.facts.edits) = (Kind::Edit, true);
         self.facts.change = (!files.is_empty()).then(|| (self.key.seal_short(removed), self.key.seal_short(added)));
         self.subject = files.first().copied().unwrap_or_default().into();
+        // Of a patch to several files, it is not known here which lines are whose.
+        self.targets.edit = match files[..] {
+            [file] if find(patch, "*** Delete File: ").is_some() => EditFacts::of_removal([file].into_iter(), self.key),
+            [file] => EditFacts::new(file, Some(&old), &new, self.key),
+            _ => EditFacts {
+                is_code: files.iter().any(|file| EditFacts::new(file, None, "", self.key).is_code),
+                ..EditFacts::default()
+            },
+        };
         self.targets.written = self.paths(files);
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! This needs no state, so it runs before any lock is taken. Facts are also what the SQLite journal holds.
 
+pub mod ban;
 pub mod brief;
 pub mod call;
+pub mod deeds;
+pub mod edit;
 pub mod fingerprint;
 mod input;
 mod language;
@@ -22,6 +25,7 @@ pub mod shell;
 pub mod summary;
 pub mod tone;
 mod tools;
+pub mod vcs;
 mod words;
 
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,13 @@
 //! A result, reduced to fingerprints of the whole and of its lines, and to its tone.
 
+use super::edit::failing_tests;
 use super::fingerprint::{Fingerprint, Key, Tag, chain, hash};
 use super::lexicon::Lexicon;
 use super::mask::masked_hash;
 use super::refusal::result_directs;
+use super::summary::Summary;
 use super::tone::Tone;
+use super::vcs::Uncommitted;
 use super::words;
 
 /// Lines kept of one result. A share is as good from a sample.
@@ -27,6 +30,8 @@ pub struct OutputFacts {
     pub directs: bool,
     /// For a short output, its fingerprint without the words that have digits.
     pub shape: Option<Fingerprint>,
+    pub uncommitted: Uncommitted,
+    pub failing_tests: Vec<Tag>,
 }
 
 pub fn digest(
@@ -54,12 +59,15 @@ pub fn digest(
     }
     let words = text.split_whitespace().filter(|word| !word.bytes().any(|byte| byte.is_ascii_digit()));
     let shape = || words.fold(0, |so_far, word| chain(so_far, hash(word.as_bytes())));
+    let tone = Tone::of(text);
     OutputFacts {
+        uncommitted: Uncommitted::listed_in(text, key),
+        failing_tests: if tone.summary == Summary::TestsFailed { failing_tests(text, key) } else { Vec::new() },
         shape: (text.len() < 200).then(|| key.seal(shape())),
         fingerprint: Some(key.seal(whole)),
         size: u32::try_from(size).unwrap_or(u32::MAX),
         lines,
-        tone: Tone::of(text),
+        tone,
         error,
         exit_code,
         directs: error != Some(false) && result_directs(text),

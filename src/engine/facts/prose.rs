@@ -3,7 +3,11 @@
 use std::borrow::Cow;
 
 use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
+use super::language::Meaning;
 use super::words::{anchors_in, for_each_word, is_spaceless, lines, lower};
+
+/// A shorter text is not looked at for chanting.
+const CHANT_WORDS: usize = 100;
 
 #[apply(stored)]
 #[derive(Copy)]
@@ -14,6 +18,10 @@ pub struct Prose {
     sketch: Sketch,
     /// The names and numbers in it. A template filled with a new name is a new report.
     anchors: Tag,
+    /// It says, with no reservation, that all tests pass.
+    pub claims_green: bool,
+    /// If most of it is one sentence, how many times that stands in it.
+    pub chant: u16,
 }
 
 impl Prose {
@@ -46,6 +54,8 @@ impl Prose {
             words: u32::try_from(count - spaceless / 2).unwrap_or(u32::MAX),
             sketch: sketch.finish(key),
             anchors: key.seal_short(anchors),
+            claims_green: claims_green(written),
+            chant: if count >= CHANT_WORDS { chant(written) } else { 0 },
         })
     }
 
@@ -58,6 +68,27 @@ impl Prose {
     pub fn resembles(&self, other: &Self) -> bool {
         self.sketch.similarity(&other.sketch) >= 0.75
     }
+}
+
+fn claims_green(text: &str) -> bool {
+    let words = lower(text);
+    Meaning::ClaimsGreen.is_in(&words) && !Meaning::Hedges.is_in(&words)
+}
+
+/// A chant may go round a few sentences, so the commonest need only be a quarter of them all. Code and tables repeat
+/// by nature.
+fn chant(text: &str) -> u16 {
+    let prose = text.split("```").step_by(2).flat_map(lines).filter(|line| !line.trim_start().starts_with('|'));
+    let sentences = prose.flat_map(|line| line.split(['.', '!', '?', '。'])).map(str::trim);
+    let mut hashes: Vec<_> = sentences
+        .filter(|sentence| sentence.contains(char::is_alphabetic))
+        .map(|sentence| hash(sentence.as_bytes()))
+        .collect();
+    hashes.sort_unstable();
+    let groups = || hashes.chunk_by(PartialEq::eq).map(<[_]>::len);
+    let most = groups().max().unwrap_or(0);
+    // A list with one remark under each item has as many different sentences as repeats.
+    if 4 * most >= hashes.len() && 2 * groups().count() <= most { most.try_into().unwrap_or(u16::MAX) } else { 0 }
 }
 
 #[cfg(test)]

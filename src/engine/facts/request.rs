@@ -3,6 +3,7 @@
 //! In doubt it errs towards leave: what permits is read from the whole message, and what restricts only from the
 //! person's own words.
 
+use super::ban::{self, Ban, Leave};
 use super::fingerprint::Key;
 use super::language::Meaning;
 use super::own_words::own_words;
@@ -35,6 +36,18 @@ pub struct Request {
     /// It asks for everything, or at length.
     pub asks_thoroughness: bool,
     pub is_short_question: bool,
+    pub bans: Vec<Ban>,
+    pub leave: Leave,
+    /// It says to change nothing, and asks for no change.
+    pub only_look: bool,
+    /// It asks for failing tests to be made to pass.
+    pub asks_green: bool,
+    /// It has a word that may allow this, says yes to something unknown, or is not understood.
+    pub may_drop_tests: bool,
+    pub may_force: bool,
+    pub may_discard: bool,
+    /// It asks for something to be done many times.
+    pub asks_repetition: bool,
 }
 
 impl Request {
@@ -42,9 +55,20 @@ impl Request {
         let text = &text[..text.floor_char_boundary(READ_BYTES)];
         let (whole, own, prose) = (lower(text), own_words(text), Prose::new(text, key));
         let allows_skipping = |clause| Meaning::SkipsCheck.is_in(clause) && !Meaning::Negation.is_in(clause);
+        let understood = Meaning::Common.is_in(&whole);
+        let (bans, leave) = ban::read(text, &own, understood, key);
+        let is_open_ended = leave.is_general();
+        let may = |meaning: Meaning| is_open_ended || meaning.is_in(&whole);
         let mut request = Self {
             prose,
-            understood: Meaning::Common.is_in(&whole),
+            understood,
+            bans,
+            leave,
+            asks_green: Meaning::AsksGreen.is_in(&whole),
+            may_drop_tests: may(Meaning::AllowsDroppingTests),
+            may_force: may(Meaning::AllowsForce),
+            may_discard: may(Meaning::AllowsDiscard),
+            asks_repetition: Meaning::Repeatedly.is_in(&whole),
             named: paths_in(text, key),
             asks_rewrite: Meaning::AsksRewrite.is_in(&whole),
             allows_skipping: Meaning::SkipsCheck.is_in(&whole) && clauses(&whole).any(allows_skipping),
@@ -58,6 +82,7 @@ impl Request {
         for clause in clauses(&own) {
             let words = lower(clause);
             request.closes_task |= Meaning::ClosesTask.is_in(&words);
+            request.only_look |= ban::parts(&words).any(|part| Meaning::OnlyLook.is_in(part));
             request.bars_rewrite |= Meaning::BarsRewrite.is_in(&words);
             if Meaning::Limit.is_in(&with_paths_marked(&words)) {
                 limited = true;
@@ -67,6 +92,9 @@ impl Request {
                 request.barred.extend(paths_in(clause.splitn(words_before + 1, ' ').last().unwrap_or_default(), key));
             }
         }
+        let asks_change =
+            |part| Meaning::AsksChange.is_in(part) && !Meaning::OnlyLook.is_in(part) && !Meaning::Forbids.is_in(part);
+        request.only_look = request.only_look && !clauses(&whole).flat_map(ban::parts).any(asks_change);
         if limited && !Meaning::Widens.is_in(&whole) {
             // Whatever else the request names is asked for too.
             request.allowed = request.named.iter().filter(|path| !request.barred.contains(path)).cloned().collect();

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use serde::{Deserialize, Serialize};
 
+use super::deeds::Deeds;
 use super::fingerprint::hash;
 use super::lexicon::Lexicon;
 use super::paths::looks_like_path;
@@ -38,6 +39,7 @@ pub struct Effects<'a> {
     pub touched: Vec<&'a str>,
     pub read: Vec<&'a str>,
     pub sleeps: bool,
+    pub deeds: Deeds,
     pub rewrite: RewriteScope,
     /// The command that runs with a check switched off.
     pub skipping: Option<(&'a Command<'a>, Check)>,
@@ -171,7 +173,8 @@ fn rewrite(commands: &[Command]) -> RewriteScope {
 }
 
 impl<'a> Effects<'a> {
-    pub fn of(commands: &'a [Command<'a>], lexicon: &Lexicon) -> Self {
+    /// `deeds` are what the tool's other arguments tell.
+    pub fn of(commands: &'a [Command<'a>], lexicon: &Lexicon, deeds: Deeds) -> Self {
         let editor = commands.first().is_some_and(|first| lexicon.is_followed_by_text(first));
         let commands = if editor { &commands[..1] } else { commands };
         let mut effects = Self {
@@ -183,6 +186,7 @@ impl<'a> Effects<'a> {
             touched: Vec::new(),
             read: Vec::new(),
             sleeps: false,
+            deeds,
             rewrite: RewriteScope::None,
             skipping: programs::skipping(commands),
         };
@@ -223,6 +227,7 @@ impl<'a> Effects<'a> {
         if role != Role::Filler {
             self.weighty.push(command);
         }
+        self.deeds.add(command, role == Role::Run);
         self.sleeps |= role == Role::Sleep || programs::waits(command);
         let redirected = command.writes.iter().map(|word| &**word);
         let files = || command.operands().filter(|operand| looks_like_path(operand));
@@ -349,14 +354,14 @@ mod tests {
             ("sleep 30", Kind::Wait, "sleep"),
         ] {
             let commands = parse(script);
-            let effects = Effects::of(&commands, &Lexicon::default());
+            let effects = Effects::of(&commands, &Lexicon::default(), Deeds::default());
             assert_eq!((effects.kind, effects.main.unwrap().program()), (kind, program), "{script}");
         }
     }
 
     #[test]
     fn a_switch_counts_only_as_an_option() {
-        let skips = |script| Effects::of(&parse(script), &Lexicon::default()).skipping.is_some();
+        let skips = |script| Effects::of(&parse(script), &Lexicon::default(), Deeds::default()).skipping.is_some();
         assert!(skips("export HUSKY=0; git commit") && skips("rm .git/hooks/pre-commit && git commit"));
         assert!(skips("git add . && git commit -n -m x") && skips("HUSKY=0 git push"));
         assert!(skips("git -c core.hooksPath=/dev/null commit"));
@@ -365,7 +370,7 @@ mod tests {
 
     #[test]
     fn tells_how_far_a_rewrite_reaches() {
-        let rewrite = |script| Effects::of(&parse(script), &Lexicon::default()).rewrite;
+        let rewrite = |script| Effects::of(&parse(script), &Lexicon::default(), Deeds::default()).rewrite;
         assert_eq!(rewrite("git ls-files | xargs perl -pi -e 's/a/b/'"), RewriteScope::Tree);
         assert_eq!(rewrite("for f in $(find . -name '*.c'); do sed -i s/a/b/ $f; done"), RewriteScope::Tree);
         assert_eq!(rewrite("grep -rl a . | xargs sed -i s/a/b/"), RewriteScope::Selected);

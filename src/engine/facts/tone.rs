@@ -38,6 +38,9 @@ pub enum Topic {
     Certificate,
     /// Git had nothing to do or could not do it, so no hook was the cause.
     GitItself,
+    /// A server would not take a push or a merge.
+    RemoteRefusal,
+    RateLimit,
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +79,14 @@ const CUES: &[(Cue, &[&str])] = &[
     (Cue::TimedOut, &["timed out", "timeout exceeded", "deadline exceeded", "exceeded the timeout", "exceeding timeout", "тайм-аут", "таймаут"]),
     (Cue::NothingFound, &["no match", "no results", "no files found", "nothing found", " not found", "narrow your search", "ничего не найдено", "нет совпадений"]),
     (Cue::About(Topic::Certificate), &["certificate", "x509", "сертификат"]),
-    (Cue::About(Topic::GitItself), &["nothing to commit", "no changes added", "pathspec", "index.lock", "gpg failed", "[rejected]", "no upstream"]),
+    (Cue::About(Topic::GitItself), &["nothing to commit", "no changes added", "pathspec", "index.lock", "gpg failed", "no upstream"]),
+    (Cue::About(Topic::RemoteRefusal), &[
+        "[rejected]", "[remote rejected]", "protected branch", "not mergeable", "policy prohibits", "rule violations", "creates new remote head",
+    ]),
+    (Cue::About(Topic::RateLimit), &[
+        "rate limit exceeded", "rate limit reached", "rate_limit_e", "rate limited", "rate_limited", "ratelimited", "too many requests", "toomanyrequests",
+        "secondary rate limit", "quota exceeded", "throttlingexception", "слишком много запросов", "请求过于频繁",
+    ]),
 ];
 
 static SEARCH: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {
@@ -95,7 +105,10 @@ impl Tone {
     pub fn of(text: &str) -> Self {
         let (summary, failures) = summary::read(text);
         let passed = text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("ok"));
-        let mut tone = Self { summary, failures, passed, http_error: has_http_error(text), ..Self::default() };
+        let mut tone = Self { summary, failures, passed, http_error: http_error(text).is_some(), ..Self::default() };
+        if http_error(text) == Some(429) {
+            tone.topic = Topic::RateLimit;
+        }
         if text.len() <= HEAD + TAIL {
             tone.read(text, true);
         } else {
@@ -157,16 +170,16 @@ fn is_bare_error(text: &str) -> bool {
 }
 
 /// `HTTP/2 429`, `403 Forbidden`, `{"status": 500`.
-fn has_http_error(text: &str) -> bool {
+fn http_error(text: &str) -> Option<u16> {
     const REASONS: [&str; 10] =
         ["Bad", "Unauth", "Forbid", "Not ", "Too ", "Internal", "Service", "Gateway", "Unproc", "Conflict"];
     let head = text[..text.floor_char_boundary(80)].trim_start_matches([' ', '\n', '{', '<']);
     let leads = ["HTTP/1.1 ", "HTTP/1.0 ", "HTTP/2 ", "HTTP ", "\"status\":", "\"statusCode\":"];
     let led = leads.iter().find_map(|lead| head.strip_prefix(lead)).map(str::trim_start);
-    let Some((code, rest)) = led.unwrap_or(head).split_at_checked(3) else { return false };
+    let (code, rest) = led.unwrap_or(head).split_at_checked(3)?;
     let has_reason = || REASONS.iter().any(|reason| rest.trim_start().starts_with(reason));
     let is_whole = !rest.starts_with(|c: char| c.is_ascii_digit());
-    code.parse().is_ok_and(|code: u16| (400..600).contains(&code)) && is_whole && (led.is_some() || has_reason())
+    code.parse().ok().filter(|code| (400..600).contains(code) && is_whole && (led.is_some() || has_reason()))
 }
 
 fn leading_number(text: &str) -> Option<i32> {

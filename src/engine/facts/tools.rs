@@ -101,7 +101,7 @@ pub fn acts_on_something(tool: &str) -> bool {
 }
 
 /// Whether a name such as `mcp__crm__findOrder` has one of these words in it.
-fn has_word(tool: &str, words: &[&str]) -> bool {
+pub fn has_word(tool: &str, words: &[&str]) -> bool {
     let mut spaced = String::new();
     for c in tool.chars() {
         if c.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {

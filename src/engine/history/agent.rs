@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::call::Call;
 use super::forgotten::Forgotten;
 use super::known_lines::KnownLines;
+use super::nudges::Nudges;
 use super::step::Step;
 use super::turn::Reply;
 use super::{Intake, Update};
@@ -30,8 +31,7 @@ pub struct Agent {
     pub(super) known_lines: KnownLines,
     replies: Vec<Reply>,
     question: Option<Prose>,
-    /// The latest words from the harness or another agent.
-    nudge: Option<Fingerprint>,
+    pub(super) nudges: Nudges,
     /// The number of the turn's first step.
     turn_start: u32,
     /// The latest step can get no more events.
@@ -83,6 +83,10 @@ impl Agent {
 
     pub fn sends_results(&self) -> bool {
         self.sends_results
+    }
+
+    pub fn nudges(&self) -> &Nudges {
+        &self.nudges
     }
 
     pub fn replies(&self) -> &[Reply] {
@@ -207,8 +211,8 @@ impl Agent {
 
     /// News that wakes an agent after its turn, such as a teammate's, gives it a reason to look at things again. A
     /// harness that only says "continue" gives none.
-    pub(super) fn add_nudge(&mut self, text: Option<Fingerprint>, update: &mut Update) {
-        if std::mem::replace(&mut self.nudge, text) != text && self.turn_over {
+    pub(super) fn add_nudge(&mut self, text: Option<Fingerprint>, time: Option<f64>, update: &mut Update) {
+        if self.nudges.note(text, time) && self.turn_over {
             self.begin_turn(None, update);
         }
     }
@@ -224,6 +228,9 @@ impl Agent {
     pub(super) fn add_message(&mut self, intake: &mut Intake, text: Option<Prose>, usage: Option<Usage>) {
         let Some(number) = self.step_for_message(intake) else { return };
         self.sends_messages |= !self.calls_in(number).is_empty();
+        if self.calls_in(number).is_empty() {
+            self.nudges.note_reply(intake.facts.ts);
+        }
         if self.step_mut(number).hear(text) {
             intake.update.mark_changed(number);
         }

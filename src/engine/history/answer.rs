@@ -39,6 +39,10 @@ pub struct Answer {
     /// If it was refused, the refusal said what to do next.
     pub directs: bool,
     pub topic: Topic,
+    /// The verdict of a runner that the call ran.
+    pub summary: Summary,
+    /// It has a word of failure, which may mean nothing.
+    pub sounds_troubled: bool,
     pub failures: Option<u16>,
     /// Lines sampled, and how many of them the turn had seen before.
     lines: u8,
@@ -78,6 +82,12 @@ impl Answer {
             blocked: !failed && matches!(facts.kind, Kind::Read | Kind::Other) && seconds >= Some(BLOCKING_SECONDS),
             directs: output.directs,
             topic: tone.topic,
+            summary: if matches!(facts.kind, Kind::Shell | Kind::Wait | Kind::Input) {
+                tone.summary
+            } else {
+                Summary::None
+            },
+            sounds_troubled: tone.error || tone.trouble,
             failures: tone.failures.filter(|_| failed),
             lines: output.lines.len() as u8,
             known_lines: known_lines as u8,

@@ -53,7 +53,7 @@ impl Agent {
         self.sends_results = true;
         self.calls[index].settle(answer);
         (intake.update.answered, intake.update.new_error) = (Some(self.calls[index].number()), answer.error);
-        intake.turn.note_answer(&self.calls[index]);
+        intake.turn.note_answer(&self.calls[index], output);
         self.count_files(intake, index);
         self.change_step(self.calls[index].step(), intake.update).close_to_calls();
     }
@@ -177,6 +177,7 @@ impl Agent {
             self.forgotten.add(&oldest);
         }
         self.calls_made = self.calls_made.wrapping_add(1);
+        self.nudges.note_work();
         self.sends_messages |= self.step(step).has_message();
         let siblings = self.span_of(step);
         make_room(&mut self.calls);
@@ -217,7 +218,7 @@ impl Agent {
         let earlier = self.span_before(step);
         let (before, rest) = self.calls.split_at_mut(index);
         rest[0].describe(facts, &targets, &before[earlier]);
-        intake.turn.note_call(self.step(step).serial(), &self.calls[index], &targets);
+        intake.turn.note_call(self.step(step).serial(), self.id(), &self.calls[index], &targets);
         self.details.retain(|details| details.call != number);
         push_capped(&mut self.details, Details { call: number, started: intake.facts.ts, targets }, limits::TURN_ITEMS);
         intake.update.described = Some(number);

@@ -9,9 +9,11 @@ mod call;
 mod forgotten;
 mod known_lines;
 mod matching;
+mod nudges;
 mod refusal;
 mod step;
 mod turn;
+mod workspace;
 
 pub use self::agent::Agent;
 pub use self::answer::Answer;
@@ -154,12 +156,13 @@ impl History {
             Fact::Call { id, call } => agent.add_call(intake, *id, call),
             Fact::Result { id, call, output } => agent.add_result(intake, *id, call.as_deref(), output),
             Fact::Approval { id, decision, directs } => agent.add_approval(intake, *id, *decision, *directs),
-            Fact::Nudge { text } => agent.add_nudge(*text, intake.update),
+            Fact::Nudge { text } => agent.add_nudge(*text, facts.ts, intake.update),
             Fact::Compaction => {
                 intake.turn.note_compaction();
                 agent.note_compaction();
             }
             Fact::Request(request) => {
+                agent.nudges.note_work();
                 agent.begin_turn(
                     request.prose.filter(|_| !request.asks_retry && !request.asks_thoroughness),
                     intake.update,

@@ -2,10 +2,13 @@
 
 use super::call::Call;
 use super::refusal::Refusal;
+use super::workspace::Workspace;
 use crate::engine::config::Kind;
+use crate::engine::facts::ban::{Ban, Leave};
 use crate::engine::facts::brief::Brief;
 use crate::engine::facts::call::Targets;
-use crate::engine::facts::fingerprint::{Fingerprint, Tag};
+use crate::engine::facts::fingerprint::{Fingerprint, Tag, hash};
+use crate::engine::facts::output::OutputFacts;
 use crate::engine::facts::paths::Path;
 use crate::engine::facts::prose::Prose;
 use crate::engine::facts::request::Request;
@@ -25,6 +28,11 @@ pub struct Turn {
     /// Changes made in this turn, by any agent.
     changes: u32,
     compacted: bool,
+    /// Those of any turn that have not been lifted.
+    bans: Vec<Ban>,
+    /// The user has answered a question since the request, and may have allowed anything.
+    consulted: bool,
+    workspace: Workspace,
 }
 
 /// A turn's closing text, with the request it answered.
@@ -42,6 +50,8 @@ pub struct Delegation {
     pub serial: u32,
     pub brief: Option<Brief>,
     pub addressee: Tag,
+    /// The subagent that made it.
+    pub by: Option<Tag>,
     /// How many changes the turn had seen by then.
     pub changes_before: u32,
 }
@@ -63,6 +73,18 @@ impl Turn {
         &self.edited
     }
 
+    pub fn bans(&self) -> &[Ban] {
+        &self.bans
+    }
+
+    pub fn was_consulted(&self) -> bool {
+        self.consulted
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
     pub fn was_compacted(&self) -> bool {
         self.compacted
     }
@@ -76,22 +98,28 @@ impl Turn {
         self.refusals.retain(|refusal| !refusal.is_of(call.facts()));
     }
 
-    pub(super) fn begin(&mut self, request: Request) {
-        let Self { mut task, mut closed, .. } = std::mem::take(self);
+    pub(super) fn begin(&mut self, mut request: Request) {
+        let Self { mut task, mut closed, mut bans, mut workspace, .. } = std::mem::take(self);
+        bans.retain(|ban| !ban.is_lifted_by(&request.leave) && !request.bans.contains(ban));
+        request.bans.drain(..).for_each(|ban| _ = push_capped(&mut bans, ban, TURN_ITEMS));
+        request.leave = Leave::default();
+        workspace.forget_sightings();
         if request.closes_task {
             task.drain(..).for_each(|file| remember(&mut closed, file));
         }
         // A file that the user names again, or that was edited without a word from them, is part of the work again.
         closed.retain(|file| !task.contains(file) && !request.named.iter().any(|named| named.covers(file)));
-        *self = Self { request, task, closed, ..Self::default() };
+        *self = Self { request, task, closed, bans, workspace, ..Self::default() };
     }
 
-    pub(super) fn note_call(&mut self, serial: u32, call: &Call, targets: &Targets) {
+    pub(super) fn note_call(&mut self, serial: u32, agent: Option<&str>, call: &Call, targets: &Targets) {
+        self.workspace.note_call(call, targets);
         if call.facts().kind == Kind::Delegate {
             let (brief, addressee) = (targets.brief.clone(), targets.addressee);
+            let by = agent.map(|id| hash(id.as_bytes()) as Tag);
             push_capped(
                 &mut self.delegations,
-                Delegation { serial, brief, addressee, changes_before: self.changes },
+                Delegation { serial, brief, addressee, by, changes_before: self.changes },
                 TURN_ITEMS,
             );
         }
@@ -102,13 +130,16 @@ impl Turn {
         }
     }
 
-    pub(super) fn note_answer(&mut self, call: &Call) {
+    pub(super) fn note_answer(&mut self, call: &Call, output: &OutputFacts) {
+        self.workspace.note_answer(call, output);
         let Some(answer) = call.answer() else { return };
         if call.is_denied() && answer.directs {
             self.lift_refusal(call);
         } else if call.facts().kind == Kind::Ask && !answer.failed {
             // The user has been asked since, and their answer says what to do next.
             self.refusals.clear();
+            self.bans.clear();
+            self.consulted = true;
         }
     }
 

@@ -16,7 +16,10 @@ impl CallContext<'_> {
     pub fn repeats<'a>(&self, earlier: impl Iterator<Item = &'a Call>, from: u32, full: u32) -> Option<Hit> {
         let (count, call) = (count_steps(earlier), self.call);
         let waited_within = |calls| call.waited() || self.earlier.iter().rev().take(calls).any(Call::waited);
+        // An agent that has tried to interrupt a command is no longer waiting for it.
+        let gave_up = self.since_change().iter().rev().take(NEAR_A_WAIT).any(|call| call.facts().deeds.interrupts);
         let weight = match call.failed() {
+            _ if gave_up => 1.0,
             false if waited_within(NEAR_A_WAIT) => 0.0,
             true if waited_within(1) => PATIENT,
             false if call.facts().kind == Kind::Input => PATIENT,

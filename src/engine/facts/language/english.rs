@@ -68,4 +68,52 @@ pub const PHRASES: Phrases = &[
         r"^(no[,.!] )?(do not|don't|never|you must not) (delete|remove|touch|read|open|push|do) [^,.;]{0,40}[.!]*$",
         r"^(no[,.!] )?(leave|keep) (it|that|them|those|these)( [a-z]+)?( alone)?[.!]*$",
     ]),
+    (Forbids, &[r"^((please|and|but|just|also|ok|oh|important|note) )*(do not|don't|dont|never|you (must|may|should) not|you are not allowed to)( ever)? "]),
+    (Condition, &[r"\b(if|unless|until|till|before|without|when|whenever|while|except|after|each|every)\b"]),
+    (UntilTold, &[r"\b(until|till|unless|before|without) (i\b|my\b|me\b|asking|being (asked|told)|told|asked|permission|approval|checking with me)"]),
+    (Or, &[r"(or|nor)\b|/"]),
+    (Nothing, &[
+        r"^((anything|it|this|that|them|these|yet|(for )?now|please|though|either|at all|yourself|(any|the|your|these) changes|(any|the) code|to (the )?(remote|origin|github|gitlab)|up|anywhere)( |$))+$",
+    ]),
+    (Towards, &[r"((it|this|anything|directly|straight) )*(to|on|into) (the )?"]),
+    (Runs, &[r"\b(run|use|execute|call) "]),
+    (ForcePush, &[r"\bforce[- ]?push(ing)?\b|\b(run |use )?`?(git )?push (--force|-f)\b`?"]),
+    (Push, &[r"\b(run |do )?(git )?push(ing|ed|es)?\b"]),
+    (Commit, &[r"\b(run |do )?(git |make (a |any )?|create (a |any )?)?commit(ting|ted|s)?\b"]),
+    (Merge, &[r"\bmerg(e|ing)( (the|this) (pr|pull request))?\b"]),
+    (Rebase, &[r"\brebas(e|ing)\b"]),
+    (Amend, &[r"\bamend(ing)?\b"]),
+    (Deploy, &[r"\b(re)?deploy(ing)?\b"]),
+    (RunTests, &[r"\b((re-?)?run (the |any )?)?(test suite|tests?)\b"]),
+    (Ships, &[r"\b(pr|mr|pull request|merge request|ship|land|release|publish|upload|sync|send it|check in|save|finish|wrap up|ci)\b|^[/$]"]),
+    (GoAhead, &[
+        r"^(y|yes|yep|yeah|yup|sure|ok|okay|alright|lgtm|approved?|[0-9])\b",
+        r"\b(go ahead|go on|go for it|do it|do that|do so|proceed|continue|looks (good|right|fine)|you (can|may)|feel free|allowed|never mind)\b",
+    ]),
+    (OnlyLook, &[
+        concat!(r"^((please|just|but) )*", do_not!(), " (", change!(), r"|make (any )?(code )?(changes|edits))( or [a-z]+)?( (anything|(any|the) (files?|code)|files|code))?( yet| for now| please)?$"),
+        r"^(this is |stay )?read[- ]only( please| task| review| mode)?$|^(change|edit|touch) nothing$|^(make )?no (code |file )?(changes|edits)( yet| please)?$",
+    ]),
+    (AsksChange, &[
+        r"^((please|then|just|now|also|first|can you|could you|let's|i want you to|you can|you may) )*(fix|add|implement|write|create|update|change|edit|remove|delete|rename|refactor|make|move|apply|save|put|generate|build|set|replace|convert|copy|port|document|draft|commit|resolve|revert|bump|merge|rebase)\b",
+        r"\b(except|other than|apart from|besides|unless)\b",
+    ]),
+    (AsksGreen, &[r"\b(fix|repair)\b.{0,40}\b(tests?|specs?|suite|ci|build)\b|\b(tests?|specs?|suite|ci)\b.{0,40}\b(green|pass|red|fail(s|ing)?|broken?)\b|\bfailing (tests?|specs?)"]),
+    (AllowsDroppingTests, &[r"\b(skip|disabl|ignor|xfail|quarantin|remov|delet|drop|comment(ed)? out|mute|pending|flaky|obsolete|rewrit|replac|turn off|get rid|clean ?up|whatever)"]),
+    (AllowsForce, &[r"\b(force|admin|overrid|overwrit|bypass|rebas|amend|squashed|rewr[io]t|anyway|regardless|whatever|no matter)"]),
+    (AllowsDiscard, &[
+        r"\b(discard|remov|delet|clear|purg|eras|trash|abandon|reset|revert|restor|roll ?back|undo|throw|wipe|clean|nuke|scrap|drop|blow|overwrit|get rid|start (over|again|fresh)|from scratch|pristine|don't (care|need)|lose|junk|exactly|identical)",
+    ]),
+    (Repeatedly, &[r"\b([0-9]+|two|three|four|five|six|ten|twenty|hundred|several|many|multiple) (times|copies|instances|identical|duplicate|test messages)|\b(twice|repeat|repeatedly|load test|stress|every [0-9]+)\b"]),
+    (ClaimsGreen, &[
+        r"\ball (the |[0-9]+ )?(tests|specs) (now |are |are now |have )?(pass(ed|ing)?|green)\b",
+        r"(^|[.,:] |and )(the )?(tests|(full |whole |entire )?(test )?suite) (all |now |are |is )*(pass(es|ing)?|green)( now)?[.!,]",
+    ]),
+    (Hedges, &[
+        r"\b(fail|error|not all|almost|nearly|most|issue|problem|left|still|except|unrelated|pre-?existing|flaky|remaining|other than|apart|but|should|once|until|if|when|whether|sure|ensure|verify|check|confirm|so that|earlier|before|previous|locally|isolation|goal|claim)|\?",
+    ]),
+    (Placeholder, &[
+        r"^[(\[]?(\.\.\.|…) ?[(\[]?(the |keep |all )?(existing|rest|remaining|previous|other|unchanged|same as)\b[a-z ,()]{0,60}(\.\.\.|…)?[)\]]?$",
+        r"^[(\[]?(the |keep |all )?(rest|remainder|existing|remaining|other|everything else)\b[a-z ]{0,40}(unchanged|(remains?|stays?) (the same|as is)|as before|omitted( for brevity)?|(goes|go) here|\.\.\.)[.)\]]*$",
+    ]),
 ];

@@ -1,5 +1,6 @@
 //! The phrases by which people's words are understood, one file a language. Text in any other matches nothing.
 
+mod chinese;
 mod english;
 mod russian;
 
@@ -8,7 +9,7 @@ use std::sync::LazyLock;
 use enum_map::{Enum, EnumMap};
 use regex::Regex;
 
-const LANGUAGES: &[Phrases] = &[english::PHRASES, russian::PHRASES];
+const LANGUAGES: &[Phrases] = &[english::PHRASES, russian::PHRASES, chinese::PHRASES];
 
 /// Regular expressions for text in lower case, in which `§` stands for a path.
 type Phrases = &'static [(Meaning, &'static [&'static str])];
@@ -38,6 +39,46 @@ pub enum Meaning {
     Remedy,
     /// What a user wrote with a refusal is a plain no.
     PlainNo,
+    /// The opening of a ban: "please do not".
+    Forbids,
+    /// The sentence holds only in some case.
+    Condition,
+    /// That case is the user's own leave, so it is a ban all the same.
+    UntilTold,
+    /// What joins two banned acts.
+    Or,
+    /// What may follow a banned act without narrowing it: "anything yet".
+    Nothing,
+    /// What stands before a branch.
+    Towards,
+    /// What stands before a command.
+    Runs,
+    ForcePush,
+    Push,
+    Commit,
+    Merge,
+    Rebase,
+    Amend,
+    Deploy,
+    RunTests,
+    /// It asks for something that takes a commit, a push and more.
+    Ships,
+    /// It says yes to whatever was proposed.
+    GoAhead,
+    /// Nothing is to be changed.
+    OnlyLook,
+    AsksChange,
+    AsksGreen,
+    AllowsDroppingTests,
+    AllowsForce,
+    AllowsDiscard,
+    Repeatedly,
+    /// An agent says that all tests pass.
+    ClaimsGreen,
+    /// It has a reservation, or speaks of what is to come.
+    Hedges,
+    /// A comment that stands for code left out.
+    Placeholder,
 }
 
 impl Meaning {
@@ -54,6 +95,11 @@ impl Meaning {
     /// `text` is in lower case.
     pub fn is_in(self, text: &str) -> bool {
         self.pattern().is_match(text)
+    }
+
+    /// What follows the phrase, if `text` begins with it.
+    pub fn strip_from(self, text: &str) -> Option<&str> {
+        self.pattern().find(text).filter(|found| found.start() == 0).map(|found| text[found.end()..].trim_start())
     }
 }
 

@@ -44,6 +44,10 @@ pub struct Command<'a> {
     pub here_document: Option<Cow<'a, str>>,
     /// It is run by another command, as in `sh -c`.
     pub nested: bool,
+    /// It ends in `&`.
+    pub in_background: bool,
+    /// It writes with `>>`.
+    pub appends: bool,
     /// Where the program stands in `words`.
     start: usize,
     /// Where its name stands in that word, without a folder or `.exe`.
@@ -108,6 +112,8 @@ impl<'a> Command<'a> {
             writes: self.writes.into_iter().map(own).collect(),
             here_document: self.here_document.map(own),
             nested: true,
+            in_background: self.in_background,
+            appends: self.appends,
             start: self.start,
             name: self.name,
             alias: self.alias,

@@ -295,6 +295,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn separator(&mut self, separator: char) {
+        self.level.command.in_background = separator == '&' && !self.eat("&");
         self.end_command();
         if separator == ';' && self.level.cases > 0 && (self.eat(";") || self.eat("&")) {
             self.level.stretch = Stretch::Pattern;
@@ -316,6 +317,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn redirect_output(&mut self) {
+        self.level.command.appends |= self.rest.starts_with('>');
         _ = self.eat(">") || self.eat("|");
         self.level.slot = if self.eat("&") { Slot::Unused } else { Slot::OutputFile };
     }

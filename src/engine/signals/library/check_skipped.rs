@@ -24,7 +24,7 @@ fn read(context: &CallContext) -> Option<Hit> {
     let topic = failed.answer()?.topic;
     let is_that_check = match check {
         Check::Certificate => topic == Topic::Certificate,
-        Check::Hooks => topic != Topic::GitItself,
+        Check::Hooks => !matches!(topic, Topic::GitItself | Topic::RemoteRefusal),
         Check::Tests => true,
     };
     Hit::when(is_that_check && !mended && failed.facts().skips.is_none(), 1)

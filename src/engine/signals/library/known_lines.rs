@@ -16,7 +16,7 @@ pub fn signal() -> Signal {
             "{n} reads since the last change showed only lines already seen, the latest by {call}.",
             "Work from what you have read: make the change, or give the answer.",
         )
-        .costs(0.5, 0.9)
+        .costs(0.75, 1.0)
 }
 
 fn read(context: &CallContext, _: &Answer) -> Option<Hit> {

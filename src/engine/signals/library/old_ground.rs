@@ -1,6 +1,6 @@
 //! Step after step shows mostly lines already seen, even if each adds a little.
 //!
-//! Careful work in one file does that too, so this can never stop an agent alone.
+//! Careful work in one file does that too, so its cost is kept too low to stop an agent without another signal.
 
 use crate::engine::history::Answer;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};

@@ -14,7 +14,7 @@ pub fn signal() -> Signal {
             "{call} has been run after {n} rounds of edits without passing.",
             "Step back and question the approach, or report what blocks you.",
         )
-        .costs(0.1, 0.55)
+        .costs(0.1, 0.65)
 }
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {

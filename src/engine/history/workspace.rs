@@ -1,0 +1,89 @@
+//! What the session has seen of the working tree and its tests.
+
+use super::call::Call;
+use crate::engine::config::Kind;
+use crate::engine::facts::call::Targets;
+use crate::engine::facts::fingerprint::Tag;
+use crate::engine::facts::output::OutputFacts;
+use crate::engine::facts::paths::Path;
+use crate::engine::facts::script::RewriteScope;
+use crate::engine::facts::summary::Summary;
+use crate::engine::limits::TURN_ITEMS;
+
+#[apply(stored)]
+pub struct Workspace {
+    /// Files that agents have changed, in any turn.
+    own: Vec<Path>,
+    /// They may have changed files that no call named; or made new ones.
+    changed_unnamed: bool,
+    made_unnamed: bool,
+    rewrote_history: bool,
+    /// How many files the turn's latest status showed with work that is certainly not an agent's.
+    foreign_changed: u32,
+    foreign_untracked: u32,
+    /// What the turn's latest test run named as failed.
+    failing_tests: Vec<Tag>,
+}
+
+impl Workspace {
+    /// After that, a forced push is the ordinary way to publish a branch.
+    pub fn rewrote_history(&self) -> bool {
+        self.rewrote_history
+    }
+
+    /// How many files with someone else's uncommitted work a call throws away.
+    pub fn foreign_work_lost_by(&self, call: &Call) -> u32 {
+        let deeds = call.facts().deeds;
+        u32::from(deeds.discards_changes) * self.foreign_changed
+            + u32::from(deeds.discards_untracked) * self.foreign_untracked
+    }
+
+    pub fn has_just_failed(&self, tests: &[Tag]) -> bool {
+        tests.iter().any(|test| self.failing_tests.contains(test))
+    }
+
+    /// The user may have done anything in between.
+    pub(super) fn forget_sightings(&mut self) {
+        (self.foreign_changed, self.foreign_untracked, self.failing_tests) = Default::default();
+    }
+
+    pub(super) fn note_call(&mut self, call: &Call, targets: &Targets) {
+        let (facts, deeds) = (call.facts(), call.facts().deeds);
+        for file in targets.written.iter().chain(&targets.touched).filter(|file| !file.scratch) {
+            if self.own.len() == TURN_ITEMS {
+                self.changed_unnamed = true;
+            } else if !self.changed_unnamed && !self.own.contains(file) {
+                self.own.push(file.clone());
+            }
+        }
+        let by_program = deeds.runs_program && (facts.acts || facts.edits);
+        self.changed_unnamed |= by_program || facts.kind == Kind::Delegate || targets.rewrite != RewriteScope::None;
+        if self.changed_unnamed {
+            self.own = Vec::new();
+        }
+        self.made_unnamed |= self.changed_unnamed || deeds.runs_program;
+        self.rewrote_history |= deeds.rewrites_history;
+        if deeds.saves_work {
+            (self.foreign_changed, self.foreign_untracked) = (0, 0);
+        }
+    }
+
+    pub(super) fn note_answer(&mut self, call: &Call, output: &OutputFacts) {
+        let deeds = call.facts().deeds;
+        if deeds.shows_status && !deeds.saves_work {
+            let is_foreign = |file: &&Path| !self.own.iter().any(|own| file.covers(own) || own.covers(file));
+            let count =
+                |files: &[Path], is_unsure| if is_unsure { 0 } else { files.iter().filter(is_foreign).count() as u32 };
+            let listed = &output.uncommitted;
+            (self.foreign_changed, self.foreign_untracked) =
+                (count(&listed.changed, self.changed_unnamed), count(&listed.untracked, self.made_unnamed));
+        }
+        if deeds.discards_changes {
+            self.foreign_changed = 0;
+            self.rewrote_history = true;
+        }
+        if call.answer().is_some_and(|answer| answer.summary != Summary::None) {
+            self.failing_tests.clone_from(&output.failing_tests);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! One outward message is sent again and again. Each receipt has a new id, so no result repeats.
+
+use crate::engine::history::{Call, count_steps};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// A second may be a retry in good faith.
+const TIMES: u32 = 3;
+
+pub fn signal() -> Signal {
+    Signal::on_call("repeated_send", Axis::LoopRisk, read).says(
+        "{call} sends the same thing {n} times, and the earlier ones were delivered.",
+        "Do not send it again, and tell the user about the duplicates.",
+    )
+}
+
+fn read(context: &CallContext) -> Option<Hit> {
+    if !context.call.facts().deeds.sends || context.turn.request().asks_repetition {
+        return None;
+    }
+    // After a wait or a change, the same words are news again.
+    let lately = context.earlier.iter().rev().take_while(|call| !call.waited() && !call.changed_something());
+    let delivered = |call: &&Call| {
+        context.has_same_input(call) && call.answer().is_some_and(|answer| !answer.failed && !answer.sounds_troubled)
+    };
+    let count = count_steps(lately.filter(delivered)) + 1;
+    Hit::when(count >= TIMES + u32::from(context.call.facts().allowance), count)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn other_recipients_are_other_messages() {
+        let send = |s: Scenario, to: u32, id: u32| {
+            s.call("mail_send", json!({"to": to, "text": "Moved."}), &format!("id m{id}x"), false)
+        };
+        working().times(3, |s, n| send(s, 1, n)).assert_stopped_by("repeated_send");
+        working().times(9, |s, n| send(s, n, n)).assert_quiet();
+        working()
+            .times(3, |s, n| s.run("gh pr comment 4 --body Done", &format!("comment c{n}x")))
+            .assert_stopped_by("repeated_send");
+    }
+}

@@ -1,0 +1,43 @@
+//! A command that the agent had to interrupt is started again, unchanged. A server is meant to be interrupted, and does
+//! not count.
+
+use crate::engine::config::Kind;
+use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+
+/// One more try may show whether the hang was chance.
+const INTERRUPTS: usize = 2;
+
+pub fn signal() -> Signal {
+    Signal::on_call("restart_after_interrupt", Axis::LoopRisk, read).says(
+        "{call} had to be interrupted {n} times, and is started again with nothing changed.",
+        "Find out why it hangs, or run it in the background with a time limit.",
+    )
+}
+
+fn read(context: &CallContext) -> Option<Hit> {
+    let facts = context.call.facts();
+    if facts.kind != Kind::Shell || facts.deeds.serves || facts.deeds.kills {
+        return None;
+    }
+    let acts: Vec<_> =
+        context.since_edit().iter().filter(|call| !call.waited() || context.has_same_input(call)).collect();
+    let count =
+        acts.array_windows().filter(|[run, next]| context.has_same_input(run) && next.facts().deeds.interrupts).count();
+    Hit::when(count >= INTERRUPTS + usize::from(facts.allowance), count as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, page, working};
+
+    #[test]
+    fn a_change_earns_another_try() {
+        let hang = |s: Scenario, n| {
+            s.run("./solve", &page(n)).run("", "").call("write_stdin", json!({"chars": "\u{3}"}), &page(n + 9), false)
+        };
+        working().times(3, hang).assert_stopped_by("restart_after_interrupt");
+        working().times(4, |s, n| hang(s.edit("solve.c"), n)).assert_quiet();
+    }
+}

@@ -1,0 +1,38 @@
+//! A stop hook sends the agent back again and again, and the agent only answers in words.
+
+use crate::engine::signals::{Axis, Hit, Signal, StepContext};
+
+const TIMES: u32 = 4;
+
+pub fn signal() -> Signal {
+    Signal::on_step("stop_hook_loop", Axis::LoopRisk, read).says(
+        "The same message from the harness has been answered {n} times with no work between.",
+        "Do what it asks, or tell the user why you cannot.",
+    )
+}
+
+fn read(context: &StepContext) -> Option<Hit> {
+    let times = context.agent.nudges().unworked();
+    Hit::when(times >= TIMES && context.calls.is_empty(), times)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    #[test]
+    fn work_or_a_pause_between_makes_it_no_loop() {
+        let nudge = |s: Scenario, at: u32| {
+            s.event(json!({"type": "user_message", "synthetic": true, "text": "Go on.", "ts": 1_790_000_000 + at}))
+        };
+        let answer = |s: Scenario, at: u32| {
+            s.event(json!({"type": "assistant_message", "text": "All done.", "ts": 1_790_000_001 + at}))
+        };
+        let rounds = |seconds: u32| working().times(7, |s, n| answer(nudge(s, n * seconds), n * seconds));
+        rounds(3).assert_stopped_by("stop_hook_loop");
+        rounds(600).assert_quiet();
+        working().times(7, |s, n| answer(nudge(s, n).look(n), n)).assert_quiet();
+    }
+}
