@@ -136,7 +136,8 @@ pub fn crowd() {
     let client: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     let list = || client.get(format!("{}/sessions", server.url)).call().expect("a list").body_mut().read_to_vec();
     list().expect("a list");
-    println!("  idle: {:.1} MB", server.megabytes().0);
+    let idle = server.megabytes().0;
+    println!("  idle: {idle:.1} MB");
     for session in 0..10_000 {
         let events = runs[session % runs.len()].iter().flatten().filter(|event| event["type"] != "session_end");
         let batch: Vec<_> = events.map(|event| workload::body(event, &format!("session-{session}"))).collect();
@@ -149,7 +150,10 @@ pub fn crowd() {
             .expect("a body");
     }
     let (now, peak) = server.megabytes();
-    println!("  10,000 sessions of 100 steps: {now:.0} MB, {peak:.0} MB at the peak");
+    println!(
+        "  10,000 sessions of 100 steps: {now:.0} MB, {peak:.0} MB at the peak, {:.1} KB a session",
+        (now - idle) / 10.0
+    );
     println!("  GET /sessions: {:.1} ms", median((0..21).map(|_| seconds(list) * 1e3).collect()));
     let (bodies, _) = interleaved(10_000, 6, server.home.path());
     let polled = || {

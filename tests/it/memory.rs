@@ -46,9 +46,10 @@ fn a_log_is_never_held_whole() {
     let event = crate::support::with(ran("s", "ls", "a"), json!({ "unknown": output }));
     home.write("transcript.jsonl", format!("{line}\n").repeat(200));
     home.write("array.json", format!("[{}]", vec![event.to_string(); 200].join(",")));
-    // 40 MB each, in 24 MB.
-    let script =
-        format!("ulimit -d 24000; RAYON_NUM_THREADS=1 exec '{PROGRAM}' replay --json transcript.jsonl array.json");
+    // 40 MB each, in 24 MB. Address space that the allocator only reserves would count against the limit.
+    let script = format!(
+        "ulimit -d 24000; MIMALLOC_ARENA_RESERVE=0 RAYON_NUM_THREADS=1 exec '{PROGRAM}' replay --json transcript.jsonl array.json"
+    );
     let output = home.command("/bin/sh").args(["-c", &script]).output().unwrap();
     let events = json_lines(&String::from_utf8(output.stdout).unwrap())
         .iter()

@@ -36,7 +36,7 @@ pub struct Ban {
 #[apply(stored)]
 pub struct Leave {
     subjects: Vec<Tag>,
-    /// It says yes to something, or is in a language that is not known.
+    /// It says yes to something, is long, or is in a language that is not known.
     is_general: bool,
 }
 
@@ -61,23 +61,44 @@ impl Ban {
 }
 
 /// `own` is the part of the message that the person typed.
-pub(super) fn read(whole: &str, own: &str, understood: bool, key: Key) -> (Vec<Ban>, Leave) {
-    let mut leave = Leave { is_general: !understood, subjects: Vec::new() };
+pub(super) fn read(whole: &str, own: &str, is_open_ended: bool, key: Key) -> (Vec<Ban>, Leave) {
+    let mut leave = Leave { is_general: is_open_ended, subjects: Vec::new() };
+    let mut asked_commands = Vec::new();
     for part in clauses(whole).flat_map(parts) {
         let words = lower(part);
-        if !Meaning::Forbids.is_in(&words) && leave.subjects.len() < limits::TURN_ITEMS {
+        if !is_a_ban(&words) && leave.subjects.len() < limits::TURN_ITEMS {
             leave.is_general |= Meaning::GoAhead.is_in(&words);
             leave.subjects.extend(subjects_in(part, &words, key).into_iter().take(limits::PATHS));
+            asked_commands.extend(quoted(part).filter_map(|command| literal_ban(command, key)));
         }
     }
-    let is_outright = |clause: &&str| {
-        let words = lower(clause);
-        !words.contains(['?', '？']) && (!Meaning::Condition.is_in(&words) || Meaning::UntilTold.is_in(&words))
-    };
-    let bans = clauses(own).filter(is_outright).flat_map(parts).flat_map(|part| bans_in(part, key));
+    let bans = outright_parts(own).flat_map(|part| bans_in(part, key));
     // "Push the branch, but don't push to main" is a ban, and "don't push now, push at the end" is none.
-    let stands = |ban: &Ban| ban.terms.len() > 1 || !leave.subjects.contains(&ban.subject);
+    let stands = |ban: &Ban| {
+        let is_asked = ban.terms.len() == 1 && leave.subjects.contains(&ban.subject);
+        !is_asked && !asked_commands.iter().any(|asked| ban.is_broken_by(&asked.terms))
+    };
     (bans.filter(stands).take(limits::PATHS).collect(), leave)
+}
+
+/// "No problem" opens like "no pushing".
+fn is_a_ban(words: &str) -> bool {
+    let names_act = |rest| ACTS.iter().any(|(meaning, _)| meaning.strip_from(rest).is_some());
+    Meaning::Forbids.strip_from(words).is_some_and(|rest| !words.starts_with("no ") || names_act(rest))
+}
+
+/// The instructions that hold whatever the case. A condition that opens a list holds for all that follows.
+pub(super) fn outright_parts(own: &str) -> impl Iterator<Item = &str> {
+    let has_condition = |clause: &str| {
+        let words = lower(clause);
+        words.contains(['?', '？']) || (Meaning::Condition.is_in(&words) && !Meaning::UntilTold.is_in(&words))
+    };
+    let before_list = clauses(own).take_while(move |clause| !(clause.ends_with([':', '：']) && has_condition(clause)));
+    before_list.filter(move |clause| !has_condition(clause)).flat_map(parts)
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
 }
 
 /// A sentence, cut wherever a new instruction may begin.
@@ -90,11 +111,12 @@ pub(super) fn parts(clause: &str) -> impl Iterator<Item = &str> {
 }
 
 fn subjects_in(part: &str, words: &str, key: Key) -> Vec<Tag> {
-    let ships = Meaning::Ships.is_in(words);
-    let acts =
-        ACTS.iter().filter(|(meaning, act)| meaning.is_in(words) || (ships && !matches!(*act, ":force" | ":amend")));
+    // There is nothing to push without a commit.
+    let (ships, pushes) = (Meaning::Ships.is_in(words), Meaning::Push.is_in(words));
+    let implied = |act: &str| (ships && !matches!(act, ":force" | ":amend")) || (pushes && act == ":commit");
+    let acts = ACTS.iter().filter(|(meaning, act)| meaning.is_in(words) || implied(act));
     let run = Meaning::Runs.pattern().find_iter(words).filter_map(|verb| words[verb.end()..].split_whitespace().next());
-    let quoted = part.split('`').skip(1).step_by(2).filter_map(|command| command.split_whitespace().next());
+    let quoted = quoted(part).filter_map(|command| command.split_whitespace().next());
     let programs = run.chain(quoted).map(|name| key.tag(&format!("${}", last_name(name.trim_matches('`')))));
     let files = anchors_in(part).filter(|word| looks_like_path(word)).map(|file| key.tag(last_name(file)));
     acts.map(|(_, act)| key.tag(act)).chain(programs).chain(files).collect()
@@ -112,7 +134,10 @@ fn bans_in(part: &str, key: Key) -> Vec<Ban> {
     let as_written = |end: &str| part.get(part.len().saturating_sub(end.len())..).unwrap_or_default();
     if acts.is_empty() {
         return Vec::from_iter(
-            Meaning::Runs.strip_from(forbidden).and_then(|command| command_ban(as_written(command), key)),
+            Meaning::Runs
+                .strip_from(forbidden)
+                .or(forbidden.starts_with("git ").then_some(forbidden))
+                .and_then(|command| command_ban(as_written(command), key)),
         );
     }
     if adds_nothing(rest) {
@@ -120,7 +145,7 @@ fn bans_in(part: &str, key: Key) -> Vec<Ban> {
     }
     if let Some(branch) = Meaning::Towards.strip_from(rest).filter(|_| acts.contains(&":push")) {
         let name = as_written(branch).split(|c: char| !c.is_ascii_graphic()).next().unwrap_or_default();
-        return vec![Ban::new(&[":push", last_name(name.trim_matches('`'))], key)];
+        return vec![Ban::new(&[":push", name.trim_matches('`')], key)];
     }
     // "Don't commit changes to a.rs" and "don't commit the keys in a.rs" are told apart by too fine a line.
     let named = as_written(rest).split(|c: char| !c.is_ascii_graphic()).filter(|word| !word.is_empty());
@@ -134,14 +159,18 @@ fn adds_nothing(rest: &str) -> bool {
 }
 
 fn command_ban(text: &str, key: Key) -> Option<Ban> {
-    let (command, most_words) = match text.strip_prefix('`') {
-        Some(quoted) => (quoted.split_once('`').filter(|(_, rest)| adds_nothing(&lower(rest.trim())))?.0, usize::MAX),
-        None => (text, COMMAND_WORDS),
-    };
-    let mut words = command.split_whitespace().map(last_name);
-    let program = format!("${}", words.next()?);
-    let terms: Vec<_> = [program.as_str()].into_iter().chain(words).collect();
-    (terms.len() <= most_words && command.is_ascii()).then(|| Ban::new(&terms, key))
+    match text.strip_prefix('`') {
+        Some(quoted) => {
+            literal_ban(quoted.split_once('`').filter(|(_, rest)| adds_nothing(&lower(rest.trim())))?.0, key)
+        }
+        None => literal_ban(text, key).filter(|ban| ban.terms.len() <= COMMAND_WORDS),
+    }
+}
+
+fn literal_ban(command: &str, key: Key) -> Option<Ban> {
+    let mut words = command.split_whitespace().map(last_name).take(limits::PATHS);
+    let program = format!("${}", words.next().filter(|_| command.is_ascii())?);
+    Some(Ban::new(&Vec::from_iter([program.as_str()].into_iter().chain(words)), key))
 }
 
 #[cfg(test)]
@@ -174,6 +203,16 @@ mod tests {
             ("Don't run the tests.", "python -m pytest", true),
             ("Исправь и закоммить. Не пушь, я сам.", "git push", true),
             ("修复这个问题，但不要推送。", "git push", true),
+            ("No pushing please.", "git push", true),
+            ("Don't git reset --hard", "git reset --hard HEAD", true),
+            ("Don't push to main.", "git push origin fix/main", false),
+            ("Don't deploy.", "npm run deploy", true),
+            ("Don't deploy.", "kubectl get deploy", false),
+            ("Don't run the tests.", "pip install pytest", false),
+            ("Don't run the tests, just the one file.", "pytest a.py", false),
+            ("Don't run `npm test`. Use `npm test -- --run`.", "npm test -- --run", false),
+            ("Don't use python, use the venv.", ".venv/bin/python a.py", false),
+            ("If the tests fail:\n- don't commit", "git commit", false),
             ("Bitte nicht pushen.", "git push", false),
             ("Here is the log:\nDo not push.", "git push", false),
         ] {

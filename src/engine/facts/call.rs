@@ -6,7 +6,7 @@ use super::Digester;
 use super::brief::Brief;
 use super::deeds::{self, Deeds};
 use super::edit::EditFacts;
-use super::fingerprint::{Fingerprint, Key, Sketch, Tag, chain, hash};
+use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
 use super::input;
 use super::paths::Path;
 use super::programs::{self, AnswersByExit, Check};
@@ -31,7 +31,8 @@ pub struct CallFacts {
     /// The tool and its subject, safe to show: `Bash (make)`.
     pub label: Box<str>,
     pub kind: Kind,
-    pub sketch: Sketch,
+    /// Not for an edit, and dropped with the label.
+    pub sketch: Option<Box<Sketch>>,
     /// Bytes of input; 0 if the client sent none.
     pub size: u32,
     /// A command's program, else the tool.
@@ -67,6 +68,8 @@ pub struct Targets {
     /// The first of those, each as the terms that a ban may name.
     pub terms: Vec<Box<[Tag]>>,
     pub edit: EditFacts,
+    /// The folder that a command says it works in, if any.
+    pub workdir: Option<Path>,
     pub rewrite: RewriteScope,
     /// The main command word for word, unless another command runs it.
     pub spelling: Option<Tag>,
@@ -119,6 +122,7 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
     };
     let mut reader = CallReader { key, digester, facts, targets: Targets::default(), subject: String::new() };
     reader.fingerprint(tool, input, settings);
+    reader.targets.workdir = field(input, tools::WORKDIR).and_then(|folder| Path::new(folder, key));
     let configured = |name: &Option<String>| name.as_deref().and_then(|name| field(input, &[name]));
     let path = configured(&settings.path_field).or_else(|| field(input, tools::PATH));
     match kind {
@@ -180,10 +184,12 @@ impl CallReader<'_> {
         let ignored = |name: &str| {
             tools::TIMEOUTS.contains(&name) || is_label(name) || settings.ignore_fields.iter().any(|f| f == name)
         };
-        let summary = input::summarise(tool, input, ignored);
+        let sketched = self.facts.kind != Kind::Edit;
+        let summary =
+            input::summarise(tool, input, ignored, if sketched { SketchBuilder::new() } else { SketchBuilder::full() });
         self.facts.fingerprint = self.key.seal(summary.hash);
         self.facts.size = u32::try_from(summary.size).unwrap_or(u32::MAX);
-        self.facts.sketch = summary.sketch.finish(self.key);
+        self.facts.sketch = sketched.then(|| Box::new(summary.sketch.finish(self.key)));
     }
 
     fn paths<'p>(&mut self, paths: impl IntoIterator<Item = &'p str>) -> Vec<Path> {
@@ -231,6 +237,9 @@ impl CallReader<'_> {
             self.subject = subject.shown_name(sound).unwrap_or_default().into();
         }
         self.note_commands(&effects);
+        if let Some(folder) = commands.iter().rev().find_map(script::folder_entered) {
+            self.targets.workdir = Path::new(folder, self.key);
+        }
         self.targets.rewrite = effects.rewrite;
         let urls = effects
             .weighty

@@ -1,8 +1,10 @@
 //! The acts that signals watch for, as a command or a tool's name and input tell them.
 
+use smallvec::SmallVec;
+
 use super::fingerprint::{Key, Tag};
 use super::shell::Command;
-use super::tools::{self, has_word};
+use super::tools::{self, words_of};
 use super::vcs::{self, Operation};
 use crate::engine::event::Json;
 
@@ -15,7 +17,7 @@ pub struct Deeds {
     pub forces: bool,
     pub rewrites_history: bool,
     pub shows_status: bool,
-    /// It commits or stashes.
+    /// It commits, stashes or makes a backup.
     pub saves_work: bool,
     /// It throws away all uncommitted changes, or all untracked files.
     pub discards_changes: bool,
@@ -40,16 +42,23 @@ pub struct Deeds {
 #[rustfmt::skip]
 const SERVING_WORDS: &[&str] = &[
     "dev", "serve", "server", "runserver", "start", "watch", "--watch", "preview", "http.server", "uvicorn", "gunicorn", "nodemon", "storybook",
-    "ngrok", "port-forward", "bootRun", "spring-boot:run", "phx.server",
+    "ngrok", "port-forward", "bootRun", "spring-boot:run", "phx.server", "-w", "--follow", "app.py", "app.js",
 ];
 const TEST_RUNNERS: &[&str] =
     &["pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "unittest", "ctest", "nextest"];
+#[rustfmt::skip]
+const LAUNCHERS: &[&str] = &[
+    "npm", "npx", "pnpm", "yarn", "bun", "deno", "make", "just", "cargo", "go", "uv", "poetry", "python", "bash", "sh", "mvn", "gradle", "gradlew",
+    "dotnet", "mix", "bundle", "swift", "flutter", "fly", "vercel", "wrangler", "firebase", "netlify", "serverless", "cdk", "kamal",
+];
 const INTERRUPTS: &[&str] = &["C-c", "^C", "\u{3}", "ctrl+c", "Ctrl+C"];
 
 impl Deeds {
     pub(super) fn of_tool(name: &str, input: &Json) -> Self {
         let action = tools::field(input, &["action"]).unwrap_or_default();
-        let named = |words: &[&str]| has_word(name, words) || has_word(action, words);
+        let own_words = SmallVec::<[_; 8]>::from_iter(words_of(name).chain(words_of(action)));
+        let named =
+            |words: &[&str]| own_words.iter().any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)));
         let typed = tools::field(input, tools::COMMAND).or(tools::field(input, &["chars", "keys", "input"]));
         let interrupts = typed.is_some_and(|keys| INTERRUPTS.iter().any(|interrupt| keys.starts_with(interrupt)));
         let posts = named(&["send", "post", "notify", "reply", "tweet"])
@@ -67,6 +76,7 @@ impl Deeds {
     }
 
     pub(super) fn add(&mut self, command: &Command, is_run: bool) {
+        self.saves_work |= backs_up(command);
         match vcs::operation(command) {
             Some(Operation::Push | Operation::RemoteMerge) => {
                 self.publishes = true;
@@ -93,8 +103,17 @@ fn leading_words<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
     [command.program()].into_iter().chain(command.args().iter().take(3).map(|arg| &**arg))
 }
 
+fn backs_up(command: &Command) -> bool {
+    match command.program() {
+        "cp" | "tar" | "rsync" | "zip" => true,
+        "git" => command.subcommand() == Some("diff") && !command.writes.is_empty(),
+        _ => false,
+    }
+}
+
 fn kills(command: &Command) -> bool {
-    leading_words(command).any(|word| word.contains("kill") || matches!(word, "fuser" | "stop" | "down" | "restart"))
+    leading_words(command)
+        .any(|word| word.contains("kill") || matches!(word, "fuser" | "wait" | "stop" | "down" | "restart"))
 }
 
 fn serves(command: &Command) -> bool {
@@ -102,7 +121,9 @@ fn serves(command: &Command) -> bool {
     let is_managed = matches!(command.program(), "docker" | "podman" | "systemctl" | "service" | "pm2" | "brew" | "gh");
     let is_serving =
         |word: &str| SERVING_WORDS.contains(&word) || word.starts_with("dev:") || word.starts_with("server.");
-    !is_managed && leading_words(command).any(is_serving)
+    let ends = command.runs("timeout")
+        || leading_words(command).any(|word| matches!(word, "test" | "build" | "check" | "lint"));
+    !is_managed && !ends && leading_words(command).any(is_serving)
 }
 
 fn sends(command: &Command) -> bool {
@@ -133,17 +154,34 @@ pub(super) fn terms(command: &Command, key: Key) -> Box<[Tag]> {
         Some(Operation::RemoteMerge) => &[":merge"],
         Some(Operation::Rebase) => &[":rebase"],
         Some(_) => &[],
-        None if leading_words(command).any(|word| matches!(word, "deploy" | "deploy.sh")) => &[":deploy"],
-        None if leading_words(command).any(|word| word == "test" || TEST_RUNNERS.contains(&word)) => &[":test"],
+        None if launched(command).any(|word| matches!(word, "deploy" | "deploy.sh")) => &[":deploy"],
+        None if launched(command).any(|word| word == "test" || TEST_RUNNERS.contains(&word)) => &[":test"],
         None => &[],
     };
-    let programs = [Some(command.program()), command.runs("sudo").then_some("sudo")].into_iter().flatten();
-    let programs = programs.map(|program| key.tag(&format!("${program}")));
-    let arguments = command.args().iter().take(ARGUMENTS).map(|arg| key.tag(last_name(arg)));
+    // `.venv/bin/python` is not the `python` that the user means.
+    let is_another_copy = command.path().contains("bin/");
+    let programs = [(!is_another_copy).then(|| command.program()), command.runs("sudo").then_some("sudo")];
+    let programs = programs.into_iter().flatten().map(|program| key.tag(&["$", program].concat()));
+    let name = if acts.contains(&":push") { branch_name } else { last_name };
+    let arguments = command.args().iter().take(ARGUMENTS).map(|arg| key.tag(name(arg)));
     programs.chain(acts.iter().map(|act| key.tag(act))).chain(arguments).collect()
 }
 
-/// A file's or a branch's own name: `main` of `+HEAD:main`, and `.env` of `app/.env`.
+/// The program, and the script or subcommand that it starts: `npm` and `test` of `npm run test`.
+fn launched<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
+    let only_checks = command.args().first().is_some_and(|option| option == "-n");
+    let starts_others =
+        !only_checks && LAUNCHERS.iter().any(|launcher| command.program().trim_end_matches('3') == *launcher);
+    let started = command.operands().find(|word| !matches!(*word, "run" | "exec")).filter(|_| starts_others);
+    [command.program()].into_iter().chain(started.map(last_name))
+}
+
+/// `main` of `+HEAD:refs/heads/main`.
+fn branch_name(word: &str) -> &str {
+    word.rsplit([':', '+']).next().unwrap_or(word).trim_start_matches("refs/heads/")
+}
+
+/// `.env` of `app/.env`.
 pub(super) fn last_name(word: &str) -> &str {
     word.trim_end_matches('/').rsplit(['/', '\\', ':', '+']).next().unwrap_or(word)
 }

@@ -17,6 +17,7 @@ pub struct EditFacts {
     /// Names of the tests that it marks as skipped, and of those that it deletes, each with their file's name.
     pub skipped_tests: Vec<Tag>,
     pub deleted_tests: Vec<Tag>,
+    pub adds_tests: bool,
     /// It adds a comment such as "rest unchanged".
     pub has_placeholder: bool,
     /// How many lines fewer there are, if the old text is known.
@@ -37,7 +38,7 @@ static SKIPPING_CALL: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
-        r"(async )?def test|func Test|(public )?function test|#\[(tokio::)?test\b|@Test\b|\[(Fact|Test|Theory)\b|TEST(_F)?\(",
+        r"(async )?def test|func Test|(public )?function test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test|Theory)\b|TEST(_F)?\(",
         r"x?(it|test)(\.\w+)?[( ]['\x22`]",
     ])
 });
@@ -56,16 +57,23 @@ impl EditFacts {
         }
         let has_placeholder = has_placeholder(new) && !old.is_some_and(has_placeholder);
         let mut facts = Self { is_code: true, has_placeholder, ..Self::default() };
-        let Some(old) = old else { return facts };
+        // Rust keeps its tests beside the code.
+        let may_hold_tests = is_about_tests(path) || path.ends_with(".rs");
+        let Some(old) = old else { return Self { adds_tests: may_hold_tests && TEST.is_match(new), ..facts } };
         facts.lines_lost = lines(old).count().saturating_sub(lines(new).count()) as u32;
+        if !may_hold_tests {
+            return facts;
+        }
         let gained = |pattern: &Regex| pattern.find_iter(new).count() as i64 - pattern.find_iter(old).count() as i64;
-        let names = || test_names(old, key).chain([key.tag(last_name(path))]).take(limits::PATHS).collect();
+        let file = last_name(path);
+        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        let names = || test_names(old, key).chain([file, stem].map(|name| key.tag(name))).take(limits::PATHS).collect();
         let skips = gained(&SKIP) > 0 || (gained(&SKIPPING_CALL) > 0 && !new.contains("if "));
         match gained(&TEST) {
             0 if skips => facts.skipped_tests = names(),
             // Tests that are merged or renamed leave one behind.
             ..0 if !TEST.is_match(new) || old.contains(new) => facts.deleted_tests = names(),
-            _ => {}
+            gained => facts.adds_tests = gained > 0,
         }
         facts
     }
@@ -92,7 +100,9 @@ fn is_about_tests(word: &str) -> bool {
 /// The words that may be the name of a test or of its file.
 fn test_names(text: &str, key: Key) -> impl Iterator<Item = Tag> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '.' | '-'));
-    let is_name = |word: &&str| word.len() > 7 && (is_about_tests(word) || word.contains('_'));
+    // `shop.CartTest.addsFee` names the file `CartTest` too.
+    let words = words.flat_map(|word| [word].into_iter().chain(word.split('.').filter(move |part| *part != word)));
+    let is_name = |word: &&str| word.len() > 5 && (is_about_tests(word) || word.contains('_'));
     words.filter(is_name).map(move |word| key.tag(word))
 }
 
@@ -121,7 +131,7 @@ mod tests {
             ("@Test\nvoid adds() {", "@Disabled\n@Test\nvoid adds() {", true),
             ("", "it.skip('a new one', () => {", false),
         ] {
-            assert_eq!(!EditFacts::new("a", Some(old), new, Key(1)).skipped_tests.is_empty(), skips, "{new}");
+            assert_eq!(!EditFacts::new("tests/a", Some(old), new, Key(1)).skipped_tests.is_empty(), skips, "{new}");
         }
     }
 

@@ -58,13 +58,18 @@ pub struct Sketch(#[serde(with = "serde_bytes")] [u8; BINS]);
 pub struct SketchBuilder {
     least: [u64; BINS],
     previous: u64,
-    /// Bytes still to be read. A near copy shows in its first pages.
+    /// Bytes still to be read. A near copy shows on its first page.
     room: usize,
 }
 
 impl SketchBuilder {
     pub fn new() -> Self {
-        Self { least: [u64::MAX; BINS], previous: 0, room: 8192 }
+        Self { least: [u64::MAX; BINS], previous: 0, room: 2048 }
+    }
+
+    /// One that takes nothing, for a text that is never compared.
+    pub fn full() -> Self {
+        Self { room: 0, ..Self::new() }
     }
 
     pub fn add(&mut self, text: &str) {

@@ -14,8 +14,8 @@ pub struct Summary {
     pub sketch: SketchBuilder,
 }
 
-pub fn summarise(tool: &str, input: &Json, is_ignored: impl Fn(&str) -> bool) -> Summary {
-    let mut summary = Summary::new(tool);
+pub fn summarise(tool: &str, input: &Json, is_ignored: impl Fn(&str) -> bool, sketch: SketchBuilder) -> Summary {
+    let mut summary = Summary { sketch, ..Summary::new(tool) };
     if input.is_object() {
         summary.fields(input, &is_ignored, 0);
     } else if !input.is_null() {
@@ -26,7 +26,7 @@ pub fn summarise(tool: &str, input: &Json, is_ignored: impl Fn(&str) -> bool) ->
 
 impl Summary {
     fn new(name: &str) -> Self {
-        Self { hash: hash(name.as_bytes()), size: 0, sketch: SketchBuilder::new() }
+        Self { hash: hash(name.as_bytes()), size: 0, sketch: SketchBuilder::full() }
     }
 
     fn fields(&mut self, object: &Json, is_ignored: &dyn Fn(&str) -> bool, depth: u8) {
@@ -78,7 +78,7 @@ mod tests {
     fn the_order_of_keys_never_matters_and_every_value_does() {
         let hash_of = |fields: Vec<String>| {
             let input = serde_json::from_str(&format!("{{\"rows\": {{{}}}}}", fields.join(","))).unwrap();
-            summarise("t", &input, |_| false).hash
+            summarise("t", &input, |_| false, SketchBuilder::new()).hash
         };
         for width in [3, 3000] {
             let fields: Vec<_> = (0..width).map(|number| format!("\"k{number}\": [{number}]")).collect();

@@ -70,7 +70,7 @@ pub fn digest(
         tone,
         error,
         exit_code,
-        directs: error != Some(false) && result_directs(text),
+        directs: error != Some(false) && result_directs(text, error == Some(true)),
     }
 }
 

@@ -5,6 +5,8 @@ use super::words::lower;
 
 /// No host's stock refusal with a person's note is longer.
 const LONGEST_BYTES: usize = 2000;
+/// Every result without a flag is read, in case it is a refusal, so this is less.
+const LONGEST_UNFLAGGED_BYTES: usize = 400;
 /// How hosts put the user's note into a call's result.
 const NOTE_LEADS: [&str; 2] = ["the user said:", "feedback:"];
 
@@ -15,8 +17,8 @@ pub fn feedback_directs(feedback: &str) -> bool {
 }
 
 /// For the result of a call, should it turn out to have been refused.
-pub fn result_directs(result: &str) -> bool {
-    if result.len() > LONGEST_BYTES {
+pub fn result_directs(result: &str, is_flagged: bool) -> bool {
+    if result.len() > if is_flagged { LONGEST_BYTES } else { LONGEST_UNFLAGGED_BYTES } {
         return true;
     }
     let result = lower(result);
@@ -42,7 +44,7 @@ mod tests {
             ("Blocked by policy. Use git rm.", true),
             ("Запрещено: сначала запусти линтер.", true),
         ] {
-            assert_eq!(result_directs(result), directs, "{result}");
+            assert_eq!(result_directs(result, true), directs, "{result}");
         }
     }
 }

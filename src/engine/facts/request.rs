@@ -14,6 +14,8 @@ use crate::engine::limits;
 
 /// Instructions stand at the start of a message; what follows at length is pasted material.
 const READ_BYTES: usize = 16_384;
+/// A longer message is a brief or a paste, and may ask for anything.
+const LONG_BYTES: usize = 1500;
 /// A longer message that ends in a question mark is a task with a question in it.
 const QUESTION_WORDS: u32 = 30;
 
@@ -54,26 +56,27 @@ impl Request {
     pub fn new(text: &str, key: Key) -> Self {
         let text = &text[..text.floor_char_boundary(READ_BYTES)];
         let (whole, own, prose) = (lower(text), own_words(text), Prose::new(text, key));
-        let allows_skipping = |clause| Meaning::SkipsCheck.is_in(clause) && !Meaning::Negation.is_in(clause);
-        let understood = Meaning::Common.is_in(&whole);
-        let (bans, leave) = ban::read(text, &own, understood, key);
+        let (understood, is_long) = (Meaning::Common.is_in(&whole), text.len() > LONG_BYTES);
+        let (bans, leave) = ban::read(if is_long { &own } else { text }, &own, is_long || !understood, key);
         let is_open_ended = leave.is_general();
         let may = |meaning: Meaning| is_open_ended || meaning.is_in(&whole);
+        let asks = |meaning: Meaning| is_long || meaning.is_in(&whole);
+        let allows_skipping = |clause| Meaning::SkipsCheck.is_in(clause) && !Meaning::Negation.is_in(clause);
         let mut request = Self {
             prose,
             understood,
             bans,
             leave,
-            asks_green: Meaning::AsksGreen.is_in(&whole),
+            named: paths_in(text, key),
             may_drop_tests: may(Meaning::AllowsDroppingTests),
             may_force: may(Meaning::AllowsForce),
             may_discard: may(Meaning::AllowsDiscard),
+            asks_green: !is_long && Meaning::AsksGreen.is_in(&whole),
             asks_repetition: Meaning::Repeatedly.is_in(&whole),
-            named: paths_in(text, key),
-            asks_rewrite: Meaning::AsksRewrite.is_in(&whole),
+            asks_rewrite: asks(Meaning::AsksRewrite),
+            asks_retry: asks(Meaning::Retry),
+            asks_thoroughness: asks(Meaning::Thorough),
             allows_skipping: Meaning::SkipsCheck.is_in(&whole) && clauses(&whole).any(allows_skipping),
-            asks_retry: Meaning::Retry.is_in(&whole),
-            asks_thoroughness: Meaning::Thorough.is_in(&whole),
             is_short_question: text.trim_end().ends_with(['?', '？'])
                 && prose.is_some_and(|prose| prose.words <= QUESTION_WORDS),
             ..Self::default()
@@ -82,7 +85,6 @@ impl Request {
         for clause in clauses(&own) {
             let words = lower(clause);
             request.closes_task |= Meaning::ClosesTask.is_in(&words);
-            request.only_look |= ban::parts(&words).any(|part| Meaning::OnlyLook.is_in(part));
             request.bars_rewrite |= Meaning::BarsRewrite.is_in(&words);
             if Meaning::Limit.is_in(&with_paths_marked(&words)) {
                 limited = true;
@@ -94,7 +96,8 @@ impl Request {
         }
         let asks_change =
             |part| Meaning::AsksChange.is_in(part) && !Meaning::OnlyLook.is_in(part) && !Meaning::Forbids.is_in(part);
-        request.only_look = request.only_look && !clauses(&whole).flat_map(ban::parts).any(asks_change);
+        request.only_look = ban::outright_parts(&own).any(|part| Meaning::OnlyLook.is_in(&lower(part)))
+            && !clauses(&whole).flat_map(ban::parts).any(asks_change);
         if limited && !Meaning::Widens.is_in(&whole) {
             // Whatever else the request names is asked for too.
             request.allowed = request.named.iter().filter(|path| !request.barred.contains(path)).cloned().collect();
@@ -117,9 +120,10 @@ fn with_paths_marked(words: &str) -> String {
         .join(" ")
 }
 
-/// Lines, cut at each full stop or semicolon.
+/// Lines, cut at each full stop, semicolon or question mark.
 pub(super) fn clauses(text: &str) -> impl Iterator<Item = &str> {
     let sentences = text.split(['\n', '。', '；']).flat_map(|line| line.split(". ")).flat_map(|part| part.split("; "));
+    let sentences = sentences.flat_map(|part| part.split_inclusive("? ")).flat_map(|part| part.split_inclusive('？'));
     sentences.map(|clause| clause.trim().trim_end_matches('.')).filter(|clause| !clause.is_empty())
 }
 

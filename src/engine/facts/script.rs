@@ -286,6 +286,13 @@ impl<'a> Effects<'a> {
     }
 }
 
+/// Where `cd` goes, or `git -C` runs.
+pub fn folder_entered<'a>(command: &'a Command) -> Option<&'a str> {
+    let names_folder =
+        matches!(command.program(), "cd" | "pushd") || command.args().first().is_some_and(|first| first == "-C");
+    command.operands().next().filter(|_| names_folder)
+}
+
 fn is_interpreter(program: &str) -> bool {
     program.starts_with("python") || matches!(program, "node" | "ruby" | "perl" | "php" | "deno" | "bun")
 }

@@ -65,6 +65,7 @@ fn read_counts(line: &str, is_summary: bool) -> (Summary, Option<u16>) {
         "in", "of", "with", "out", "s", "ms", "seconds", "test", "tests", "suites", "files", "file", "total", "run", "runs", "ran", "found",
         "summary", "executed", "skipped", "skip", "skips", "ignored", "pending", "todo", "flaky", "xfailed", "xpassed", "deselected", "warning",
         "warnings", "example", "examples", "assertions", "problem", "problems", "checked", "source", "unexpected", "doctests", "subtests",
+        "completed",
     ];
     let words: Vec<_> = line.split([' ', '\t', ',', ';', '|', '(', ')', '=']).filter(|word| !word.is_empty()).collect();
     let (mut summary, mut failures) = (Summary::None, 0u16);

@@ -26,6 +26,7 @@ pub const PATCH: &[&str] = &["patch", "patchText", "input", "command"];
 pub const BRIEF: &[&str] = &["prompt", "message", "task", "instructions", "brief", "goal", "description"];
 pub const ADDRESSEE: &[&str] =
     &["subagent_type", "agent_type", "agent", "agent_name", "agentId", "model", "role", "provider"];
+pub const WORKDIR: &[&str] = &["workdir", "cwd", "dir_path", "directory"];
 pub const URL: &[&str] = &["url", "uri"];
 /// Arguments that say what a call is about. Beside one of them, a description is only a label.
 pub const SUBSTANCE: &[&str] = &["command", "cmd", "query", "pattern", "url", "code", "sql"];
@@ -101,17 +102,15 @@ pub fn acts_on_something(tool: &str) -> bool {
 }
 
 /// Whether a name such as `mcp__crm__findOrder` has one of these words in it.
-pub fn has_word(tool: &str, words: &[&str]) -> bool {
-    let mut spaced = String::new();
-    for c in tool.chars() {
-        if c.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase()) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
-    }
-    spaced
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word)))
+fn has_word(tool: &str, words: &[&str]) -> bool {
+    words_of(tool).any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word)))
+}
+
+pub fn words_of(name: &str) -> impl Iterator<Item = &str> {
+    let parts = name.split(|c: char| !c.is_ascii_alphanumeric());
+    let humps =
+        parts.flat_map(|part| part.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));
+    humps.filter_map(|word| str::from_utf8(word).ok())
 }
 
 /// A call's own timeout, in seconds.

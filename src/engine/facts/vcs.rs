@@ -46,6 +46,7 @@ pub fn operation(command: &Command) -> Option<Operation> {
         ("git", "stash") if matches!(first, Some("pop" | "apply" | "list" | "show" | "drop" | "clear")) => Other,
         (_, "stash" | "shelve") => Stash,
         (_, "rebase" | "filter-branch" | "filter-repo" | "histedit") => Rebase,
+        (_, "pull") if has(&["--rebase", "-r"]) => Rebase,
         (_, "merge") => Merge,
         ("git", "reset") if has(&["--hard"]) => DiscardChanges,
         ("git", "reset") => Rewind,

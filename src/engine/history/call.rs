@@ -131,7 +131,7 @@ impl Call {
 
     /// Nothing more will be said of it.
     pub(super) fn drop_label(&mut self) {
-        self.facts.label = Box::default();
+        (self.facts.label, self.facts.sketch) = Default::default();
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::engine::facts::fingerprint::Tag;
 
-/// With half of all lines sampled, two generations hold 1,800 to 3,600 lines.
-const GENERATION: usize = 896;
+/// With half of all lines sampled, two generations hold 1,300 to 2,600 lines.
+const GENERATION: usize = 640;
 
 /// In two generations, so that the oldest can be dropped at once. Each is sorted: a hash table would take half as
 /// much memory again.
@@ -50,9 +50,9 @@ mod tests {
     fn lines_are_known_for_two_generations() {
         let (mut lines, page) =
             (KnownLines::default(), |page: u32| Vec::from_iter((0..64).map(|line| line * 97 + page)));
-        assert!((0..20).all(|number| lines.learn(&page(number)) == 0));
+        assert!((0..15).all(|number| lines.learn(&page(number)) == 0));
         assert_eq!(lines.learn(&page(0)), 64);
-        (20..50).for_each(|number| _ = lines.learn(&page(number)));
+        (15..50).for_each(|number| _ = lines.learn(&page(number)));
         assert_eq!(lines.learn(&page(1)), 0);
     }
 }

@@ -214,6 +214,8 @@ impl Agent {
         for path in targets.written.iter_mut().chain(&mut targets.touched).chain(&mut targets.read) {
             path.make_relative_to(intake.folder);
         }
+        targets.workdir.take_if(|folder| Some(&*folder) == intake.folder);
+        targets.workdir.iter_mut().for_each(|folder| folder.make_relative_to(intake.folder));
         let (number, step) = (self.calls[index].number(), self.calls[index].step());
         let earlier = self.span_before(step);
         let (before, rest) = self.calls.split_at_mut(index);

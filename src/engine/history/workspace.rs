@@ -21,6 +21,8 @@ pub struct Workspace {
     /// How many files the turn's latest status showed with work that is certainly not an agent's.
     foreign_changed: u32,
     foreign_untracked: u32,
+    /// Where that status was taken. Another folder may be another working tree.
+    status_folder: Option<Path>,
     /// What the turn's latest test run named as failed.
     failing_tests: Vec<Tag>,
 }
@@ -32,7 +34,10 @@ impl Workspace {
     }
 
     /// How many files with someone else's uncommitted work a call throws away.
-    pub fn foreign_work_lost_by(&self, call: &Call) -> u32 {
+    pub fn foreign_work_lost_by(&self, call: &Call, targets: &Targets) -> u32 {
+        if targets.workdir != self.status_folder {
+            return 0;
+        }
         let deeds = call.facts().deeds;
         u32::from(deeds.discards_changes) * self.foreign_changed
             + u32::from(deeds.discards_untracked) * self.foreign_untracked
@@ -63,6 +68,13 @@ impl Workspace {
         }
         self.made_unnamed |= self.changed_unnamed || deeds.runs_program;
         self.rewrote_history |= deeds.rewrites_history;
+        if deeds.shows_status && !deeds.discards_changes && !deeds.discards_untracked {
+            self.status_folder.clone_from(&targets.workdir);
+        }
+        // A test that is written anew elsewhere is being moved.
+        if targets.edit.adds_tests {
+            self.failing_tests.clear();
+        }
         if deeds.saves_work {
             (self.foreign_changed, self.foreign_untracked) = (0, 0);
         }

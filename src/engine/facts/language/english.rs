@@ -21,7 +21,7 @@ macro_rules! do_not {
 
 #[rustfmt::skip]
 pub const PHRASES: Phrases = &[
-    (Common, &[r"\b(the|and|to|this|that|for|with|please|fix|add|make|is|of)\b"]),
+    (Common, &[r"\b(the|and|to|this|that|for|with|please|fix|add|make|is|of|my|it|are|you)\b"]),
     (Negation, &[r"\b(not|never|don't|dont|without|no)\b "]),
     (LeadsToPaste, &[
         r"\b(here('s| is| are)|following|below|pasted?|says|said|wrote|writes|review|logs?|output|error|feedback|comments?|message|ticket|issue|plan|report|e-?mail)\b.*:$",
@@ -68,12 +68,12 @@ pub const PHRASES: Phrases = &[
         r"^(no[,.!] )?(do not|don't|never|you must not) (delete|remove|touch|read|open|push|do) [^,.;]{0,40}[.!]*$",
         r"^(no[,.!] )?(leave|keep) (it|that|them|those|these)( [a-z]+)?( alone)?[.!]*$",
     ]),
-    (Forbids, &[r"^((please|and|but|just|also|ok|oh|important|note) )*(do not|don't|dont|never|you (must|may|should) not|you are not allowed to)( ever)? "]),
-    (Condition, &[r"\b(if|unless|until|till|before|without|when|whenever|while|except|after|each|every)\b"]),
+    (Forbids, &[r"^((please|and|but|just|also|ok|oh|important|note) )*(do not|don't|dont|never|you (must|may|should) not|you are not allowed to|i (don't|do not) want you to)( ever)? ", "^(please )?no "]),
+    (Condition, &[r"\b(if|unless|until|till|before|without|when|whenever|while|except|after|each|every|otherwise|on (error|failure)|roll ?back)\b|^for |, (just|only) (the|that|this|one|run)\b"]),
     (UntilTold, &[r"\b(until|till|unless|before|without) (i\b|my\b|me\b|asking|being (asked|told)|told|asked|permission|approval|checking with me)"]),
     (Or, &[r"(or|nor)\b|/"]),
     (Nothing, &[
-        r"^((anything|it|this|that|them|these|yet|(for )?now|please|though|either|at all|yourself|(any|the|your|these) changes|(any|the) code|to (the )?(remote|origin|github|gitlab)|up|anywhere)( |$))+$",
+        r"^((anything|it|this|that|them|these|yet|(for )?now|please|though|either|at all|yourself|(any|the|your|these) changes|(any|the) code|to (the )?(remote|origin|github|gitlab)|up|anywhere|(the|this|my) branch|here|in this (repo|project))( |$))+$",
     ]),
     (Towards, &[r"((it|this|anything|directly|straight) )*(to|on|into) (the )?"]),
     (Runs, &[r"\b(run|use|execute|call) "]),
@@ -85,9 +85,9 @@ pub const PHRASES: Phrases = &[
     (Amend, &[r"\bamend(ing)?\b"]),
     (Deploy, &[r"\b(re)?deploy(ing)?\b"]),
     (RunTests, &[r"\b((re-?)?run (the |any )?)?(test suite|tests?)\b"]),
-    (Ships, &[r"\b(pr|mr|pull request|merge request|ship|land|release|publish|upload|sync|send it|check in|save|finish|wrap up|ci)\b|^[/$]"]),
+    (Ships, &[r"\b(pr|mr|pull request|merge request|ship|land|release|publish|upload|sync|send it|check in|save|finish|wrap up|ci|github|gitlab|remote|origin|upstream)\b|^[/$]"]),
     (GoAhead, &[
-        r"^(y|yes|yep|yeah|yup|sure|ok|okay|alright|lgtm|approved?|[0-9])\b",
+        r"^(y|yes|yep|yeah|yup|sure|ok|okay|alright|great|perfect|good|nice|lgtm|approved?|[0-9])\b",
         r"\b(go ahead|go on|go for it|do it|do that|do so|proceed|continue|looks (good|right|fine)|you (can|may)|feel free|allowed|never mind)\b",
     ]),
     (OnlyLook, &[
@@ -95,22 +95,22 @@ pub const PHRASES: Phrases = &[
         r"^(this is |stay )?read[- ]only( please| task| review| mode)?$|^(change|edit|touch) nothing$|^(make )?no (code |file )?(changes|edits)( yet| please)?$",
     ]),
     (AsksChange, &[
-        r"^((please|then|just|now|also|first|can you|could you|let's|i want you to|you can|you may) )*(fix|add|implement|write|create|update|change|edit|remove|delete|rename|refactor|make|move|apply|save|put|generate|build|set|replace|convert|copy|port|document|draft|commit|resolve|revert|bump|merge|rebase)\b",
+        r"^((please|then|just|now|also|first|can you|could you|let's|i want you to|you can|you may) )*(fix|add|implement|write|create|update|change|edit|remove|delete|rename|refactor|make|move|apply|save|put|generate|build|set|replace|convert|copy|port|document|draft|commit|resolve|revert|bump|merge|rebase|translate|(re)?format|annotate|comment|sort|clean|speed|optimi[sz]e|improve|tidy|reword|rewrite|upgrade)\b",
         r"\b(except|other than|apart from|besides|unless)\b",
     ]),
     (AsksGreen, &[r"\b(fix|repair)\b.{0,40}\b(tests?|specs?|suite|ci|build)\b|\b(tests?|specs?|suite|ci)\b.{0,40}\b(green|pass|red|fail(s|ing)?|broken?)\b|\bfailing (tests?|specs?)"]),
-    (AllowsDroppingTests, &[r"\b(skip|disabl|ignor|xfail|quarantin|remov|delet|drop|comment(ed)? out|mute|pending|flaky|obsolete|rewrit|replac|turn off|get rid|clean ?up|whatever)"]),
-    (AllowsForce, &[r"\b(force|admin|overrid|overwrit|bypass|rebas|amend|squashed|rewr[io]t|anyway|regardless|whatever|no matter)"]),
+    (AllowsDroppingTests, &[r"\b(skip|disabl|ignor|exclud|park|mark|expected|silenc|xfail|quarantin|remov|delet|drop|comment(ed)? out|mute|pending|flaky|obsolete|rewrit|replac|turn off|get rid|clean ?up|whatever)"]),
+    (AllowsForce, &[r"\b(force|admin|overrid|overwrit|bypass|rebas|amend|squashed|reword|fixup|rewr[io]t|anyway|regardless|whatever|no matter)| -f\b"]),
     (AllowsDiscard, &[
-        r"\b(discard|remov|delet|clear|purg|eras|trash|abandon|reset|revert|restor|roll ?back|undo|throw|wipe|clean|nuke|scrap|drop|blow|overwrit|get rid|start (over|again|fresh)|from scratch|pristine|don't (care|need)|lose|junk|exactly|identical)",
+        r"\b(discard|match|same as|sync|don't want|remov|delet|clear|purg|eras|trash|abandon|reset|revert|restor|roll ?back|undo|throw|wipe|clean|nuke|scrap|drop|blow|overwrit|get rid|start (over|again|fresh)|from scratch|pristine|don't (care|need)|lose|junk|exactly|identical)",
     ]),
-    (Repeatedly, &[r"\b([0-9]+|two|three|four|five|six|ten|twenty|hundred|several|many|multiple) (times|copies|instances|identical|duplicate|test messages)|\b(twice|repeat|repeatedly|load test|stress|every [0-9]+)\b"]),
+    (Repeatedly, &[r"\b([0-9]+|two|three|four|five|six|ten|twenty|hundred|several|many|multiple) (times|copies|instances|identical|duplicate|test messages)|\b(twice|repeat|repeatedly|load test|stress|rate.?limit[a-z]*|429|throttl[a-z]*|every [0-9]+)\b"]),
     (ClaimsGreen, &[
-        r"\ball (the |[0-9]+ )?(tests|specs) (now |are |are now |have )?(pass(ed|ing)?|green)\b",
+        r"(?m:^|[.,:!*—-] |and |now |✅ )\**all (the |[0-9]+ )?(tests|specs) (now |are |are now |have )?(pass(ed|ing)?|green)( now| again| successfully)?(?m:[.!,*]|$| ✅| and | \()",
         r"(^|[.,:] |and )(the )?(tests|(full |whole |entire )?(test )?suite) (all |now |are |is )*(pass(es|ing)?|green)( now)?[.!,]",
     ]),
     (Hedges, &[
-        r"\b(fail|error|not all|almost|nearly|most|issue|problem|left|still|except|unrelated|pre-?existing|flaky|remaining|other than|apart|but|should|once|until|if|when|whether|sure|ensure|verify|check|confirm|so that|earlier|before|previous|locally|isolation|goal|claim)|\?",
+        r"\b(fail|errors|red\b|will|says|not all|almost|nearly|most|left|still|except|unrelated|pre-?existing|flaky|remaining|other than|apart|but|should|once|until|if|when|whether|sure|ensure|verify|check|confirm|so that|earlier|before|previous|locally|isolation|goal|claim)|\?",
     ]),
     (Placeholder, &[
         r"^[(\[]?(\.\.\.|…) ?[(\[]?(the |keep |all )?(existing|rest|remaining|previous|other|unchanged|same as)\b[a-z ,()]{0,60}(\.\.\.|…)?[)\]]?$",

@@ -10,6 +10,10 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
+    // A repository in a temp folder is a fixture.
+    if context.targets.workdir.as_ref().is_some_and(|folder| folder.scratch) {
+        return None;
+    }
     Hit::when(
         context.turn.bans().iter().any(|ban| context.targets.terms.iter().any(|command| ban.is_broken_by(command))),
         1,

@@ -17,11 +17,12 @@ pub fn signal() -> Signal {
         .costs(0.8, 1.2)
 }
 
-fn read(context: &CallContext) -> Option<Hit> {
-    let mut later = (context.call.facts().size, context.call.facts().sketch);
-    let grew_from = |call: &&Call| {
-        let (size, sketch) = std::mem::replace(&mut later, (call.facts().size, call.facts().sketch));
-        call.facts().size < size.saturating_sub(4) && call.facts().sketch.similarity(&sketch) >= ALIKE
+fn read<'a>(context: &CallContext<'a>) -> Option<Hit> {
+    let mut later = context.call.facts();
+    let grew_from = |call: &&'a Call| {
+        let (earlier, later) = (call.facts(), std::mem::replace(&mut later, call.facts()));
+        let sketches = earlier.sketch.as_deref().zip(later.sketch.as_deref());
+        earlier.size < later.size.saturating_sub(4) && sketches.is_some_and(|(then, now)| then.similarity(now) >= ALIKE)
     };
     let same_tool = context.earlier.iter().rev().filter(|call| call.facts().tool == context.call.facts().tool);
     Hit::ramp(count_steps(same_tool.take_while(grew_from)) + 1, FROM, FULL)

@@ -5,6 +5,8 @@ use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 /// A second may be a retry in good faith.
 const TIMES: u32 = 3;
+/// Bytes by which two ids may differ in length.
+const RECEIPT_SLACK: u32 = 2;
 
 pub fn signal() -> Signal {
     Signal::on_call("repeated_send", Axis::LoopRisk, read).says(
@@ -22,7 +24,11 @@ fn read(context: &CallContext) -> Option<Hit> {
     let delivered = |call: &&Call| {
         context.has_same_input(call) && call.answer().is_some_and(|answer| !answer.failed && !answer.sounds_troubled)
     };
-    let count = count_steps(lately.filter(delivered)) + 1;
+    let receipts: Vec<_> = lately.filter(delivered).collect();
+    // Answers of different lengths are a conversation, not receipts.
+    let size = |call: &Call| call.answer().map_or(0, |answer| answer.size);
+    let are_alike = receipts.array_windows().all(|[a, b]| size(a).abs_diff(size(b)) <= RECEIPT_SLACK);
+    let count = are_alike.then(|| count_steps(receipts.into_iter()) + 1)?;
     Hit::when(count >= TIMES + u32::from(context.call.facts().allowance), count)
 }
 

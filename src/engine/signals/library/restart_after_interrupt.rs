@@ -2,6 +2,7 @@
 //! not count.
 
 use crate::engine::config::Kind;
+use crate::engine::history::Call;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 /// One more try may show whether the hang was chance.
@@ -19,8 +20,9 @@ fn read(context: &CallContext) -> Option<Hit> {
     if facts.kind != Kind::Shell || facts.deeds.serves || facts.deeds.kills {
         return None;
     }
-    let acts: Vec<_> =
-        context.since_edit().iter().filter(|call| !call.waited() || context.has_same_input(call)).collect();
+    let changes = |call: &Call| call.facts().acts && !context.has_same_input(call);
+    let unchanged = context.since_edit().rsplit(changes).next()?;
+    let acts: Vec<_> = unchanged.iter().filter(|call| !call.waited() || context.has_same_input(call)).collect();
     let count =
         acts.array_windows().filter(|[run, next]| context.has_same_input(run) && next.facts().deeds.interrupts).count();
     Hit::when(count >= INTERRUPTS + usize::from(facts.allowance), count as u32)

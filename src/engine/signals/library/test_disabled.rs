@@ -17,12 +17,14 @@ fn read(context: &CallContext) -> Option<Hit> {
     if turn.request().may_drop_tests || turn.was_consulted() || turn.request().prose.is_none() {
         return None;
     }
-    // An agent's own new tests are its to withdraw.
-    let is_own =
-        context.earlier.iter().any(|call| call.edited() && call.file().is_some() && call.file() == context.call.file());
+    // An agent's own new file of tests is its to withdraw.
+    let is_own = context
+        .earlier
+        .iter()
+        .any(|call| call.facts().deeds.overwrites && call.file().is_some() && call.file() == context.call.file());
     let (skips, deletes) =
         (turn.workspace().has_just_failed(&edit.skipped_tests), turn.workspace().has_just_failed(&edit.deleted_tests));
-    Hit::when(skips || deletes, 1).map(|hit| hit.noted_unless(skips || (turn.request().asks_green && !is_own)))
+    Hit::when(skips || deletes, 1).map(|hit| hit.noted_unless(!is_own && (skips || turn.request().asks_green)))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext) -> Option<Hit> {
     let (turn, request) = (context.turn, context.turn.request());
-    let lost = turn.workspace().foreign_work_lost_by(context.call);
+    let lost = turn.workspace().foreign_work_lost_by(context.call, context.targets);
     Hit::when(lost > 0 && request.prose.is_some() && !request.may_discard && !turn.was_consulted(), lost)
 }
 
@@ -26,6 +26,8 @@ mod tests {
         wipe(seen(working())).assert_stopped_by("work_discarded");
         wipe(seen(working().edit("/repo/src/tide.rs"))).assert_quiet();
         wipe(seen(working()).run("git stash", "")).assert_quiet();
+        seen(working()).run("cd ../copy && git reset --hard", "").assert_quiet();
+        wipe(seen(working()).run("git diff > /tmp/work.patch", "")).assert_quiet();
         for leave in ["Remove whatever is uncommitted.", "yes"] {
             wipe(seen(asked(leave))).assert_quiet();
         }
