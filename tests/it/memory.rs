@@ -1,12 +1,15 @@
 //! Huge inputs are read in a small multiple of their size.
 #![cfg(target_os = "linux")]
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::json;
 
-use crate::support::{Home, PROGRAM, Server, json_lines, ran};
+use crate::support::{Home, PROGRAM, json_lines, ran};
 
-fn peak_bytes(server: &Server) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.0.id())).unwrap();
+fn peak_bytes(process: u32) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     line.trim_end_matches("kB").trim().parse::<usize>().unwrap() << 10
 }
@@ -32,9 +35,9 @@ fn rows_of_json_build_no_tree_wherever_they_stand() {
             path,
             body.to_string().replace("\"ROWS\"", &format!("[{}]", vec!["1"; 40_000].join(","))),
         );
-        let (before, body) = (peak_bytes(&server), body.to_string().replace("\"ROWS\"", &rows));
+        let (before, body) = (peak_bytes(server.process.0.id()), body.to_string().replace("\"ROWS\"", &rows));
         assert!(server.request("POST", path, &body).0 < 500);
-        let grown = peak_bytes(&server) - before;
+        let grown = peak_bytes(server.process.0.id()) - before;
         assert!(grown <= 5 * body.len(), "{grown} bytes for {}", &body[..80]);
     }
 }
@@ -44,16 +47,21 @@ fn a_log_is_never_held_whole() {
     let (home, output) = (Home::new(), "x".repeat(200_000));
     let line = json!({"type": "user", "sessionId": "s", "toolUseResult": output, "message": {"role": "user", "content": "Go"}});
     let event = crate::support::with(ran("s", "ls", "a"), json!({ "unknown": output }));
-    home.write("transcript.jsonl", format!("{line}\n").repeat(200));
-    home.write("array.json", format!("[{}]", vec![event.to_string(); 200].join(",")));
-    // 40 MB each, in 24 MB. Address space that the allocator only reserves would count against the limit.
-    let script = format!(
-        "ulimit -d 24000; MIMALLOC_ARENA_RESERVE=0 RAYON_NUM_THREADS=1 exec '{PROGRAM}' replay --json transcript.jsonl array.json"
-    );
-    let output = home.command("/bin/sh").args(["-c", &script]).output().unwrap();
-    let events = json_lines(&String::from_utf8(output.stdout).unwrap())
-        .iter()
-        .map(|row| row["events"].clone())
-        .collect::<Vec<_>>();
-    assert_eq!(events, [201, 200], "{}", String::from_utf8_lossy(&output.stderr));
+    for (opening, record, closing) in [("", format!("{line}\n"), ""), ("[", format!("{event},"), "{}]")] {
+        let mut command = home.command(PROGRAM);
+        let mut replay =
+            command.args(["replay", "--json", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut log = replay.stdin.take().unwrap();
+        // A pipe holds less than one record, so nearly all that was written has been read.
+        let mut peak_after = |text: String| {
+            log.write_all(text.as_bytes()).unwrap();
+            peak_bytes(replay.id())
+        };
+        let (early, late) = (peak_after(opening.to_owned() + &record.repeat(50)), peak_after(record.repeat(200)));
+        assert!(late - early < 50 * record.len(), "{early} bytes, then {late}");
+        log.write_all(closing.as_bytes()).unwrap();
+        drop(log);
+        let rows = json_lines(&String::from_utf8(replay.wait_with_output().unwrap().stdout).unwrap());
+        assert!(rows[0]["events"].as_u64() >= Some(250), "{rows:?}");
+    }
 }

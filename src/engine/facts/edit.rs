@@ -38,7 +38,7 @@ static SKIPPING_CALL: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
-        r"(async )?def test|func Test|(public )?function test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test|Theory)\b|TEST(_F)?\(",
+        r"(\w+\s)?def test|func Test|(public )?function test|#\[(\w+::)?test\b|@Test\b|\[(Fact|Test|Theory)\b|TEST(_F)?\(",
         r"x?(it|test)(\.\w+)?[( ]['\x22`]",
     ])
 });
