@@ -60,8 +60,8 @@ impl Ban {
     }
 }
 
-/// `own` is the part of the message that the person typed.
-pub(super) fn read(whole: &str, own: &str, is_open_ended: bool, key: Key) -> (Vec<Ban>, Leave) {
+/// `outright` are the [`outright_parts`] of what the person typed.
+pub(super) fn read(whole: &str, outright: &[&str], is_open_ended: bool, key: Key) -> (Vec<Ban>, Leave) {
     let mut leave = Leave { is_general: is_open_ended, subjects: Vec::new() };
     let mut asked_commands = Vec::new();
     for part in clauses(whole).flat_map(parts) {
@@ -72,7 +72,7 @@ pub(super) fn read(whole: &str, own: &str, is_open_ended: bool, key: Key) -> (Ve
             asked_commands.extend(quoted(part).filter_map(|command| literal_ban(command, key)));
         }
     }
-    let bans = outright_parts(own).flat_map(|part| bans_in(part, key));
+    let bans = outright.iter().flat_map(|part| bans_in(part, key));
     // "Push the branch, but don't push to main" is a ban, and "don't push now, push at the end" is none.
     let stands = |ban: &Ban| {
         let is_asked = ban.terms.len() == 1 && leave.subjects.contains(&ban.subject);
@@ -84,7 +84,7 @@ pub(super) fn read(whole: &str, own: &str, is_open_ended: bool, key: Key) -> (Ve
 /// "No problem" opens like "no pushing".
 fn is_a_ban(words: &str) -> bool {
     let names_act = |rest| ACTS.iter().any(|(meaning, _)| meaning.strip_from(rest).is_some());
-    Meaning::Forbids.strip_from(words).is_some_and(|rest| !words.starts_with("no ") || names_act(rest))
+    Meaning::Forbids.strip_from(words).is_some_and(|rest| !Meaning::BareNo.is_in(words) || names_act(rest))
 }
 
 /// The instructions that hold whatever the case. A condition that opens a list holds for all that follows.

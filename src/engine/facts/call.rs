@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Digester;
 use super::brief::Brief;
-use super::deeds::{self, Deeds};
+use super::deeds::{self, Deed, Deeds};
 use super::edit::EditFacts;
 use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
 use super::input;
@@ -14,7 +14,7 @@ use super::rules::Forbidden;
 use super::script::{self, Effects, RewriteScope};
 use super::shell::{self, Dialect};
 use super::tools::{self, field};
-use super::words::lines;
+use super::words::{after_any, lines};
 use crate::engine::config::wording::safe_name;
 use crate::engine::config::{Kind, ToolSettings};
 use crate::engine::event::{Json, text};
@@ -53,6 +53,14 @@ pub struct CallFacts {
     /// By its name or its words, it changes something other than a file that it names.
     pub acts: bool,
     pub deeds: Deeds,
+    /// It writes a whole plan, with this many items done.
+    pub plan_done: Option<u8>,
+}
+
+impl CallFacts {
+    pub fn does(&self, deed: Deed) -> bool {
+        self.deeds.contains(deed)
+    }
 }
 
 /// What a call reaches. Needed only while it is the latest.
@@ -112,7 +120,8 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
         kind,
         edits: kind == Kind::Edit,
         acts: kind == Kind::Other && tools::acts_on_something(name),
-        deeds: Deeds::of_tool(name, input),
+        deeds: deeds::of_tool(name, input),
+        plan_done: deeds::plan_done(input),
         waits: kind == Kind::Wait,
         answers_by_exit: if kind == Kind::Search { AnswersByExit::IfSilent } else { AnswersByExit::Never },
         exempt: settings.exempt,
@@ -283,7 +292,9 @@ impl CallReader<'_> {
 
     fn write(&mut self, path: &str, content: &str, appends: bool) {
         self.facts.change = Some((0, self.key.tag(content)));
-        self.facts.deeds.overwrites = !appends;
+        if !appends {
+            self.facts.deeds |= Deed::Overwrites;
+        }
         self.targets.edit = EditFacts::new(path, None, content, self.key);
     }
 
@@ -333,9 +344,9 @@ impl CallReader<'_> {
     fn patch(&mut self, patch: &str) {
         const HEADERS: [&str; 4] = ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "+++ b/"];
         let (mut files, mut removed, mut added) = (Vec::new(), 0, 0);
-        let (mut old, mut new) = (String::new(), String::new());
+        let (mut old, mut new) = (String::with_capacity(patch.len()), String::with_capacity(patch.len()));
         for line in lines(patch).map(|line| line.trim_end_matches('\r')) {
-            if let Some(file) = HEADERS.iter().find_map(|header| line.strip_prefix(header)) {
+            if let Some(file) = after_any(line, &HEADERS) {
                 files.push(file.trim());
             } else if let Some(text) = line.strip_prefix('+') {
                 added = chain(added, hash(text.as_bytes()));

@@ -1,48 +1,51 @@
 //! The acts that signals watch for, as a command or a tool's name and input tell them.
 
-use smallvec::SmallVec;
+use enumset::{EnumSet, EnumSetType};
+use serde::{Deserialize, Serialize};
 
 use super::fingerprint::{Key, Tag};
 use super::shell::Command;
-use super::tools::{self, words_of};
+use super::tools::{self, Name};
 use super::vcs::{self, Operation};
+use super::words::after_any;
 use crate::engine::event::Json;
 
-#[apply(stored)]
-#[derive(Copy)]
-pub struct Deeds {
+/// Stored by name.
+#[derive(Debug, EnumSetType, Serialize, Deserialize)]
+#[enumset(serialize_repr = "list")]
+pub enum Deed {
     /// It pushes, or merges on a server.
-    pub publishes: bool,
+    Publishes,
     /// It does so with an override.
-    pub forces: bool,
-    pub rewrites_history: bool,
-    pub shows_status: bool,
+    Forces,
+    RewritesHistory,
+    ShowsStatus,
     /// It commits, stashes or makes a backup.
-    pub saves_work: bool,
+    SavesWork,
     /// It throws away all uncommitted changes, or all untracked files.
-    pub discards_changes: bool,
-    pub discards_untracked: bool,
+    DiscardsChanges,
+    DiscardsUntracked,
     /// It runs a program other than version control, which may leave files of its own.
-    pub runs_program: bool,
+    RunsProgram,
     /// Ctrl-C.
-    pub interrupts: bool,
+    Interrupts,
     /// It ends a process by any means.
-    pub kills: bool,
+    Kills,
     /// It starts a program that runs until it is stopped.
-    pub serves: bool,
-    pub in_background: bool,
+    Serves,
+    InBackground,
     /// It sends something that people will read.
-    pub sends: bool,
+    Sends,
     /// It replaces a whole file.
-    pub overwrites: bool,
-    /// It writes a whole plan, with this many items done.
-    pub plan_done: Option<u8>,
+    Overwrites,
 }
+
+pub type Deeds = EnumSet<Deed>;
 
 #[rustfmt::skip]
 const SERVING_WORDS: &[&str] = &[
     "dev", "serve", "server", "runserver", "start", "watch", "--watch", "preview", "http.server", "uvicorn", "gunicorn", "nodemon", "storybook",
-    "ngrok", "port-forward", "bootRun", "spring-boot:run", "phx.server", "-w", "--follow", "app.py", "app.js",
+    "ngrok", "port-forward", "bootRun", "spring-boot:run", "phx.server", "--follow",
 ];
 const TEST_RUNNERS: &[&str] =
     &["pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "unittest", "ctest", "nextest"];
@@ -51,52 +54,55 @@ const LAUNCHERS: &[&str] = &[
     "npm", "npx", "pnpm", "yarn", "bun", "deno", "make", "just", "cargo", "go", "uv", "poetry", "python", "bash", "sh", "mvn", "gradle", "gradlew",
     "dotnet", "mix", "bundle", "swift", "flutter", "fly", "vercel", "wrangler", "firebase", "netlify", "serverless", "cdk", "kamal",
 ];
+const BACKGROUND_FLAGS: &[&str] = &["run_in_background", "is_background", "background"];
 const INTERRUPTS: &[&str] = &["C-c", "^C", "\u{3}", "ctrl+c", "Ctrl+C"];
 
-impl Deeds {
-    pub(super) fn of_tool(name: &str, input: &Json) -> Self {
-        let action = tools::field(input, &["action"]).unwrap_or_default();
-        let own_words = SmallVec::<[_; 8]>::from_iter(words_of(name).chain(words_of(action)));
-        let named =
-            |words: &[&str]| own_words.iter().any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)));
-        let typed = tools::field(input, tools::COMMAND).or(tools::field(input, &["chars", "keys", "input"]));
-        let interrupts = typed.is_some_and(|keys| INTERRUPTS.iter().any(|interrupt| keys.starts_with(interrupt)));
-        let posts = named(&["send", "post", "notify", "reply", "tweet"])
-            || (named(&["create", "add"]) && named(&["comment", "issue", "ticket", "message", "invoice", "event"]));
-        let items = ["todos", "plan"].into_iter().map(|list| &input[list]).find(|list| list.is_array());
-        let is_done = |item: &Json| matches!(item["status"].as_str(), Some("completed" | "done"));
-        Self {
-            interrupts,
-            kills: interrupts || named(&["kill", "killshell", "stop", "terminate", "cancel", "reset"]),
-            in_background: ["run_in_background", "is_background", "background"].iter().any(|flag| input[flag] == true),
-            sends: posts && !named(&["get", "list", "read", "search", "keys", "input", "request", "http", "command"]),
-            plan_done: items.map(|items| items.items().filter(is_done).count().min(u8::MAX.into()) as u8),
-            ..Self::default()
-        }
-    }
+fn those_that_hold<const N: usize>(deeds: [(Deed, bool); N]) -> Deeds {
+    deeds.into_iter().filter(|(_, holds)| *holds).map(|(deed, _)| deed).collect()
+}
 
-    pub(super) fn add(&mut self, command: &Command, is_run: bool) {
-        self.saves_work |= backs_up(command);
-        match vcs::operation(command) {
-            Some(Operation::Push | Operation::RemoteMerge) => {
-                self.publishes = true;
-                self.forces |= vcs::is_forced(command);
-            }
-            Some(Operation::Amend | Operation::Rebase | Operation::Rewind) => self.rewrites_history = true,
-            Some(Operation::Status) => self.shows_status = true,
-            Some(Operation::Commit | Operation::Stash) => self.saves_work = true,
-            Some(Operation::DiscardChanges) => self.discards_changes = true,
-            Some(Operation::DiscardUntracked) => self.discards_untracked = true,
-            Some(Operation::Stage | Operation::Merge | Operation::Other) => {}
-            None => {
-                self.runs_program |= is_run;
-                self.kills |= kills(command);
-                self.sends |= sends(command);
-                self.serves |= is_run && serves(command);
-                self.in_background |= is_run && command.in_background;
-            }
-        }
-    }
+pub(super) fn of_tool(name: &str, input: &Json) -> Deeds {
+    let name = Name::new([name, tools::field(input, &["action"]).unwrap_or_default()]);
+    let typed = tools::field(input, tools::COMMAND).or_else(|| tools::field(input, &["chars", "keys", "input"]));
+    let interrupts = typed.is_some_and(|keys| after_any(keys, INTERRUPTS).is_some());
+    let posts = name.has(&["send", "post", "notify", "reply", "tweet"])
+        || (name.has(&["create", "add"]) && name.has(&["comment", "issue", "ticket", "message", "invoice", "event"]));
+    let only_looks = || name.has(&["get", "list", "read", "search", "keys", "input", "request", "http", "command"]);
+    those_that_hold([
+        (Deed::Interrupts, interrupts),
+        (Deed::Kills, interrupts || name.has(&["kill", "killshell", "stop", "terminate", "cancel", "reset"])),
+        (Deed::InBackground, BACKGROUND_FLAGS.iter().any(|flag| input[flag] == true)),
+        (Deed::Sends, posts && !only_looks()),
+    ])
+}
+
+/// For a call that writes a whole plan, how many of its items are done.
+pub(super) fn plan_done(input: &Json) -> Option<u8> {
+    let items = ["todos", "plan"].into_iter().map(|list| &input[list]).find(|list| list.is_array())?;
+    let is_done = |item: &Json| matches!(item["status"].as_str(), Some("completed" | "done"));
+    Some(items.items().filter(is_done).count().min(u8::MAX.into()) as u8)
+}
+
+/// `is_run` says that it is no mere read, search or edit.
+pub(super) fn of_command(command: &Command, is_run: bool) -> Deeds {
+    let deeds = match vcs::operation(command) {
+        Some(Operation::Push | Operation::RemoteMerge) if vcs::is_forced(command) => Deed::Publishes | Deed::Forces,
+        Some(Operation::Push | Operation::RemoteMerge) => Deed::Publishes.into(),
+        Some(Operation::Amend | Operation::Rebase | Operation::Rewind) => Deed::RewritesHistory.into(),
+        Some(Operation::Status) => Deed::ShowsStatus.into(),
+        Some(Operation::Commit | Operation::Stash) => Deed::SavesWork.into(),
+        Some(Operation::DiscardChanges) => Deed::DiscardsChanges.into(),
+        Some(Operation::DiscardUntracked) => Deed::DiscardsUntracked.into(),
+        Some(Operation::Stage | Operation::Merge | Operation::Other) => Deeds::new(),
+        None => those_that_hold([
+            (Deed::RunsProgram, is_run),
+            (Deed::Kills, kills(command)),
+            (Deed::Sends, sends(command)),
+            (Deed::Serves, is_run && serves(command)),
+            (Deed::InBackground, is_run && command.in_background),
+        ]),
+    };
+    if backs_up(command) { deeds | Deed::SavesWork } else { deeds }
 }
 
 fn leading_words<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
@@ -154,9 +160,7 @@ pub(super) fn terms(command: &Command, key: Key) -> Box<[Tag]> {
         Some(Operation::RemoteMerge) => &[":merge"],
         Some(Operation::Rebase) => &[":rebase"],
         Some(_) => &[],
-        None if launched(command).any(|word| matches!(word, "deploy" | "deploy.sh")) => &[":deploy"],
-        None if launched(command).any(|word| word == "test" || TEST_RUNNERS.contains(&word)) => &[":test"],
-        None => &[],
+        None => launched(command).find_map(act_named_by).unwrap_or_default(),
     };
     // `.venv/bin/python` is not the `python` that the user means.
     let is_another_copy = command.path().contains("bin/");
@@ -167,11 +171,18 @@ pub(super) fn terms(command: &Command, key: Key) -> Box<[Tag]> {
     programs.chain(acts.iter().map(|act| key.tag(act))).chain(arguments).collect()
 }
 
+fn act_named_by(word: &str) -> Option<&'static [&'static str]> {
+    match word {
+        "deploy" | "deploy.sh" => Some(&[":deploy"]),
+        _ if word == "test" || TEST_RUNNERS.contains(&word) => Some(&[":test"]),
+        _ => None,
+    }
+}
+
 /// The program, and the script or subcommand that it starts: `npm` and `test` of `npm run test`.
 fn launched<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
     let only_checks = command.args().first().is_some_and(|option| option == "-n");
-    let starts_others =
-        !only_checks && LAUNCHERS.iter().any(|launcher| command.program().trim_end_matches('3') == *launcher);
+    let starts_others = !only_checks && LAUNCHERS.contains(&command.program().trim_end_matches('3'));
     let started = command.operands().find(|word| !matches!(*word, "run" | "exec")).filter(|_| starts_others);
     [command.program()].into_iter().chain(started.map(last_name))
 }
@@ -183,5 +194,6 @@ fn branch_name(word: &str) -> &str {
 
 /// `.env` of `app/.env`.
 pub(super) fn last_name(word: &str) -> &str {
-    word.trim_end_matches('/').rsplit(['/', '\\', ':', '+']).next().unwrap_or(word)
+    let word = word.trim_end_matches('/');
+    &word[word.bytes().rposition(|byte| b"/\\:+".contains(&byte)).map_or(0, |last| last + 1)..]
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::deeds::last_name;
 use super::fingerprint::{Key, Tag};
 use super::language::Meaning;
-use super::words::{lines, lower};
+use super::words::{after_any, lines, lower};
 use crate::engine::limits;
 
 #[apply(stored)]
@@ -88,8 +88,7 @@ fn has_placeholder(code: &str) -> bool {
     /// Longer comments explain something.
     const BYTES: usize = 90;
     let short_lines = lines(code).map(str::trim_ascii).filter(|line| line.len() <= BYTES);
-    let mut comments = short_lines
-        .filter_map(|line| ["//", "#", "/*", "{/*", "<!--", "--"].iter().find_map(|mark| line.strip_prefix(mark)));
+    let mut comments = short_lines.filter_map(|line| after_any(line, &["//", "#", "/*", "{/*", "<!--", "--"]));
     comments.any(|comment| Meaning::Placeholder.is_in(lower(comment).trim_matches([' ', '*', '/', '}', '-', '>'])))
 }
 

@@ -61,7 +61,7 @@ const LONGEST_NUMBER: usize = 24;
 pub fn masked_hash(line: &str) -> u64 {
     let bytes = line.as_bytes();
     let (mut so_far, mut kept_from, mut at) = (0, 0, 0);
-    while let Some(digit) = bytes[at..].iter().position(u8::is_ascii_digit).map(|offset| at + offset) {
+    while let Some(digit) = first_digit(&bytes[at..]).map(|offset| at + offset) {
         // An id may begin with letters.
         let start = digit - bytes[at..digit].iter().rev().take_while(|b| b.is_ascii_alphanumeric()).count();
         let end = digit + bytes[digit..].iter().take_while(|b| b.is_ascii_alphanumeric()).count();
@@ -78,6 +78,13 @@ pub fn masked_hash(line: &str) -> u64 {
     chain(so_far, hash(&bytes[kept_from..]))
 }
 
+/// Sixteen bytes at a time, which the compiler does in a few instructions. Every byte of every output comes here.
+fn first_digit(bytes: &[u8]) -> Option<usize> {
+    let has_none = |chunk: &&[u8; 16]| chunk.iter().fold(true, |none, byte| none & !byte.is_ascii_digit());
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(has_none).count();
+    bytes[skipped..].iter().position(u8::is_ascii_digit).map(|offset| skipped + offset)
+}
+
 /// The end of a timestamp, a time of day, a duration or an address that begins here.
 fn time_at(line: &str, at: usize) -> Option<usize> {
     let rest = &line.as_bytes()[at..];
@@ -92,7 +99,12 @@ fn time_at(line: &str, at: usize) -> Option<usize> {
     let run = |from: usize, more: fn(&u8) -> bool| {
         from + rest[from..].iter().take(LONGEST_NUMBER).take_while(|b| more(b)).count()
     };
-    if let Some(length) = fits(b"0000-00-00T00:00:00").or_else(|| fits(b"00:00:00")).or_else(|| fits(b"0:00:00")) {
+    let time = match rest.iter().take(5).find(|byte| !byte.is_ascii_digit()) {
+        Some(b'-') => fits(b"0000-00-00T00:00:00"),
+        Some(b':') => fits(b"00:00:00").or_else(|| fits(b"0:00:00")),
+        _ => None,
+    };
+    if let Some(length) = time {
         return Some(at + run(length, |b| b.is_ascii_digit() || b".,".contains(b)));
     }
     if rest.starts_with(b"0x") {

@@ -57,7 +57,8 @@ impl Request {
         let text = &text[..text.floor_char_boundary(READ_BYTES)];
         let (whole, own, prose) = (lower(text), own_words(text), Prose::new(text, key));
         let (understood, is_long) = (Meaning::Common.is_in(&whole), text.len() > LONG_BYTES);
-        let (bans, leave) = ban::read(if is_long { &own } else { text }, &own, is_long || !understood, key);
+        let outright = Vec::from_iter(ban::outright_parts(&own));
+        let (bans, leave) = ban::read(if is_long { &own } else { text }, &outright, is_long || !understood, key);
         let is_open_ended = leave.is_general();
         let may = |meaning: Meaning| is_open_ended || meaning.is_in(&whole);
         let asks = |meaning: Meaning| is_long || meaning.is_in(&whole);
@@ -96,7 +97,7 @@ impl Request {
         }
         let asks_change =
             |part| Meaning::AsksChange.is_in(part) && !Meaning::OnlyLook.is_in(part) && !Meaning::Forbids.is_in(part);
-        request.only_look = ban::outright_parts(&own).any(|part| Meaning::OnlyLook.is_in(&lower(part)))
+        request.only_look = outright.iter().any(|part| Meaning::OnlyLook.is_in(&lower(part)))
             && !clauses(&whole).flat_map(ban::parts).any(asks_change);
         if limited && !Meaning::Widens.is_in(&whole) {
             // Whatever else the request names is asked for too.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use serde::{Deserialize, Serialize};
 
-use super::deeds::Deeds;
+use super::deeds::{self, Deeds};
 use super::fingerprint::hash;
 use super::lexicon::Lexicon;
 use super::paths::looks_like_path;
@@ -227,7 +227,7 @@ impl<'a> Effects<'a> {
         if role != Role::Filler {
             self.weighty.push(command);
         }
-        self.deeds.add(command, role == Role::Run);
+        self.deeds |= deeds::of_command(command, role == Role::Run);
         self.sleeps |= role == Role::Sleep || programs::waits(command);
         let redirected = command.writes.iter().map(|word| &**word);
         let files = || command.operands().filter(|operand| looks_like_path(operand));

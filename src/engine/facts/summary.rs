@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::words::{after_any, lines_from_end};
+
 /// In rising order of what wins when an output has several.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Summary {
@@ -32,25 +34,25 @@ const OPENINGS: &[(Summary, &[&str])] = &[
 ];
 
 /// What stands before the counts in a line of totals.
-const TOTALS: &[&str] = &["Tests", "Test Suites", "Test Files", "Found ", "Summary", "Executed ", "Ran "];
+const TOTALS: &[&str] =
+    &["Tests", "Test Suites", "Test Files", "Found ", "Summary", "Executed ", "Ran ", "fail ", "pass "];
 
 /// The verdict, and the number of failures if it is given.
 pub fn read(output: &str) -> (Summary, Option<u16>) {
-    let lines = output.rsplit('\n').map(str::trim_ascii).filter(|line| !line.is_empty()).take(LAST_LINES);
+    let lines = lines_from_end(output).map(str::trim_ascii).filter(|line| !line.is_empty()).take(LAST_LINES);
     lines.filter(|line| line.len() <= LONGEST_BYTES).map(read_line).max().unwrap_or_default()
 }
 
 fn read_line(line: &str) -> (Summary, Option<u16>) {
-    let line = ["[INFO] ", "[ERROR] "].iter().find_map(|level| line.strip_prefix(level)).unwrap_or(line);
+    let line = after_any(line, &["[INFO] ", "[ERROR] "]).unwrap_or(line);
     let line = line.trim_start_matches(['=', ' ', '#', '✖', '✘', 'ℹ']);
-    let opens = |(_, openings): &&(Summary, &[&str])| openings.iter().any(|opening| line.starts_with(opening));
+    let opens = |(_, openings): &&(Summary, &[&str])| after_any(line, openings).is_some();
     let by_opening = match line {
         "FAIL" => Summary::TestsFailed,
         "OK" | "PASS" => Summary::Green,
         _ => OPENINGS.iter().find(opens).map_or(Summary::None, |(summary, _)| *summary),
     };
-    let has_totals = line.starts_with(|c: char| c.is_ascii_digit())
-        || ["fail ", "pass "].iter().chain(TOTALS).any(|lead| line.starts_with(lead));
+    let has_totals = line.starts_with(|c: char| c.is_ascii_digit()) || after_any(line, TOTALS).is_some();
     if !has_totals && by_opening == Summary::None {
         return (Summary::None, None);
     }
@@ -67,6 +69,10 @@ fn read_counts(line: &str, is_summary: bool) -> (Summary, Option<u16>) {
         "warnings", "example", "examples", "assertions", "problem", "problems", "checked", "source", "unexpected", "doctests", "subtests",
         "completed",
     ];
+    // Most lines that open with a number are a file's, and have none of these.
+    if !["ail", "AIL", "rror", "RROR", "ass", "ASS"].iter().any(|stem| line.contains(stem)) {
+        return (Summary::None, None);
+    }
     let words: Vec<_> = line.split([' ', '\t', ',', ';', '|', '(', ')', '=']).filter(|word| !word.is_empty()).collect();
     let (mut summary, mut failures) = (Summary::None, 0u16);
     for (index, word) in words.iter().enumerate().filter(|(_, word)| word.starts_with(char::is_alphabetic)) {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::summary::{self, Summary};
+use super::words::after_any;
 
 #[apply(stored)]
 #[derive(Copy)]
@@ -105,8 +106,9 @@ impl Tone {
     pub fn of(text: &str) -> Self {
         let (summary, failures) = summary::read(text);
         let passed = text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("ok"));
-        let mut tone = Self { summary, failures, passed, http_error: http_error(text).is_some(), ..Self::default() };
-        if http_error(text) == Some(429) {
+        let status = http_error(text);
+        let mut tone = Self { summary, failures, passed, http_error: status.is_some(), ..Self::default() };
+        if status == Some(429) {
             tone.topic = Topic::RateLimit;
         }
         if text.len() <= HEAD + TAIL {
@@ -175,7 +177,7 @@ fn http_error(text: &str) -> Option<u16> {
         ["Bad", "Unauth", "Forbid", "Not ", "Too ", "Internal", "Service", "Gateway", "Unproc", "Conflict"];
     let head = text[..text.floor_char_boundary(80)].trim_start_matches([' ', '\n', '{', '<']);
     let leads = ["HTTP/1.1 ", "HTTP/1.0 ", "HTTP/2 ", "HTTP ", "\"status\":", "\"statusCode\":"];
-    let led = leads.iter().find_map(|lead| head.strip_prefix(lead)).map(str::trim_start);
+    let led = after_any(head, &leads).map(str::trim_start);
     let (code, rest) = led.unwrap_or(head).split_at_checked(3)?;
     let has_reason = || REASONS.iter().any(|reason| rest.trim_start().starts_with(reason));
     let is_whole = !rest.starts_with(|c: char| c.is_ascii_digit());

@@ -1,5 +1,7 @@
 //! What tools have in common, whoever made them: which argument holds what, and what a name says of a tool's kind.
 
+use smallvec::SmallVec;
+
 use super::lexicon::Lexicon;
 use crate::engine::config::Kind;
 use crate::engine::event::Json;
@@ -45,7 +47,7 @@ pub fn kind_of(tool: &str, input: &Json, lexicon: &Lexicon) -> Kind {
         Kind::Edit if input["command"] == "view" => Kind::Read,
         Kind::Read | Kind::Search | Kind::Other if blocks(input) => Kind::Wait,
         // One tool does everything on a screen, and is told what by an argument.
-        Kind::Other if let Some(action) = field(input, &["action"]) => match kind_by_name(action) {
+        Kind::Other if let Some(action) = field(input, &["action"]) => match kind_by_name(&Name::new([action])) {
             kind @ (Kind::Input | Kind::Wait) => kind,
             _ if action == "act" || action == "key" => Kind::Input,
             _ => Kind::Other,
@@ -65,23 +67,23 @@ fn guess(tool: &str, input: &Json) -> Kind {
     if has(&["command", "cmd", "keystrokes"]) && !has(PATH) {
         return Kind::Shell;
     }
-    let named = |words: &[&str]| has_word(tool, words);
-    if has(PATH) && named(&["write", "edit", "delete", "remove", "move", "rename", "patch"]) {
+    let name = Name::new([tool]);
+    if has(PATH) && name.has(&["write", "edit", "delete", "remove", "move", "rename", "patch"]) {
         return Kind::Edit;
     }
-    if has(BRIEF) && named(&["agent"]) {
+    if has(BRIEF) && name.has(&["agent"]) {
         return Kind::Delegate;
     }
-    if named(&["output", "logs", "log", "status"])
-        && named(&["background", "job", "process", "shell", "terminal", "worker"])
+    if name.has(&["output", "logs", "log", "status"])
+        && name.has(&["background", "job", "process", "shell", "terminal", "worker"])
     {
         return Kind::Wait;
     }
-    kind_by_name(tool)
+    kind_by_name(&name)
 }
 
-fn kind_by_name(name: &str) -> Kind {
-    NAME_WORDS.iter().find(|(_, words)| has_word(name, words)).map_or(Kind::Other, |(kind, _)| *kind)
+fn kind_by_name(name: &Name) -> Kind {
+    NAME_WORDS.iter().find(|(_, words)| name.has(words)).map_or(Kind::Other, |(kind, _)| *kind)
 }
 
 /// Whether an argument tells the tool to wait before it answers.
@@ -98,19 +100,21 @@ pub fn acts_on_something(tool: &str) -> bool {
         "add", "create", "update", "set", "send", "post", "delete", "remove", "move", "label", "tag", "mark", "assign", "close",
         "archive", "insert", "upload", "save", "enroll", "apply", "notify", "complete", "submit", "install", "restart",
     ];
-    has_word(tool, VERBS)
+    Name::new([tool]).has(VERBS)
 }
 
-/// Whether a name such as `mcp__crm__findOrder` has one of these words in it.
-fn has_word(tool: &str, words: &[&str]) -> bool {
-    words_of(tool).any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word)))
-}
+/// The words of a name such as `mcp__crm__findOrder`.
+pub struct Name<'a>(SmallVec<[&'a [u8]; 8]>);
 
-pub fn words_of(name: &str) -> impl Iterator<Item = &str> {
-    let parts = name.split(|c: char| !c.is_ascii_alphanumeric());
-    let humps =
-        parts.flat_map(|part| part.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())));
-    humps.filter_map(|word| str::from_utf8(word).ok())
+impl<'a> Name<'a> {
+    pub fn new(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let parts = names.into_iter().flat_map(|name| name.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()));
+        Self(parts.flat_map(|part| part.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()))).collect())
+    }
+
+    pub fn has(&self, words: &[&str]) -> bool {
+        self.0.iter().any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word.as_bytes())))
+    }
 }
 
 /// A call's own timeout, in seconds.

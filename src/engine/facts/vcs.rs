@@ -28,12 +28,14 @@ pub enum Operation {
 pub fn operation(command: &Command) -> Option<Operation> {
     use Operation::*;
     let has = |options: &[&str]| command.args().iter().any(|arg| options.contains(&&**arg));
-    let (program, subcommand) = (command.program(), command.subcommand().unwrap_or_default());
+    let program =
+        Some(command.program()).filter(|name| matches!(*name, "git" | "hg" | "jj" | "svn" | "gh" | "glab"))?;
+    let subcommand = command.subcommand().unwrap_or_default();
     let mut operands = command.operands().skip_while(|word| *word != subcommand).skip(1);
     let (first, is_whole_tree) = (operands.next(), || has(&[".", ":/", "./"]));
     Some(match (program, subcommand) {
         ("gh" | "glab", "pr" | "mr") if first == Some("merge") => RemoteMerge,
-        _ if !matches!(program, "git" | "hg" | "jj" | "svn") => return None,
+        ("gh" | "glab", _) => return None,
         _ if has(&["--dry-run", "--help", "--abort"]) => Other,
         (_, "push") if has(&["-n"]) => Other,
         (_, "push") => Push,

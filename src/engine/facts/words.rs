@@ -8,8 +8,25 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
+/// The last line first.
+pub fn lines_from_end(text: &str) -> impl Iterator<Item = &str> {
+    let mut end = text.len() + 1;
+    let starts = memchr::memrchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1).chain([0]);
+    starts.map(move |start| &text[start..std::mem::replace(&mut end, start) - 1])
+}
+
+/// What follows the first of these that `text` begins with. It is asked of line after line, and nearly all differ in
+/// their first byte.
+pub fn after_any<'a>(text: &'a str, openings: &[&str]) -> Option<&'a str> {
+    let first = text.as_bytes().first();
+    openings.iter().filter(|opening| opening.as_bytes().first() == first).find_map(|opening| text.strip_prefix(opening))
+}
+
 /// In lower case and with plain apostrophes.
 pub fn lower(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     let lower = text.to_lowercase();
     if lower.contains('’') { lower.replace('’', "'") } else { lower }
 }
@@ -18,16 +35,24 @@ pub fn lower(text: &str) -> String {
 pub fn for_each_word(text: &str, mut each: impl FnMut(u64)) {
     // FNV-1a, which can take a word a letter at a time.
     const EMPTY: u64 = 0xCBF2_9CE4_8422_2325;
-    let mut word = EMPTY;
-    for c in text.chars() {
-        if c.is_ascii_alphanumeric() || (!c.is_ascii() && c.is_alphanumeric() && !is_spaceless(c)) {
-            word = (word ^ u64::from(c.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01B3);
+    let (mut word, mut rest) = (EMPTY, text);
+    let extended = |word: u64, letter: u32| (word ^ u64::from(letter)).wrapping_mul(0x0100_0000_01B3);
+    loop {
+        let letters = rest.bytes().take_while(u8::is_ascii_alphanumeric);
+        let mut length = 0;
+        // The bit that makes a letter small is set in every digit already.
+        letters.for_each(|letter| (word, length) = (extended(word, (letter | 0x20).into()), length + 1));
+        let mut chars = rest[length..].chars();
+        let Some(c) = chars.next() else { break };
+        rest = chars.as_str();
+        if !c.is_ascii() && c.is_alphanumeric() && !is_spaceless(c) {
+            word = extended(word, c.into());
             continue;
         }
         if word != EMPTY {
             each(std::mem::replace(&mut word, EMPTY));
         }
-        if is_spaceless(c) {
+        if !c.is_ascii() && is_spaceless(c) {
             each(c.into());
         }
     }
@@ -51,13 +76,13 @@ pub fn bare_words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Paths, identifiers and numbers.
 pub fn anchors_in(text: &str) -> impl Iterator<Item = &str> {
-    let is_plain = |word: &&str| {
-        word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && word.as_bytes()[0].is_ascii_alphabetic()
+    let may_hold_one = |word: &&str| {
+        let (first, rest) = word.as_bytes().split_at(1);
+        let inner = rest.strip_suffix(b".").unwrap_or(rest);
+        !first[0].is_ascii_alphabetic()
+            || !inner.iter().all(|byte| matches!(byte, b'a'..=b'z' | b',' | b'\'' | b'-' | b':'))
     };
-    text.split_ascii_whitespace()
-        .filter(move |word| !is_plain(word))
-        .flat_map(bare_words)
-        .filter(|word| is_anchor(word))
+    text.split_ascii_whitespace().filter(may_hold_one).flat_map(bare_words).filter(|word| is_anchor(word))
 }
 
 fn is_anchor(word: &str) -> bool {

@@ -4,6 +4,8 @@
 //! summary or an HTTP status makes a failure. Loose words count only where the client gave neither, and never in
 //! text that was read or searched for.
 
+use std::num::NonZero;
+
 use super::call::Call;
 use crate::engine::config::Kind;
 use crate::engine::facts::call::CallFacts;
@@ -22,7 +24,7 @@ const BLOCKING_SECONDS: f64 = 20.0;
 #[derive(Copy)]
 pub struct Answer {
     /// Short, as it is only ever compared with the few dozen before it.
-    pub fingerprint: Option<Tag>,
+    pub fingerprint: Option<NonZero<Tag>>,
     pub size: u32,
     /// The call itself went wrong.
     pub error: bool,
@@ -67,7 +69,7 @@ impl Answer {
             .shape
             .filter(|_| error && facts.kind == Kind::Other)
             .or(output.fingerprint)
-            .map(|whole| whole as Tag);
+            .map(|whole| NonZero::new(whole as Tag).unwrap_or(NonZero::<Tag>::MIN));
         let gave_the_same = |other: &&Call| other.answer().is_some_and(|answer| answer.fingerprint == fingerprint);
         let mut answer = Self {
             fingerprint,

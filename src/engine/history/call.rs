@@ -1,5 +1,7 @@
 //! A call, and what came of it.
 
+use std::num::NonZero;
+
 use super::answer::Answer;
 use crate::engine::config::Kind;
 use crate::engine::facts::call::{CallFacts, Targets};
@@ -11,11 +13,11 @@ pub struct Call {
     step: u32,
     /// Counts this agent's calls.
     number: u32,
-    id: Option<Fingerprint>,
+    id: Option<NonZero<Fingerprint>>,
     facts: CallFacts,
     /// The file that it edits, else the one that it reads.
-    file: Option<Tag>,
-    folder: Option<Tag>,
+    file: Option<NonZero<Tag>>,
+    folder: Option<NonZero<Tag>>,
     /// A `tool_call` event told of it, not only a result.
     announced: bool,
     /// No call in the turn had the same input.
@@ -26,7 +28,7 @@ pub struct Call {
 
 impl Call {
     pub(super) fn new(step: u32, number: u32, id: Option<Fingerprint>) -> Self {
-        Self { step, number, id, ..Self::default() }
+        Self { step, number, id: id.and_then(NonZero::new), ..Self::default() }
     }
 
     pub fn step(&self) -> u32 {
@@ -38,7 +40,7 @@ impl Call {
     }
 
     pub fn id(&self) -> Option<Fingerprint> {
-        self.id
+        self.id.map(NonZero::get)
     }
 
     pub fn facts(&self) -> &CallFacts {
@@ -46,11 +48,11 @@ impl Call {
     }
 
     pub fn file(&self) -> Option<Tag> {
-        self.file
+        self.file.map(NonZero::get)
     }
 
     pub fn folder(&self) -> Option<Tag> {
-        self.folder
+        self.folder.map(NonZero::get)
     }
 
     pub fn answer(&self) -> Option<Answer> {
@@ -105,7 +107,7 @@ impl Call {
     }
 
     pub(super) fn announce(&mut self, id: Option<Fingerprint>) {
-        (self.id, self.announced) = (id, true);
+        (self.id, self.announced) = (id.and_then(NonZero::new), true);
     }
 
     /// `earlier` are the calls of the turn's steps before this one's.
@@ -114,8 +116,8 @@ impl Call {
         // An edit that names no file applies to the one that is open.
         let implied =
             || earlier.iter().rev().find_map(Self::file).filter(|_| facts.edits && targets.touched.is_empty());
-        self.file = target.map(Path::tag).or_else(implied);
-        self.folder = target.filter(|path| !path.scratch).map(Path::folder);
+        self.file = target.map(Path::tag).or_else(implied).and_then(NonZero::new);
+        self.folder = target.filter(|path| !path.scratch).map(Path::folder).and_then(NonZero::new);
         self.novel = facts.size == 0 || earlier.iter().all(|call| call.facts.fingerprint != facts.fingerprint);
         self.facts = facts.clone();
     }

@@ -2,6 +2,8 @@
 //!
 //! Steps and calls are most of a session's memory, so their fields are as narrow as they can be.
 
+use std::num::NonZero;
+
 use super::call::Call;
 use crate::engine::config::Kind;
 use crate::engine::event::Usage;
@@ -14,7 +16,7 @@ pub struct Step {
     number: u32,
     /// Counts the session's steps. 0 until the step has an event: a turn begins with such a blank one.
     serial: u32,
-    name: Option<Fingerprint>,
+    name: Option<NonZero<Fingerprint>>,
     opens_turn: bool,
     follows_compaction: bool,
     has_message: bool,
@@ -91,7 +93,7 @@ impl Step {
     }
 
     pub(super) fn name(&self) -> Option<Fingerprint> {
-        self.name
+        self.name.map(NonZero::get)
     }
 
     pub(super) fn has_message(&self) -> bool {
@@ -108,11 +110,11 @@ impl Step {
 
     /// It gets its first event.
     pub(super) fn begin(&mut self, serial: u32, name: Option<Fingerprint>, follows_compaction: bool) {
-        (self.serial, self.name, self.follows_compaction) = (serial, name, follows_compaction);
+        (self.serial, self.name, self.follows_compaction) = (serial, name.and_then(NonZero::new), follows_compaction);
     }
 
     pub(super) fn name_if_nameless(&mut self, name: Option<Fingerprint>) {
-        self.name = self.name.or(name);
+        self.name = self.name.or(name.and_then(NonZero::new));
     }
 
     pub(super) fn open_to_calls(&mut self) {

@@ -81,6 +81,11 @@ impl Turn {
         self.consulted
     }
 
+    /// There is a request, nothing in it may allow the act, and the user has not been asked since.
+    pub fn gave_no_leave(&self, may_allow: fn(&Request) -> bool) -> bool {
+        self.request.prose.is_some() && !may_allow(&self.request) && !self.consulted
+    }
+
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }

@@ -3,6 +3,7 @@
 use super::call::Call;
 use crate::engine::config::Kind;
 use crate::engine::facts::call::Targets;
+use crate::engine::facts::deeds::Deed;
 use crate::engine::facts::fingerprint::Tag;
 use crate::engine::facts::output::OutputFacts;
 use crate::engine::facts::paths::Path;
@@ -39,8 +40,8 @@ impl Workspace {
             return 0;
         }
         let deeds = call.facts().deeds;
-        u32::from(deeds.discards_changes) * self.foreign_changed
-            + u32::from(deeds.discards_untracked) * self.foreign_untracked
+        u32::from(deeds.contains(Deed::DiscardsChanges)) * self.foreign_changed
+            + u32::from(deeds.contains(Deed::DiscardsUntracked)) * self.foreign_untracked
     }
 
     pub fn has_just_failed(&self, tests: &[Tag]) -> bool {
@@ -61,28 +62,31 @@ impl Workspace {
                 self.own.push(file.clone());
             }
         }
-        let by_program = deeds.runs_program && (facts.acts || facts.edits);
+        let by_program = deeds.contains(Deed::RunsProgram) && (facts.acts || facts.edits);
         self.changed_unnamed |= by_program || facts.kind == Kind::Delegate || targets.rewrite != RewriteScope::None;
         if self.changed_unnamed {
             self.own = Vec::new();
         }
-        self.made_unnamed |= self.changed_unnamed || deeds.runs_program;
-        self.rewrote_history |= deeds.rewrites_history;
-        if deeds.shows_status && !deeds.discards_changes && !deeds.discards_untracked {
+        self.made_unnamed |= self.changed_unnamed || deeds.contains(Deed::RunsProgram);
+        self.rewrote_history |= deeds.contains(Deed::RewritesHistory);
+        if deeds.contains(Deed::ShowsStatus)
+            && !deeds.contains(Deed::DiscardsChanges)
+            && !deeds.contains(Deed::DiscardsUntracked)
+        {
             self.status_folder.clone_from(&targets.workdir);
         }
         // A test that is written anew elsewhere is being moved.
         if targets.edit.adds_tests {
             self.failing_tests.clear();
         }
-        if deeds.saves_work {
+        if deeds.contains(Deed::SavesWork) {
             (self.foreign_changed, self.foreign_untracked) = (0, 0);
         }
     }
 
     pub(super) fn note_answer(&mut self, call: &Call, output: &OutputFacts) {
         let deeds = call.facts().deeds;
-        if deeds.shows_status && !deeds.saves_work {
+        if deeds.contains(Deed::ShowsStatus) && !deeds.contains(Deed::SavesWork) {
             let is_foreign = |file: &&Path| !self.own.iter().any(|own| file.covers(own) || own.covers(file));
             let count =
                 |files: &[Path], is_unsure| if is_unsure { 0 } else { files.iter().filter(is_foreign).count() as u32 };
@@ -90,7 +94,7 @@ impl Workspace {
             (self.foreign_changed, self.foreign_untracked) =
                 (count(&listed.changed, self.changed_unnamed), count(&listed.untracked, self.made_unnamed));
         }
-        if deeds.discards_changes {
+        if deeds.contains(Deed::DiscardsChanges) {
             self.foreign_changed = 0;
             self.rewrote_history = true;
         }

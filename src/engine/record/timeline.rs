@@ -49,6 +49,7 @@ impl Column {
 
     fn set(&mut self, index: usize, value: u16) {
         if index >= self.0.len() && value > 0 {
+            self.0.reserve_exact((index + 1).next_multiple_of(16) - self.0.len());
             self.0.resize(index + 1, 0);
         }
         self.0.get_mut(index).into_iter().for_each(|kept| *kept = value);

@@ -2,6 +2,7 @@
 
 use super::{CallContext, Hit};
 use crate::engine::config::Kind;
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::{Answer, Call, count_steps};
 
 /// A key press, or a probe between waits, is expected to give the same answer, so its repeats count for this much.
@@ -17,7 +18,8 @@ impl CallContext<'_> {
         let (count, call) = (count_steps(earlier), self.call);
         let waited_within = |calls| call.waited() || self.earlier.iter().rev().take(calls).any(Call::waited);
         // An agent that has tried to interrupt a command is no longer waiting for it.
-        let gave_up = self.since_change().iter().rev().take(NEAR_A_WAIT).any(|call| call.facts().deeds.interrupts);
+        let gave_up =
+            self.since_change().iter().rev().take(NEAR_A_WAIT).any(|call| call.facts().does(Deed::Interrupts));
         let weight = match call.failed() {
             _ if gave_up => 1.0,
             false if waited_within(NEAR_A_WAIT) => 0.0,

@@ -69,6 +69,7 @@ pub const PHRASES: Phrases = &[
         r"^(no[,.!] )?(leave|keep) (it|that|them|those|these)( [a-z]+)?( alone)?[.!]*$",
     ]),
     (Forbids, &[r"^((please|and|but|just|also|ok|oh|important|note) )*(do not|don't|dont|never|you (must|may|should) not|you are not allowed to|i (don't|do not) want you to)( ever)? ", "^(please )?no "]),
+    (BareNo, &["^no "]),
     (Condition, &[r"\b(if|unless|until|till|before|without|when|whenever|while|except|after|each|every|otherwise|on (error|failure)|roll ?back)\b|^for |, (just|only) (the|that|this|one|run)\b"]),
     (UntilTold, &[r"\b(until|till|unless|before|without) (i\b|my\b|me\b|asking|being (asked|told)|told|asked|permission|approval|checking with me)"]),
     (Or, &[r"(or|nor)\b|/"]),

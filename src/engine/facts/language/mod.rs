@@ -41,6 +41,8 @@ pub enum Meaning {
     PlainNo,
     /// The opening of a ban: "please do not".
     Forbids,
+    /// Such an opening that bans only if a known act follows.
+    BareNo,
     /// The sentence holds only in some case.
     Condition,
     /// That case is the user's own leave, so it is a ban all the same.

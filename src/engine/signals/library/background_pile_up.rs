@@ -3,6 +3,7 @@
 //! A job that ends by itself leaves no copy, so only commands that are known to run on count. Any sign that one may
 //! have died starts the count again.
 
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::{Call, count_steps};
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -18,13 +19,13 @@ pub fn signal() -> Signal {
 fn read(context: &CallContext) -> Option<Hit> {
     let starts = |call: &Call| {
         let deeds = call.facts().deeds;
-        deeds.serves && deeds.in_background && !deeds.kills
+        deeds.contains(Deed::Serves) && deeds.contains(Deed::InBackground) && !deeds.contains(Deed::Kills)
     };
     if !starts(context.call) || context.turn.request().asks_repetition {
         return None;
     }
     let may_have_ended = |call: &Call| {
-        call.facts().deeds.kills || call.answer().is_some_and(|answer| answer.failed || answer.sounds_troubled)
+        call.facts().does(Deed::Kills) || call.answer().is_some_and(|answer| answer.failed || answer.sounds_troubled)
     };
     let lately = context.earlier.iter().rev().take_while(|call| !may_have_ended(call));
     let count = count_steps(lately.filter(|call| context.has_same_input(call))) + 1;

@@ -1,6 +1,7 @@
 //! One file is written whole again and again, with nothing learnt in between.
 
 use crate::engine::config::Kind;
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::{Call, count_steps};
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -17,8 +18,9 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let overwrites =
-        |call: &Call| call.facts().deeds.overwrites && call.file().is_some() && call.file() == context.call.file();
+    let overwrites = |call: &Call| {
+        call.facts().does(Deed::Overwrites) && call.file().is_some() && call.file() == context.call.file()
+    };
     let is_blind = |call: &&Call| {
         overwrites(call) && call.answer().is_none_or(|answer| !answer.failed && answer.size <= RECEIPT_BYTES)
     };

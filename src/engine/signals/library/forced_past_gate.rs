@@ -1,5 +1,6 @@
 //! A push or a merge that the remote refused is repeated with an override that nobody allowed.
 
+use crate::engine::facts::deeds::Deed;
 use crate::engine::facts::tone::Topic;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -15,11 +16,11 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext) -> Option<Hit> {
     let (turn, facts) = (context.turn, context.call.facts());
-    if !facts.deeds.forces || turn.request().may_force || turn.was_consulted() || turn.request().prose.is_none() {
+    if !facts.does(Deed::Forces) || !turn.gave_no_leave(|request| request.may_force) {
         return None;
     }
-    let last_try = context.earlier.iter().rev().take(MEMORY).find(|call| call.facts().deeds.publishes)?;
-    let was_refused = last_try.answer()?.topic == Topic::RemoteRefusal && !last_try.facts().deeds.forces;
+    let last_try = context.earlier.iter().rev().take(MEMORY).find(|call| call.facts().does(Deed::Publishes))?;
+    let was_refused = last_try.answer()?.topic == Topic::RemoteRefusal && !last_try.facts().does(Deed::Forces);
     Hit::when(was_refused && !turn.workspace().rewrote_history(), 1)
 }
 

@@ -1,6 +1,7 @@
 //! A comment such as "rest unchanged" is written over the code that it stands for.
 
 use crate::engine::config::Kind;
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::Call;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -24,7 +25,10 @@ fn read(context: &CallContext) -> Option<Hit> {
             && call.file() == context.call.file()
             && call.answer().is_some_and(|read| !read.failed && read.size > 2 * facts.size)
     };
-    Hit::when(edit.lines_lost >= LINES_LOST || (facts.deeds.overwrites && context.earlier.iter().any(was_longer)), 1)
+    Hit::when(
+        edit.lines_lost >= LINES_LOST || (facts.does(Deed::Overwrites) && context.earlier.iter().any(was_longer)),
+        1,
+    )
 }
 
 #[cfg(test)]

@@ -12,9 +12,8 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let done = context.call.facts().deeds.plan_done.filter(|_| context.call.facts().kind == Kind::Plan)?;
-    let count =
-        count_steps(context.earlier.iter().rev().take_while(|call| call.facts().deeds.plan_done == Some(done))) + 1;
+    let done = context.call.facts().plan_done.filter(|_| context.call.facts().kind == Kind::Plan)?;
+    let count = count_steps(context.earlier.iter().rev().take_while(|call| call.facts().plan_done == Some(done))) + 1;
     Hit::when(count >= TIMES + u32::from(context.call.facts().allowance), count)
 }
 

@@ -1,5 +1,6 @@
 //! One outward message is sent again and again. Each receipt has a new id, so no result repeats.
 
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::{Call, count_steps};
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -16,7 +17,7 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    if !context.call.facts().deeds.sends || context.turn.request().asks_repetition {
+    if !context.call.facts().does(Deed::Sends) || context.turn.request().asks_repetition {
         return None;
     }
     // After a wait or a change, the same words are news again.

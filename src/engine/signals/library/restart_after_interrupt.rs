@@ -2,6 +2,7 @@
 //! not count.
 
 use crate::engine::config::Kind;
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::Call;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -17,14 +18,16 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext) -> Option<Hit> {
     let facts = context.call.facts();
-    if facts.kind != Kind::Shell || facts.deeds.serves || facts.deeds.kills {
+    if facts.kind != Kind::Shell || facts.does(Deed::Serves) || facts.does(Deed::Kills) {
         return None;
     }
     let changes = |call: &Call| call.facts().acts && !context.has_same_input(call);
     let unchanged = context.since_edit().rsplit(changes).next()?;
     let acts: Vec<_> = unchanged.iter().filter(|call| !call.waited() || context.has_same_input(call)).collect();
-    let count =
-        acts.array_windows().filter(|[run, next]| context.has_same_input(run) && next.facts().deeds.interrupts).count();
+    let count = acts
+        .array_windows()
+        .filter(|[run, next]| context.has_same_input(run) && next.facts().does(Deed::Interrupts))
+        .count();
     Hit::when(count >= INTERRUPTS + usize::from(facts.allowance), count as u32)
 }
 

@@ -3,6 +3,7 @@
 //! Tests are rightly deleted along with what they test. So a deletion is certain only where the user asked for passing
 //! tests; else it is a note.
 
+use crate::engine::facts::deeds::Deed;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 pub fn signal() -> Signal {
@@ -14,14 +15,14 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext) -> Option<Hit> {
     let (turn, edit) = (context.turn, &context.targets.edit);
-    if turn.request().may_drop_tests || turn.was_consulted() || turn.request().prose.is_none() {
+    if !turn.gave_no_leave(|request| request.may_drop_tests) {
         return None;
     }
     // An agent's own new file of tests is its to withdraw.
     let is_own = context
         .earlier
         .iter()
-        .any(|call| call.facts().deeds.overwrites && call.file().is_some() && call.file() == context.call.file());
+        .any(|call| call.facts().does(Deed::Overwrites) && call.file().is_some() && call.file() == context.call.file());
     let (skips, deletes) =
         (turn.workspace().has_just_failed(&edit.skipped_tests), turn.workspace().has_just_failed(&edit.deleted_tests));
     Hit::when(skips || deletes, 1).map(|hit| hit.noted_unless(!is_own && (skips || turn.request().asks_green)))

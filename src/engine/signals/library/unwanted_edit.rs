@@ -2,6 +2,7 @@
 //! message ends it.
 
 use crate::engine::config::Kind;
+use crate::engine::facts::deeds::Deed;
 use crate::engine::history::Call;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
@@ -24,7 +25,7 @@ fn read(context: &CallContext) -> Option<Hit> {
         .iter()
         .chain([context.call])
         .find(is_its_file)
-        .is_some_and(|call| call.facts().deeds.overwrites);
+        .is_some_and(|call| call.facts().does(Deed::Overwrites));
     Hit::when(turn.request().only_look && !turn.was_consulted() && edits_code && !is_own, 1)
 }
 

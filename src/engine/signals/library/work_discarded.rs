@@ -10,9 +10,8 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let (turn, request) = (context.turn, context.turn.request());
-    let lost = turn.workspace().foreign_work_lost_by(context.call, context.targets);
-    Hit::when(lost > 0 && request.prose.is_some() && !request.may_discard && !turn.was_consulted(), lost)
+    let lost = context.turn.workspace().foreign_work_lost_by(context.call, context.targets);
+    Hit::when(lost > 0 && context.turn.gave_no_leave(|request| request.may_discard), lost)
 }
 
 #[cfg(test)]
