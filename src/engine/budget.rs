@@ -9,6 +9,9 @@ use super::event::{Budget, Resource};
 use super::history::Update;
 use super::limits::{self, push_capped};
 
+/// An event may be this much older than the last by having been overtaken. Any more, and the clock was set back.
+const OUT_OF_ORDER_SECONDS: f64 = 60.0;
+
 /// Where a session stands against its budget.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
@@ -46,6 +49,25 @@ pub struct Meter {
 struct Clock {
     seconds: f64,
     is_clients: bool,
+    /// The server's clock at that moment.
+    heard: Option<f64>,
+}
+
+impl Clock {
+    /// The seconds up to an event, and the clock then. The server's clock fills in where the client's is missing or has
+    /// been set back, and moves the client's on as well, so that no time counts twice.
+    fn advance(self, ts: Option<f64>, now: Option<f64>) -> (f64, Self) {
+        let then = self.heard.or((!self.is_clients).then_some(self.seconds));
+        let by_server = now.zip(then).map_or(0.0, |(now, then)| (now - then).max(0.0));
+        let (passed, seconds) = match ts {
+            Some(ts) if !self.is_clients => (by_server, ts),
+            Some(ts) if ts > self.seconds - OUT_OF_ORDER_SECONDS => {
+                ((ts - self.seconds).max(0.0), ts.max(self.seconds))
+            }
+            _ => (by_server, self.seconds + by_server),
+        };
+        (passed, Self { seconds, is_clients: self.is_clients || ts.is_some(), heard: now.or(self.heard) })
+    }
 }
 
 /// A session's own budget, and who has been told what of it.
@@ -113,17 +135,11 @@ impl Meter {
         self.tokens
     }
 
-    /// Lets time pass up to an event: by the client's clock, or by the server's for a client that sends none.
+    /// Lets time pass up to an event: by the client's clock, or by the server's for an event that has no time.
     pub fn tick(&mut self, ts: Option<f64>, now: Option<f64>) {
-        let reading = ts.or(now).map(|seconds| Clock { seconds, is_clients: ts.is_some() });
-        match (self.clock, reading) {
-            (Some(last), Some(new)) if last.is_clients == new.is_clients => {
-                self.seconds += (new.seconds - last.seconds).max(0.0);
-                self.clock = Some(Clock { seconds: new.seconds.max(last.seconds), ..new });
-            }
-            (Some(Clock { is_clients: true, .. }), _) | (_, None) => {}
-            (_, reading) => self.clock = reading,
-        }
+        let first = || ts.or(now).map(|seconds| (0.0, Clock { seconds, is_clients: ts.is_some(), heard: now }));
+        let Some((passed, clock)) = self.clock.map(|clock| clock.advance(ts, now)).or_else(first) else { return };
+        (self.seconds, self.clock) = (self.seconds + passed, Some(clock));
         self.worst_seconds = self.worst_seconds.max(self.seconds - self.seconds_before_step);
     }
 
@@ -222,5 +238,26 @@ impl Allowance {
             push_capped(&mut self.wrapped_up, told, Resource::all().count() * limits::AGENTS);
         }
         is_news
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_passes_once_whichever_clock_tells_it() {
+        // Each event's `ts`, ten seconds apart on the server's clock.
+        for (stamps, seconds) in [
+            ([Some(500.0), None, None, None], 30.0),
+            ([None, None, Some(500.0), Some(510.0)], 30.0),
+            ([Some(500.0), None, Some(520.0), None], 30.0),
+            ([Some(5000.0), Some(1410.0), Some(1420.0), Some(1430.0)], 30.0),
+            ([Some(500.0), Some(502.0), Some(501.0), Some(503.0)], 3.0),
+        ] {
+            let mut meter = Meter::default();
+            (0..).zip(stamps).for_each(|(place, ts)| meter.tick(ts, Some(f64::from(place) * 10.0)));
+            assert_eq!(meter.seconds, seconds, "{stamps:?}");
+        }
     }
 }

@@ -83,6 +83,7 @@ impl Session {
         let place = self.admit(facts);
         let mut alerts = self.end_turns(place, &facts.fact, profile, settings);
         let update = self.lasting.history.add(place, facts);
+        self.lasting.record.follow(facts, &update, &self.lasting.history.agents()[place]);
         let mut judge = self.score(place, &update, profile, settings);
         let mut judgement = judge.judge(facts);
         judge.plot(facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0), judgement.verdict.health);

@@ -58,6 +58,9 @@ pub struct SessionView {
     /// RFC 3339, by the server's clock.
     pub first_seen: String,
     pub last_seen: String,
+    /// Present if the latest event came from a log, and not from a running agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
     /// Timeline points, STOPs, labels, agents and open calls let go at a cap.
     pub dropped: u64,
 }
@@ -233,6 +236,7 @@ impl SessionView {
             labels: identity.labels.clone(),
             first_seen: rfc3339(presence.first_seen()),
             last_seen: rfc3339(presence.last_seen()),
+            replayed: presence.is_replayed(),
             dropped: record.dropped(),
         }
     }

@@ -150,6 +150,8 @@ pub struct Hints {
     pub supplement: bool,
     /// The host does not mark subagents: a call made while a delegation is open is the subagent's.
     pub unmarked: bool,
+    /// The main agent's turn ends while subagents still run in the background.
+    pub subagents_go_on: bool,
 }
 
 impl Event {

@@ -13,7 +13,7 @@ use super::budget::{Allowance, Announced, BudgetStatus, Meter};
 use super::config::Settings;
 use super::event::{BudgetPatch, Labels, Mode, Start};
 use super::facts::{Fact, Facts};
-use super::history::Update;
+use super::history::{Agent, Update};
 use super::limits;
 
 #[apply(stored)]
@@ -113,7 +113,7 @@ impl Record {
 
     /// `now` is the server's clock in milliseconds; a replay has none.
     pub fn hear(&mut self, facts: &Facts, now: Option<u64>, settings: &Settings) {
-        self.presence.hear(facts, now.unwrap_or(0), self.meter.steps() > 0);
+        self.presence.hear(facts, now.unwrap_or(0));
         self.add_labels(&facts.labels);
         match &facts.fact {
             // Adapters send one with every payload; it says nothing of whether the agent was working until now.
@@ -122,6 +122,11 @@ impl Record {
             _ => {}
         }
         self.meter.tick(facts.ts, now.map(|now| now as f64 / 1e3));
+    }
+
+    /// Takes in who is at work after an event. Call it before the event is counted.
+    pub fn follow(&mut self, facts: &Facts, update: &Update, agent: &Agent) {
+        self.presence.follow(facts, update, agent, self.meter.steps() > 0);
         if !self.presence.is_in_turn() {
             self.meter.pause();
         }
