@@ -19,7 +19,7 @@ pub const FORMAT: Format = Format {
         _ => record["record_type"] == "state",
     },
     reader: || Box::<Rollout>::default(),
-    markers: &["\"response_item\"", "\"token_usage_record\"", "\"CommandExecution\""],
+    markers: &["\"response_item\"", "\"token_usage_record\"", "\"CommandExecution\"", "\"McpToolCall\""],
     parent,
     subagents: |_| None,
     vocabulary: Vocabulary::NONE,
@@ -120,11 +120,9 @@ impl Rollout {
             ("function_call" | "custom_tool_call" | "local_shell_call", _) => {
                 self.respond(item, log);
                 // Hooks join the two as well.
-                let name = format!(
-                    "{}{}",
-                    item["namespace"].as_str().unwrap_or_default(),
-                    item["name"].as_str().unwrap_or("shell")
-                );
+                let namespace = item["namespace"].as_str().unwrap_or_default();
+                let joint = if namespace.starts_with("mcp__") && !namespace.ends_with("__") { "__" } else { "" };
+                let name = format!("{namespace}{joint}{}", item["name"].as_str().unwrap_or("shell"));
                 log.call(
                     &item["call_id"],
                     &name.as_str().into(),
@@ -165,6 +163,11 @@ impl Rollout {
                     Some(code) => log.exited(&item["id"], output, code as i32),
                     None => log.result(&item["id"], output, None),
                 }
+            }
+            // Only this tells that an MCP call failed: it fires no hook, and its output bears no mark.
+            "item_completed" if item["type"] == "McpToolCall" => {
+                let output = item["error"]["message"].or(&item["result"]["content"]).output_text();
+                log.result(&item["id"], output, Some(item["status"] == "failed"));
             }
             "task_complete" | "turn_aborted" => {
                 self.open = false;

@@ -29,6 +29,7 @@ fn a_wrong_key_or_value_is_named() {
         ("stall_seconds = 0", "stall_seconds must be"),
         ("rules.forbidden_paths = ['[']", "rules.forbidden_paths"),
         ("wording.stop = '{reason}'", "wording.stop"),
+        ("wording.stop = ' '", "wording.stop must have 1 to"),
     ] {
         let error = Home::configured(config).run(&["config", "check"]).failure();
         assert!(error.contains(want), "{error}");

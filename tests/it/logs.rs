@@ -173,3 +173,26 @@ fn a_server_filled_from_a_log_agrees_with_the_replay() {
         .iter()
         .for_each(|field| assert_eq!(row[field], view[field], "{field}"));
 }
+
+#[test]
+fn a_count_written_as_text_is_read() {
+    let usage = json!({"input_tokens": "120", "output_tokens": "7"});
+    let message = json!({"role": "assistant", "id": "1", "content": "Done.", "usage": usage});
+    for record in [
+        json!({"session": "s", "type": "assistant_message", "usage": usage}),
+        json!({"type": "assistant", "message": message}),
+    ] {
+        let row = replay(record.to_string());
+        assert_eq!(json!([row["tokens"], row["skipped"]]), json!([127, 0]), "{record}");
+    }
+}
+
+#[test]
+fn an_empty_file_is_named_and_one_that_is_no_json_gets_the_parsers_error() {
+    let home = Home::new();
+    home.write("logs/empty.jsonl", "");
+    assert!(home.run(&["replay", "logs"]).stderr.contains("empty.jsonl: it is empty"));
+    home.write("broken.json", "{\"a\": oops}");
+    let error = home.run(&["replay", "broken.json"]).failure();
+    assert!(error.contains("no known log format: line 1 is not valid: expected value"), "{error}");
+}

@@ -294,7 +294,7 @@ fn usage(value: &Json) -> Result<Option<Usage>, String> {
     }
     let count = |field: &str| match &value[field] {
         count if count.is_null() => Ok(None),
-        count => match count.as_f64() {
+        count => match count.number() {
             Some(count) if (0.0..=4e9).contains(&count) => Ok(Some(count as u64)),
             _ => Err(format!("`usage.{field}` must be a number from 0 to 4 billion")),
         },
