@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use anyhow::{Context, Result, bail};
+
 use super::client::Client;
 use super::options::variable;
 use super::{deafness, run_variables};
 use crate::config::{self, Config};
+use crate::hosts::settings::VARIABLES;
 
 const LOG_BYTES: u64 = 1 << 20;
 
@@ -27,30 +30,34 @@ pub fn log_file() -> Option<PathBuf> {
     Some(config::data_folder()?.join("server.log"))
 }
 
-/// Returns once a server listens. The hook's deadline ends the wait otherwise.
-pub fn start(address: SocketAddr) -> Option<()> {
-    let folder = config::data_folder()?;
-    std::fs::create_dir_all(&folder).ok()?;
+/// Returns once a server listens, or with the reason why none will. The hook's deadline ends the wait otherwise.
+pub fn start(address: SocketAddr) -> Result<()> {
+    let ((folder, log_path), mark_path) =
+        config::data_folder().zip(log_file()).zip(mark_file(address)).context("there is no home folder")?;
+    let unwritable = || format!("cannot write in {}", folder.display());
+    std::fs::create_dir_all(&folder).with_context(unwritable)?;
     // Whoever holds the lock starts it; the others wait for the lock, and then find it there.
-    let lock = open(&folder.join("start.lock"))?;
-    lock.lock().ok()?;
+    let lock = open(&folder.join("start.lock")).with_context(unwritable)?;
+    lock.lock().with_context(unwritable)?;
     let listens = || TcpStream::connect(address).is_ok();
     if listens() {
-        return Some(());
+        return Ok(());
     }
-    let log = open(&log_file()?)?;
-    if log.metadata().ok()?.len() > LOG_BYTES {
-        log.set_len(0).ok()?;
+    let log = open(&log_path).with_context(unwritable)?;
+    if log.metadata()?.len() > LOG_BYTES {
+        log.set_len(0)?;
     }
-    let mut command = Command::new(std::env::current_exe().ok()?);
+    let logged_before = log.metadata()?.len() as usize;
+    let mut command = Command::new(std::env::current_exe()?);
     // The server inherits this lock as its input, and so holds it for exactly as long as it lives. That is what makes
     // the process id in the file safe to use.
-    let mut mark = open(&mark_file(address)?)?;
+    let mut mark = open(&mark_path).with_context(unwritable)?;
     let held = mark.try_lock().ok().and_then(|()| mark.set_len(0).and(mark.try_clone()).ok());
     let is_marked = held.is_some();
     // The host waits until the hook's pipes close, so the server must not inherit them.
     command.arg("serve").stdin(held.map_or_else(Stdio::null, Stdio::from)).stdout(Stdio::null()).stderr(log);
-    run_variables::names().for_each(|name| _ = command.env_remove(name));
+    let unset = VARIABLES.iter().copied().filter(|name| variable(name).is_none());
+    run_variables::names().chain(unset).for_each(|name| _ = command.env_remove(name));
     // It should not keep the project's folder in use, unless a relative path needs it.
     let is_relative = |name| {
         variable(name)
@@ -62,15 +69,32 @@ pub fn start(address: SocketAddr) -> Option<()> {
     // In a group of its own, it outlives the host's Ctrl-C and its clean-up of hooks.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let mut server = command.spawn().ok()?;
+    // Nor may it keep what the host left open, such as the lock of the cron job that runs the agent.
+    #[cfg(unix)]
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    let mut server = command.spawn()?;
     if is_marked {
         _ = write!(mark, "{}", server.id());
     }
     deafness::note_start();
     while !listens() {
-        server.try_wait().ok()?.is_none().then(|| std::thread::sleep(Duration::from_millis(2)))?;
+        // Another server that is still starting or stopping turns this one away, which is no fault.
+        match server.try_wait()? {
+            Some(_) if !is_marked || listens() => break,
+            Some(status) => bail!(last_words(&log_path, logged_before).unwrap_or(status.to_string())),
+            None => std::thread::sleep(Duration::from_millis(2)),
+        }
     }
-    Some(())
+    Ok(())
+}
+
+/// The error that a server ended with.
+fn last_words(log: &Path, from: usize) -> Option<String> {
+    let log = std::fs::read(log).ok()?;
+    String::from_utf8_lossy(log.get(from..)?)
+        .lines()
+        .rev()
+        .find_map(|line| Some(line.strip_prefix("de-monitor: ")?.into()))
 }
 
 /// Kills the server at this address, if a hook started it. Its journal is written by a thread of its own, so this

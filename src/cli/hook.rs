@@ -1,4 +1,5 @@
-//! `hook`: a host's payload in, its reply out. Whatever goes wrong, it prints nothing and exits 0 within 300 ms.
+//! `hook`: a host's payload in, its reply out. Whatever goes wrong, it exits 0 within 300 ms, and the model hears
+//! nothing of it.
 
 use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
@@ -7,9 +8,10 @@ use std::time::{Duration, SystemTime};
 
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
-use super::{autostart, deafness, run_variables};
+use super::run_variables::RunVariables;
+use super::{autostart, deafness, notices};
 use crate::engine::event::{Json, text};
-use crate::hosts::{self, Extras};
+use crate::hosts::{self, Extras, Host};
 use crate::store;
 
 /// Leaves some of the 300 ms for starting and ending the process.
@@ -53,35 +55,71 @@ fn exchange(args: &Args, deadline: u64) -> Option<Json> {
     // Read even if it is of no use, so that the host's write does not fail.
     let (mut stdin, mut input) = (std::io::stdin(), Vec::with_capacity(8192));
     (!stdin.is_terminal()).then(|| stdin.read_to_end(&mut input).ok())??;
-    let (host, config) = (hosts::find(&args.host)?, EngineOptions::default().load_for_client());
-    let client = Client::with_timeout(&ServerOptions::default().url(&config), config.token.clone(), None);
-    let deadline = client.is_local().then_some(deadline);
+    let host = hosts::find(&args.host)?;
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
-    // A mistyped variable is left out, and is for `doctor` to report.
+    let (run, mut notices) = own_variables(host);
     let extras = Extras {
-        budget: run_variables::budget().unwrap_or_default(),
-        mode: run_variables::mode().unwrap_or_default(),
-        profile: run_variables::profile(),
-        labels: Json::of(&run_variables::labels().unwrap_or_default()),
-        deadline,
+        budget: run.budget,
+        mode: run.mode,
+        profile: run.profile,
+        labels: Json::of(&run.labels),
         ..(host.look_up)(&payload)
     };
-    let body = (host.trim)(&payload).as_ref().unwrap_or(&payload).with(hosts::EXTRAS, &Json::of(&extras));
+    let text = ask_server(args, host, &payload, extras, deadline).unwrap_or_else(|cause| {
+        notices.push(format!("de-monitor is not watching this session: {cause}. Run `de-monitor doctor`."));
+        None
+    });
+    let reply = text.map(|text| host.reply(&payload, &text));
+    notices.iter().fold(reply, |reply, notice| notices::add_once(host, &payload, reply, notice))
+}
+
+/// This run's variables, and notices of what is left out of them.
+fn own_variables(host: &Host) -> (RunVariables, Vec<String>) {
+    let run = RunVariables::read();
+    if run != RunVariables::default()
+        && let Some(cause) = (host.foreign_variables)()
+    {
+        return (
+            RunVariables::default(),
+            vec![format!("de-monitor ignores variables that may be another run's. {cause}")],
+        );
+    }
+    let notices = run.mistakes.iter().map(|mistake| format!("de-monitor left out a setting. {mistake}.")).collect();
+    (run, notices)
+}
+
+/// The text to inject, if any. An error is a fault that will last until the user mends it; others pass in silence.
+fn ask_server(
+    args: &Args,
+    host: &Host,
+    payload: &Json,
+    extras: Extras,
+    deadline: u64,
+) -> Result<Option<String>, String> {
+    let options = EngineOptions::default();
+    let config = options.load_for_client();
+    let client = Client::with_timeout(&ServerOptions::default().url(&config), config.token.clone(), None);
+    let extras = Extras { deadline: client.is_local().then_some(deadline), ..extras };
+    let body = (host.trim)(payload).as_ref().unwrap_or(payload).with(hosts::EXTRAS, &Json::of(&extras));
     let own_server = autostart::address(&config, &client).filter(|_| !args.no_autostart);
     if let Some(address) = own_server {
         deafness::end_server_if_deaf(address, config.token.clone());
         WAITING_SINCE.get_or_init(SystemTime::now);
     }
     let post = || client.request("POST", &format!("/hooks/{}", host.name), body.raw().as_bytes());
-    let (status, reply) = match post() {
-        Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused => {
-            autostart::start(own_server?)?;
-            post().ok()?
-        }
-        answer => answer.ok()?,
-    };
+    let mut answer = post();
+    if matches!(&answer, Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused) {
+        options.mistake_in_file().map_or(Ok(()), Err)?;
+        let Some(address) = own_server else { return Ok(None) };
+        autostart::start(address).map_err(|cause| format!("its server cannot start: {cause:#}"))?;
+        answer = post();
+    }
+    let Ok((status, reply)) = answer else { return Ok(None) };
     own_server.inspect(|_| deafness::note_answer());
-    let reply: Json = serde_json::from_slice(&reply).ok().filter(|_| status == 200)?;
-    let text = reply["inject"].as_str().filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len()))?;
-    Some((host.reply)(&payload, text))
+    if status == 401 {
+        // The token may be in a file that can no longer be read.
+        return Err(options.mistake_in_file().unwrap_or("the server wants another token".into()));
+    }
+    let reply: Json = serde_json::from_slice(&reply).ok().filter(|_| status == 200).unwrap_or_default();
+    Ok(reply["inject"].as_str().filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len())).map(String::from))
 }

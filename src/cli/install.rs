@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use semver::Version;
 
+use super::host_version;
 use crate::hosts::{self, HOSTS, Host};
 
 #[derive(clap::Args)]
@@ -19,6 +21,15 @@ pub struct Args {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct InstallArgs {
+    #[command(flatten)]
+    target: Args,
+    /// Write the hooks that this version of the host knows [default: what the host's program says]
+    #[arg(long, value_name = "VERSION", value_parser = |text: &str| host_version::parse(text).ok_or("expected a version such as 2.1.200"))]
+    host_version: Option<Version>,
 }
 
 pub fn settings_file(host: &Host, project: bool) -> Result<PathBuf> {
@@ -41,7 +52,7 @@ fn untouched(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
     anyhow!("{} is left untouched: {cause}", path.display())
 }
 
-pub fn install(args: &Args) -> Result<()> {
+pub fn install(InstallArgs { target: args, host_version }: &InstallArgs) -> Result<()> {
     // Without the POSIX shell's `|| true`, a missing program would block the agent's calls.
     ensure!(
         cfg!(unix),
@@ -49,7 +60,8 @@ pub fn install(args: &Args) -> Result<()> {
     );
     let (host, path) = (args.host, settings_file(args.host, args.project)?);
     let before = read(&path)?;
-    let after = host.install(before.as_deref(), &program()?).map_err(|cause| untouched(&path, cause))?;
+    let version = version_to_wire(host, host_version.as_ref()).map_err(|cause| untouched(&path, cause))?;
+    let after = host.install(before.as_deref(), &program()?, &version).map_err(|cause| untouched(&path, cause))?;
     let mut out = std::io::stdout().lock();
     if before.as_ref() == Some(&after) {
         writeln!(out, "{} is already wired, in {}.", host.title, path.display())?;
@@ -64,6 +76,23 @@ pub fn install(args: &Args) -> Result<()> {
         "Your step: {}\nThe first hook starts the server. `de-monitor doctor` tells whether it hears the agent.",
         host.setup.next_step
     )?)
+}
+
+fn version_to_wire(host: &Host, given: Option<&Version>) -> Result<Version> {
+    let (title, oldest) = (host.title, &host.setup.oldest);
+    let version = given.cloned().map_or_else(|| host_version::find(host), Ok).unwrap_or_else(|cause| {
+        let remedy = match host.setup.additions() {
+            [] => "",
+            _ => " A newer one has hooks that tell more: name it with --host-version.",
+        };
+        _ = writeln!(
+            std::io::stderr(),
+            "warning: {cause:#}, so these are the hooks for {title} {oldest}. Do not use them with an older one.{remedy}"
+        );
+        oldest.clone()
+    });
+    ensure!(version >= *oldest, "{title} is version {version}, and the hooks need {oldest} or later; update it first");
+    Ok(version)
 }
 
 pub fn uninstall(args: &Args) -> Result<()> {

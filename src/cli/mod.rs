@@ -8,7 +8,9 @@ mod deafness;
 mod demo;
 mod doctor;
 mod hook;
+mod host_version;
 mod install;
+mod notices;
 mod options;
 mod replay;
 mod run_variables;
@@ -40,7 +42,7 @@ enum Command {
     /// Show a STOP and a filled dashboard, with no agent needed
     Demo(demo::Args),
     /// Wire de-monitor into an agent host
-    Install(install::Args),
+    Install(install::InstallArgs),
     /// Take de-monitor out of an agent host
     Uninstall(install::Args),
     /// Check the server and the hosts, and say what to do next

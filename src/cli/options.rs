@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 
 use super::client::Client;
-use super::run_variables;
+use super::run_variables::RunVariables;
 use crate::config::{self, Config, Place};
 use crate::engine::Engine;
+use crate::hosts::settings::placeholder;
 
-/// A variable's value. An empty one is unset, as it is to a shell.
+/// A variable's value. An empty one is unset, as it is to a shell, and so is one that a host had no value for.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    std::env::var(name).ok().filter(|value| !value.is_empty() && *value != placeholder(name))
 }
 
 /// Clap would repeat a wrong value in its error, and this one may hold a password.
@@ -56,6 +57,11 @@ impl EngineOptions {
         Config { listen, token: setting("DE_MONITOR_TOKEN", "token"), ..Config::default() }
     }
 
+    /// What is wrong with the file, as far as reading it tells.
+    pub fn mistake_in_file(&self) -> Option<String> {
+        Config::from_file(&self.file()?).err().map(|error| error.to_string())
+    }
+
     /// The configuration in force, and the file that it came from.
     pub fn load(&self) -> Result<(Config, Option<PathBuf>)> {
         let file = self.file();
@@ -65,8 +71,9 @@ impl EngineOptions {
         config.store = place(variable("DE_MONITOR_STORE"))?.or(config.store);
         config.token = variable("DE_MONITOR_TOKEN").or(config.token).filter(|token| !token.is_empty());
         config.alerts.webhook = variable("DE_MONITOR_WEBHOOK").or(config.alerts.webhook);
-        config.mode = run_variables::mode()?.unwrap_or(config.mode);
-        config.budget = run_variables::budget()?.map_or(config.budget, |budget| budget.or(config.budget));
+        let run = RunVariables::for_server()?;
+        config.mode = run.mode.unwrap_or(config.mode);
+        config.budget = run.budget.map_or(config.budget, |budget| budget.or(config.budget));
         config.check().map_err(|cause| anyhow!(cause))?;
         Ok((config, file))
     }

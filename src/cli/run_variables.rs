@@ -1,41 +1,70 @@
 //! The variables that set up one agent's run. `hook` sends them with each payload, so they bear on no other session.
 
-use anyhow::{Result, anyhow, bail};
-use serde_json::Value;
+use anyhow::{Result, ensure};
+use serde_json::json;
 
 use super::options::variable;
-use crate::engine::event::Budget;
-use crate::engine::event::Mode;
-use crate::engine::event::wire;
+use crate::engine::event::{Budget, Labels, Mode, wire};
+use crate::engine::limits;
 use crate::engine::scoring::Profile;
 
-pub fn budget() -> Result<Option<Budget>> {
-    let read = |pairs: String| Budget::from_pairs(&pairs).map_err(|cause| anyhow!("DE_MONITOR_BUDGET: {cause}"));
-    variable("DE_MONITOR_BUDGET").map(read).transpose()
+/// All that can be read. A mistake costs only its own part.
+#[derive(Default, PartialEq)]
+pub struct RunVariables {
+    pub budget: Option<Budget>,
+    pub mode: Option<Mode>,
+    pub profile: Option<String>,
+    pub labels: Labels,
+    pub mistakes: Vec<String>,
 }
 
-pub fn mode() -> Result<Option<Mode>> {
-    match variable("DE_MONITOR_MODE").as_deref() {
-        None => Ok(None),
-        Some("inject") => Ok(Some(Mode::Inject)),
-        Some("observe") => Ok(Some(Mode::Observe)),
-        Some(_) => bail!("DE_MONITOR_MODE must be inject or observe"),
+impl RunVariables {
+    pub fn read() -> Self {
+        let mut run = Self { profile: profile(), ..Self::settings() };
+        run.read_labels();
+        run
+    }
+
+    /// The budget and the mode as every session's, where a mistake is refused.
+    pub fn for_server() -> Result<Self> {
+        let run = Self::settings();
+        ensure!(run.mistakes.is_empty(), "{}", run.mistakes.join("; "));
+        Ok(run)
+    }
+
+    fn settings() -> Self {
+        let mut run = Self::default();
+        if let Some((budget, mistakes)) = variable("DE_MONITOR_BUDGET").as_deref().map(Budget::from_pairs) {
+            run.budget = Some(budget);
+            run.mistakes.extend(mistakes.iter().map(|mistake| format!("DE_MONITOR_BUDGET: {mistake}")));
+        }
+        match variable("DE_MONITOR_MODE").as_deref() {
+            None => {}
+            Some("inject") => run.mode = Some(Mode::Inject),
+            Some("observe") => run.mode = Some(Mode::Observe),
+            Some(_) => run.mistakes.push("DE_MONITOR_MODE must be inject or observe".into()),
+        }
+        run
+    }
+
+    /// `job=nightly,team=search`.
+    fn read_labels(&mut self) {
+        for pair in variable("DE_MONITOR_LABELS").unwrap_or_default().split(',').filter(|pair| !pair.trim().is_empty())
+        {
+            match pair.split_once('=').map(|(key, value)| wire::labels(json!({key.trim(): value.trim()}))) {
+                Some(Ok(label)) if self.labels.len() < limits::LABELS => self.labels.extend(label),
+                Some(Ok(_)) => self.mistakes.push(format!("DE_MONITOR_LABELS may have {} pairs", limits::LABELS)),
+                Some(Err(cause)) => self.mistakes.push(format!("DE_MONITOR_LABELS: {cause}")),
+                None => self.mistakes.push("DE_MONITOR_LABELS must be pairs, such as job=nightly,team=search".into()),
+            }
+        }
+        self.mistakes.dedup();
     }
 }
 
 /// Only a built-in profile, which every server knows. A file is for a server to load.
-pub fn profile() -> Option<String> {
+fn profile() -> Option<String> {
     variable("DE_MONITOR_PROFILE").filter(|name| Profile::built_in_names().contains(&name.as_str()))
-}
-
-/// `job=nightly,team=search`.
-pub fn labels() -> Result<Value> {
-    let pairs = variable("DE_MONITOR_LABELS").unwrap_or_default();
-    let read = |pair: &str| pair.split_once('=').map(|(key, value)| (key.trim().to_string(), value.trim().to_string()));
-    let labels: Option<Value> = pairs.split(',').filter(|pair| !pair.trim().is_empty()).map(read).collect();
-    let labels = labels.ok_or(anyhow!("DE_MONITOR_LABELS must be pairs, such as job=nightly,team=search"))?;
-    wire::labels(labels.clone()).map_err(|cause| anyhow!("DE_MONITOR_LABELS: {cause}"))?;
-    Ok(labels)
 }
 
 /// What a server started by a hook must not inherit, or this one run's settings would become every session's.

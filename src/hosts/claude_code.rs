@@ -3,8 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
+use semver::Version;
+
+use super::notice::{Notices, system_message};
 use super::report::{HookCall, Report, none};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
+use super::setup::{Addition, Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::{EXTRAS, Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Body;
 use crate::engine::event::Json;
@@ -16,30 +20,58 @@ pub const HOST: Host = Host {
     title: "Claude Code",
     translate,
     look_up,
-    reply: context_reply,
+    inject: context_reply,
+    notices: Notices {
+        prompt: "UserPromptSubmit",
+        others: &["PostToolBatch", "PostToolUse", "PostToolUseFailure"],
+        add: system_message,
+    },
+    foreign_variables: || None,
     trim: |_| None,
     vocabulary: VOCABULARY,
     setup: Setup {
+        program: "claude",
+        oldest: Version::new(2, 1, 0),
         user_file: |home| folder("CLAUDE_CONFIG_DIR", home.join(".claude")).join("settings.json"),
         project_file: ".claude/settings.json",
-        wiring: Wiring::Hooks {
+        wiring: Wiring::Hooks(Hooks {
             // `PreToolUse`, `PermissionRequest` and `Interrupt` tell a hung tool from a wait for the user.
             events: &[
                 "UserPromptSubmit",
                 "PreToolUse",
                 "PermissionRequest",
-                "PostToolBatch",
-                "PostCompact",
-                "Interrupt",
+                "PostToolUse",
+                "PostToolUseFailure",
                 "Stop",
                 "SubagentStop",
                 "SessionEnd",
             ],
+            // Over one event that it does not know, Claude Code opens on a warning. Before 2.1.101 it drops the whole
+            // file, and with it the user's deny rules.
+            additions: &[
+                Addition { since: Version::new(2, 1, 76), event: "PostCompact", replaces: &[] },
+                Addition { since: Version::new(2, 1, 78), event: "StopFailure", replaces: &[] },
+                Addition {
+                    since: Version::new(2, 1, 118),
+                    event: "PostToolBatch",
+                    replaces: &["PostToolUse", "PostToolUseFailure"],
+                },
+                Addition { since: Version::new(2, 1, 335), event: "Interrupt", replaces: &[] },
+            ],
             timeout: 2,
             allows_comments: false,
-        },
+            allows_byte_order_mark: true,
+            names_variables: false,
+        }),
         next_step: "Start a new Claude Code session; one that is already running may not load the hooks.",
+        inspect,
     },
+};
+
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
 };
 
 const VOCABULARY: Vocabulary = Vocabulary {
@@ -71,7 +103,13 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             report.deliver();
         }
         name @ ("PreToolUse" | "PostToolUse" | "PostToolUseFailure") => {
-            let (delivers, call) = (name != "PreToolUse", HookCall::new(payload)?);
+            let (delivers, mut call) = (name != "PreToolUse", HookCall::new(payload)?);
+            // `install` gives these to `hook` only where there is no batch. Posted directly, they may come beside one,
+            // and their results would cut its response into several steps.
+            if delivers && payload[EXTRAS].is_object() {
+                let output = payload["error"].or(&payload["tool_response"]).output_text();
+                call.result = Some((output, Some(name == "PostToolUseFailure")));
+            }
             let step = report.step_of(call.id.as_ref());
             report.calls(vec![call], step, none);
             if delivers {
@@ -100,7 +138,13 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             report.catch_up(None, none);
             report.push(Body::TurnEnd);
         }
-        "Stop" | "SubagentStop" => report.finish(&payload["last_assistant_message"], none),
+        "Stop" | "SubagentStop" => {
+            let is_agent = |task: Json| {
+                task["status"] == "running" && matches!(task["type"].as_str(), Some("subagent" | "workflow"))
+            };
+            report.common.hints.subagents_go_on = payload["background_tasks"].items().any(is_agent);
+            report.finish(&payload["last_assistant_message"], none);
+        }
         "SessionEnd" => _ = report.push(Body::SessionEnd { outcome: None }),
         "" => return Err("it names no hook event"),
         _ => {}
@@ -126,11 +170,10 @@ fn is_refused(call: &HookCall) -> bool {
 
 fn look_up(payload: &Json) -> Extras {
     let name = event_name(payload);
-    let wanted =
-        matches!(name, "UserPromptSubmit" | "PreToolUse" | "PostToolBatch" | "Interrupt" | "Stop" | "SubagentStop");
+    let wanted = !matches!(name, "PermissionRequest" | "PostCompact" | "MessageDisplay" | "SessionEnd");
     let Some(main) = payload["transcript_path"].as_str().filter(|_| wanted) else { return Extras::default() };
     let path = match payload["agent_id"].as_str() {
-        Some(agent) => Path::new(main).with_extension("").join("subagents").join(format!("agent-{agent}.jsonl")),
+        Some(agent) => subagent_transcript(Path::new(main), agent),
         None => PathBuf::from(main),
     };
     let mut events = tail::last_responses(&path, &claude_code::FORMAT);
@@ -145,4 +188,27 @@ fn look_up(payload: &Json) -> Extras {
         });
     }
     Extras::from_events(events)
+}
+
+/// A workflow's agents have their files in a folder for each run, which no payload names until they end.
+fn subagent_transcript(main: &Path, agent: &str) -> PathBuf {
+    let (folder, name) = (main.with_extension("").join("subagents"), format!("agent-{agent}.jsonl"));
+    let usual = folder.join(&name);
+    if usual.exists() {
+        return usual;
+    }
+    let runs = std::fs::read_dir(folder.join("workflows")).into_iter().flatten().flatten();
+    runs.map(|run| run.path().join(&name)).find(|path| path.exists()).unwrap_or(usual)
+}
+
+fn inspect(site: &Site) -> Vec<Concern> {
+    let (local, managed) = (site.project_file.with_file_name("settings.local.json"), PathBuf::from(MANAGED_SETTINGS));
+    let files = Vec::from_iter(site.user_file.iter().chain([&site.project_file, &local, &managed]).cloned());
+    let mut concerns = vec![Concern::APPROVAL_UNTOLD];
+    if !site.wired.handlers.iter().any(|handler| handler.event == "Interrupt") {
+        concerns.push(Concern::Limit("Without the Interrupt hook, a turn that you break off is reported as a stall."));
+    }
+    concerns.extend(switched_off(&files, "/disableAllHooks", true));
+    concerns.extend(switched_off(&[managed], "/allowManagedHooksOnly", true));
+    concerns
 }

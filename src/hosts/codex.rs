@@ -1,12 +1,16 @@
 //! Codex. Its hooks have no exit codes, and say nothing after a failed patch or a denied command: all that is in the
 //! transcript, which is current. `PreToolUse` injects too, which is what reaches a loop of failing patches.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use semver::Version;
 use serde_json::json;
 
+use super::notice::{Notices, system_message};
 use super::report::{HookCall, Report};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
+use super::settings::Handler;
+use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
+use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::{Body, Event};
@@ -18,13 +22,17 @@ pub const HOST: Host = Host {
     title: "Codex",
     translate,
     look_up,
-    reply: context_reply,
+    inject: context_reply,
+    notices: Notices { prompt: "UserPromptSubmit", others: &["PreToolUse", "PostToolUse"], add: system_message },
+    foreign_variables,
     trim: |_| None,
     vocabulary: VOCABULARY,
     setup: Setup {
+        program: "codex",
+        oldest: Version::new(0, 124, 0),
         user_file: |home| folder("CODEX_HOME", home.join(".codex")).join("hooks.json"),
         project_file: ".codex/hooks.json",
-        wiring: Wiring::Hooks {
+        wiring: Wiring::Hooks(Hooks {
             events: &[
                 "UserPromptSubmit",
                 "PreToolUse",
@@ -36,12 +44,22 @@ pub const HOST: Host = Host {
                 "SubagentStop",
                 "SessionEnd",
             ],
+            // Codex passes over an event that it does not know.
+            additions: &[],
             timeout: 2,
             allows_comments: false,
-        },
-        next_step: "Start `codex` and trust the new hooks when it says \"Hooks need review\". Until then it skips them without a word.",
+            allows_byte_order_mark: false,
+            names_variables: false,
+        }),
+        next_step: TRUST,
+        inspect,
     },
 };
+
+const TRUST: &str = "Start `codex` and trust the new hooks when it says \"Hooks need review\". Until then it skips them \
+                     without a word. Where nobody can, as in CI, `codex exec` needs --dangerously-bypass-hook-trust.";
+const DAEMON: &str = "Codex's terminals share a daemon, and hooks get its variables. Start a run that has its own mode, \
+                      budget, profile or labels with `codex --no-daemon`.";
 
 /// In code mode the transcript has one `exec` call, and the hooks have the calls that its script makes.
 const SCRIPT: &str = "exec";
@@ -155,4 +173,41 @@ fn look_up(payload: &Json) -> Extras {
         _ => None,
     };
     Extras::from_events(path.map(|path| tail::last_responses(Path::new(path), &codex::FORMAT)).unwrap_or_default())
+}
+
+/// Codex puts its own tools first on a hook's PATH, and the daemon runs from a copy of its own.
+fn foreign_variables() -> Option<&'static str> {
+    let tools = std::env::split_paths(&std::env::var_os("PATH")?).find(|folder| folder.ends_with("codex-path"))?;
+    tools.iter().any(|part| part == "app-server-daemon").then_some(DAEMON)
+}
+
+fn inspect(site: &Site) -> Vec<Concern> {
+    let beside = |file: &PathBuf| file.with_file_name("config.toml");
+    let user = Vec::from_iter(site.user_file.iter().map(beside));
+    let files = [&["/etc/codex/config.toml".into()][..], &user, &[beside(&site.project_file)]].concat();
+    let mut concerns = vec![
+        Concern::APPROVAL_UNTOLD,
+        Concern::Limit("No hook tells that an API error ended a turn, so that is reported as a stall."),
+    ];
+    if setting(&files, "/features/daemon_auto_start").is_none_or(|(value, _)| value != false) {
+        concerns.push(Concern::Limit(DAEMON));
+    }
+    concerns.extend(switched_off(&files, "/features/hooks", false));
+    concerns.extend(switched_off(&["/etc/codex/requirements.toml".into()], "/allow_managed_hooks_only", true));
+    let states = setting(&user, "/hooks/state").unwrap_or_default().0;
+    let states = || site.wired.handlers.iter().map(|handler| &states[state_key(site.file, handler)]);
+    if states().any(|state| state["enabled"] == false) {
+        let advice = "Switch de-monitor's hooks on again, with /hooks in `codex`.".into();
+        concerns.push(Concern::Off { cause: "some of the hooks are switched off".into(), advice });
+    } else if states().any(|state| !state["trusted_hash"].is_string()) {
+        concerns.push(Concern::Held { cause: "Codex does not trust the hooks yet".into(), advice: TRUST.into() });
+    }
+    concerns
+}
+
+/// What Codex files a hook's trust under: `FILE:pre_tool_use:0:0`.
+fn state_key(file: &Path, Handler { event, group, index, .. }: &Handler) -> String {
+    let snake = |letter: char| letter.is_uppercase().then_some('_').into_iter().chain(letter.to_lowercase());
+    let event: String = event.chars().flat_map(snake).skip(1).collect();
+    format!("{}:{event}:{group}:{index}", file.display())
 }

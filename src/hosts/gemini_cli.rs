@@ -4,12 +4,15 @@
 //! Text added to a failed call is lost. So that a loop of nothing but errors is reached too, a STOP that is still
 //! pending goes into the next model request.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use semver::Version;
 use serde_json::json;
 
+use super::notice::{Notices, system_message};
 use super::report::{HookCall, Report, none};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder, notice};
+use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
+use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
@@ -21,13 +24,17 @@ pub const HOST: Host = Host {
     title: "Gemini CLI",
     translate,
     look_up,
-    reply,
+    inject,
+    notices: Notices { prompt: "BeforeAgent", others: &["AfterTool"], add: system_message },
+    foreign_variables: || None,
     trim,
     vocabulary: VOCABULARY,
     setup: Setup {
+        program: "gemini",
+        oldest: Version::new(0, 26, 0),
         user_file: |home| folder("GEMINI_CLI_HOME", home).join(".gemini").join("settings.json"),
         project_file: ".gemini/settings.json",
-        wiring: Wiring::Hooks {
+        wiring: Wiring::Hooks(Hooks {
             events: &[
                 "BeforeAgent",
                 "BeforeModel",
@@ -37,11 +44,22 @@ pub const HOST: Host = Host {
                 "AfterAgent",
                 "SessionEnd",
             ],
+            additions: &[],
             timeout: 2000,
             allows_comments: true,
-        },
+            allows_byte_order_mark: true,
+            // It does so in GitHub Actions, and wherever its redaction is on.
+            names_variables: true,
+        }),
         next_step: "Start `gemini` again. It runs hooks only in folders that you have trusted.",
+        inspect,
     },
+};
+
+const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GeminiCli/settings.json"
+} else {
+    "/etc/gemini-cli/settings.json"
 };
 
 const DELEGATE: &str = "invoke_agent";
@@ -82,11 +100,14 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             let (output, lost) = (response["llmContent"].message_text(), !response["error"].is_null());
             let failed = lost || gemini_cli::exited_badly(&output);
             call.result = ran.then_some((Some(output), Some(failed)));
-            call.id = find_call(&report.notes, &call.tool, &call.input);
+            let cancelled = ran.then(|| find_cancelled(&report.notes, &call.tool, &call.input)).flatten();
+            let broken_off = cancelled.is_some() || response["returnDisplay"] == "Command cancelled by user.";
+            call.id = cancelled.or_else(|| find_call(&report.notes, &call.tool, &call.input));
             let step = report.step_of(call.id.as_ref());
             report.common.hints.unmarked = unmarked;
             report.calls(vec![call], step, none);
-            if ran && hands_back {
+            // No `AfterAgent` follows Esc.
+            if broken_off || ran && hands_back {
                 report.push(Body::TurnEnd);
             } else if ran && !lost {
                 report.deliver();
@@ -121,6 +142,23 @@ fn find_call(notes: &[Event], tool: &str, input: &Json) -> Option<String> {
     same_tool().find(|(_, _, noted)| *noted == input).or_else(|| same_tool().next()).and_then(|(id, ..)| id.clone())
 }
 
+/// A call that the user breaks off has its result in the transcript before its hook fires.
+fn find_cancelled(notes: &[Event], tool: &str, input: &Json) -> Option<String> {
+    let last = &notes.last()?.step;
+    let bodies = || notes.iter().filter(|note| note.step == *last).map(|note| &note.body);
+    let is_cancelled = |id: &Option<String>| {
+        bodies().any(|body| {
+            matches!(body, Body::ToolResult { call_id, output: Some(text), .. }
+                if call_id == id && text.starts_with("[Operation Cancelled]"))
+        })
+    };
+    let calls = bodies().filter_map(|body| match body {
+        Body::ToolCall { call_id, tool: name, input: noted } if name == tool => Some((call_id, noted)),
+        _ => None,
+    });
+    calls.min_by_key(|(_, noted)| *noted != input).filter(|(id, _)| is_cancelled(id))?.0.clone()
+}
+
 fn look_up(payload: &Json) -> Extras {
     let wanted = matches!(event_name(payload), "BeforeModel" | "BeforeTool" | "AfterTool" | "AfterAgent");
     let Some(path) = payload["transcript_path"].as_str().filter(|_| wanted).map(Path::new) else {
@@ -153,7 +191,7 @@ fn trim(payload: &Json) -> Option<Json> {
     Some(payload.with("llm_request", &request.with("messages", &Json::of(&[(); 0]))))
 }
 
-fn reply(payload: &Json, text: &str) -> Json {
+fn inject(payload: &Json, text: &str) -> Json {
     let messages = &payload["llm_request"]["messages"];
     if !messages.is_array() {
         return context_reply(payload, text);
@@ -161,5 +199,26 @@ fn reply(payload: &Json, text: &str) -> Json {
     let messages = messages.followed_by(&Json::of(&json!({"role": "user", "content": text})));
     let request = Json::default().with("messages", &messages);
     let output = Json::of(&json!({"hookEventName": "BeforeModel"})).with("llm_request", &request);
-    Json::of(&json!({"systemMessage": notice(text)})).with("hookSpecificOutput", &output)
+    Json::default().with("hookSpecificOutput", &output)
+}
+
+fn inspect(site: &Site) -> Vec<Concern> {
+    let system = folder("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SYSTEM_SETTINGS.into());
+    let defaults = folder("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", system.with_file_name("system-defaults.json"));
+    let files: Vec<PathBuf> =
+        [defaults].into_iter().chain(site.user_file.clone()).chain([site.project_file.clone(), system]).collect();
+    let mut concerns = vec![
+        Concern::APPROVAL_UNTOLD,
+        Concern::Limit("No hook tells of Esc while the model is answering, so that is reported as a stall."),
+    ];
+    concerns.extend(switched_off(&files, "/hooksConfig/enabled", false));
+    // The lists of all the files apply, and name a hook by its command.
+    let is_ours = |name: &serde_json::Value| site.wired.handlers.iter().any(|handler| *name == handler.command);
+    for (names, file) in files.chunks(1).filter_map(|file| setting(file, "/hooksConfig/disabled")) {
+        if names.as_array().is_some_and(|names| names.iter().any(is_ours)) {
+            let advice = format!("Remove de-monitor from hooksConfig.disabled in {file}.");
+            concerns.push(Concern::Off { cause: format!("{file} lists the hooks as disabled"), advice });
+        }
+    }
+    concerns
 }

@@ -1,15 +1,19 @@
 //! The agent hosts. One file each: its payloads as events, a STOP as its reply, and its settings.
 
+mod notice;
 mod report;
 pub mod settings;
+pub mod setup;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
+use self::notice::Notices;
 use self::report::Report;
+use self::setup::Setup;
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Budget;
 use crate::engine::event::Json;
@@ -34,33 +38,15 @@ pub struct Host {
     /// Reads from the transcript what a payload lacks. It runs only in `hook`, beside the agent: the server never
     /// opens a path that a client names.
     pub look_up: fn(&Json) -> Extras,
-    /// The host's reply for a text to inject, given the payload.
-    pub reply: fn(&Json, &str) -> Json,
+    /// The host's reply that gives the model a text, given the payload.
+    inject: fn(&Json, &str) -> Json,
+    pub notices: Notices,
+    /// Why the variables that this hook got may be another run's, if they may.
+    pub foreign_variables: fn() -> Option<&'static str>,
     /// The payload without what only the reply needs, if there is any such thing.
     pub trim: fn(&Json) -> Option<Json>,
     pub vocabulary: Vocabulary,
     pub setup: Setup,
-}
-
-pub struct Setup {
-    /// The file for the user, given their home folder, and the one for a project.
-    pub user_file: fn(PathBuf) -> PathBuf,
-    pub project_file: &'static str,
-    pub wiring: Wiring,
-    /// What the user has to do after `install`.
-    pub next_step: &'static str,
-}
-
-pub enum Wiring {
-    /// Command hooks in a JSON file that holds other things too.
-    Hooks {
-        events: &'static [&'static str],
-        /// In the host's own unit.
-        timeout: u32,
-        allows_comments: bool,
-    },
-    /// A file of our own.
-    Plugin(&'static str),
 }
 
 /// What `hook` knows and the host's payload does not say.
@@ -70,12 +56,20 @@ pub struct Extras {
     /// The last responses in the transcript, as events.
     pub transcript: Json,
     pub agent: Option<String>,
+    #[serde(deserialize_with = "known_limits")]
     pub budget: Option<Budget>,
     pub mode: Option<Mode>,
     pub profile: Option<String>,
     pub labels: Json,
     /// When the hook stops waiting, in Unix milliseconds. Sent only to a server that shares its clock.
     pub deadline: Option<u64>,
+}
+
+/// A newer `hook` may send a limit that this server does not know, which must not cost it the rest.
+fn known_limits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Budget>, D::Error> {
+    let (limits, mut budget) = (Json::deserialize(deserializer)?, Budget::default());
+    limits.fields().iter().for_each(|(name, amount)| _ = budget.set_by_name(name, amount.as_f64()));
+    Ok(limits.is_object().then_some(budget))
 }
 
 impl Extras {
@@ -106,6 +100,11 @@ impl Host {
         translated.unwrap_or(Err("a fault in de-monitor"))?;
         Ok(report.events)
     }
+
+    /// The reply that gives the model a text, and tells the user so.
+    pub fn reply(&self, payload: &Json, text: &str) -> Json {
+        (self.notices.add)(&(self.inject)(payload, text), &notice::of_injected(text))
+    }
 }
 
 fn event_name(payload: &Json) -> &str {
@@ -114,21 +113,7 @@ fn event_name(payload: &Json) -> &str {
 
 /// The reply that all the hosts take. One key more makes Codex drop it.
 fn context_reply(payload: &Json, text: &str) -> Json {
-    Json::of(
-        &json!({"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}, "systemMessage": notice(text)}),
-    )
-}
-
-/// One line for the person, who otherwise sees no sign that their agent was told anything.
-fn notice(text: &str) -> String {
-    let mut sentences = text.lines().next().unwrap_or_default().split_inclusive(". ");
-    let (first, second) = (sentences.next().unwrap_or_default(), sentences.next().unwrap_or_default());
-    let notice = match first {
-        "STOP. " => format!("de-monitor told the agent to stop: {second}"),
-        "WRAP UP. " => format!("de-monitor told the agent to wrap up: {second}"),
-        _ => format!("de-monitor told the agent: {first}{second}"),
-    };
-    notice.trim_end().into()
+    Json::of(&json!({"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}}))
 }
 
 /// A host's folder: where its own variable says, else the usual place.

@@ -6,7 +6,7 @@ const PROGRAM = "de-monitor";
 // `hook` gives up after 300 ms by itself; this is for a machine too busy to start it.
 const PATIENCE_MS = 1000;
 const REMEMBERED = 1000;
-const BUS_EVENTS = ["session.idle", "session.compacted", "permission.asked"];
+const BUS_EVENTS = ["session.idle", "session.compacted", "permission.asked", "permission.replied"];
 
 /** @typedef {Record<string, any>} Fields */
 
@@ -63,6 +63,10 @@ export const DeMonitor = async ({ client, directory }) => {
   const responses = new Map();
   /** @type {Map<string, string>} The last status sent of each call. */
   const statuses = new Map();
+  /** @type {Map<string, string>} The call that each request for permission is about. */
+  const asked = new Map();
+  /** @type {Set<string>} The sessions whose next request goes to the summariser, and not to the agent. */
+  const compacting = new Set();
   /** @type {Promise<Fields | undefined>} opencode does not wait for bus handlers, so this keeps events in order. */
   let queue = Promise.resolve(undefined);
 
@@ -97,12 +101,14 @@ export const DeMonitor = async ({ client, directory }) => {
 
   return {
     event: failOpen(async ({ event }) => {
-      const { info, part, sessionID } = event.properties;
+      const { id, info, part, requestID, sessionID, tool } = event.properties;
       if (event.type === "session.created" && info.parentID) {
         remember(roots, info.id, roots.get(info.parentID) ?? info.parentID);
       }
+      if (event.type === "permission.asked") remember(asked, id, tool?.callID);
+      if (event.type === "session.compacted") compacting.delete(sessionID);
       if (event.type === "message.part.updated" ? isNews(part) : BUS_EVENTS.includes(event.type)) {
-        await send("event", sessionID ?? part.sessionID, event);
+        await send("event", sessionID ?? part.sessionID, event, { callID: asked.get(requestID) });
       }
     }),
     "chat.message": failOpen((input, output) =>
@@ -122,8 +128,10 @@ export const DeMonitor = async ({ client, directory }) => {
       if (text && typeof output.output === "string") output.output += `\n\n${text}`;
       else if (text) output.content.push({ type: "text", text });
     }),
+    "experimental.session.compacting": failOpen(async ({ sessionID }) => compacting.add(sessionID)),
     "experimental.chat.messages.transform": failOpen(async (_input, { messages }) => {
       const { info } = messages.findLast((/** @type {Fields} */ message) => message.info.role === "user");
+      if (compacting.delete(info.sessionID)) return;
       const text = await send("experimental.chat.messages.transform", info.sessionID, { sessionID: info.sessionID });
       if (text) messages.push({ info, parts: [{ type: "text", text, synthetic: true }] });
     }),

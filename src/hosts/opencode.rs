@@ -2,12 +2,16 @@
 //!
 //! A subagent has a session of its own there. The plugin adds `root`, the session that it descends from.
 
+use semver::Version;
+
+use super::notice::{Notices, system_message};
 use super::report::{Report, name};
-use super::{Extras, Host, Setup, Wiring, context_reply, event_name, folder};
+use super::setup::{Setup, Wiring};
+use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::Vocabulary;
-use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
+use crate::engine::event::{Body, Decision};
 use crate::logs;
 
 pub const HOST: Host = Host {
@@ -15,14 +19,19 @@ pub const HOST: Host = Host {
     title: "opencode",
     translate,
     look_up: |_| Extras::default(),
-    reply: context_reply,
+    inject: context_reply,
+    notices: Notices { prompt: "chat.message", others: &["tool.execute.after"], add: system_message },
+    foreign_variables: || None,
     trim: |_| None,
     vocabulary: Vocabulary::NONE,
     setup: Setup {
+        program: "opencode",
+        oldest: Version::new(1, 2, 1),
         user_file: |home| folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode/plugins/de-monitor.js"),
         project_file: ".opencode/plugins/de-monitor.js",
         wiring: Wiring::Plugin(include_str!("opencode.js")),
         next_step: "Start `opencode` again, so that it loads the plugin.",
+        inspect: |_| Vec::new(),
     },
 };
 
@@ -60,7 +69,18 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         // A tool that throws or is denied has no after-hook, so its STOP goes into the next request.
         ("experimental.chat.messages.transform", _) => report.deliver(),
         ("event", "message.part.updated") => part(&properties["part"], report),
-        ("event", "permission.asked" | "permission.updated") => _ = report.push(Body::approval_requested()),
+        ("event", "permission.asked" | "permission.updated") => {
+            let call_id = name(&properties["tool"]["callID"]);
+            report.push(Body::Approval { call_id, decision: Decision::Requested, feedback: None });
+        }
+        // A rejection comes as the call's error, with the user's words.
+        ("event", "permission.replied") if matches!(properties["reply"].as_str(), Some("once" | "always")) => {
+            report.push(Body::Approval {
+                call_id: name(&output["callID"]),
+                decision: Decision::Granted,
+                feedback: None,
+            });
+        }
         ("event", "session.compacted") => _ = report.push(Body::Compaction),
         ("event", "session.idle") => _ = report.push(Body::TurnEnd),
         ("", _) => return Err("it names no hook event"),

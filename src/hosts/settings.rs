@@ -2,28 +2,59 @@
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use semver::Version;
 
-use super::{Host, Wiring};
+use super::Host;
+use super::setup::{Hooks, Wiring};
 
 /// Any exit code but 0 can block a call, and the program may have been removed since. Codex asks for trust anew when
 /// the command changes, so this must stay as it is.
 const GUARD: &str = "2>/dev/null || true";
 const PLUGIN_MARK: &str = "// Written by `de-monitor install";
 const PLUGIN_PROGRAM: &str = "const PROGRAM = ";
+const BYTE_ORDER_MARK: char = '\u{FEFF}';
+/// All that `hook` reads, and the server that it starts.
+pub const VARIABLES: &[&str] = &[
+    "DE_MONITOR_AUTOSTART",
+    "DE_MONITOR_BUDGET",
+    "DE_MONITOR_CONFIG",
+    "DE_MONITOR_LABELS",
+    "DE_MONITOR_LISTEN",
+    "DE_MONITOR_MODE",
+    "DE_MONITOR_PROFILE",
+    "DE_MONITOR_STORE",
+    "DE_MONITOR_TOKEN",
+    "DE_MONITOR_URL",
+    "DE_MONITOR_WEBHOOK",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+];
 
 /// How a file is wired.
 pub struct Wired {
     pub program: String,
-    /// Whether it is just what `install` would write for that program.
-    pub current: bool,
-    /// The file switches all hooks off.
-    pub disabled: bool,
+    /// None in a plugin.
+    pub handlers: Vec<Handler>,
+}
+
+/// One of our hooks in a file.
+pub struct Handler {
+    pub event: String,
+    /// Its group's place among the event's, and its own in the group.
+    pub group: usize,
+    pub index: usize,
+    pub command: String,
+}
+
+/// What stands for a variable in a hook's `env`. The host puts in the value, and leaves this if there is none.
+pub fn placeholder(name: &str) -> String {
+    format!("${{{name}}}")
 }
 
 impl Host {
-    /// A file's text with our hooks in it. `text` is `None` if there is no file.
-    pub fn install(&self, text: Option<&str>, program: &str) -> Result<String, String> {
-        match self.setup.wiring {
+    /// A file's text with the hooks for that version of the host in it. `text` is `None` if there is no file.
+    pub fn install(&self, text: Option<&str>, program: &str, version: &Version) -> Result<String, String> {
+        match &self.setup.wiring {
             Wiring::Plugin(source) => {
                 own_plugin(text)?;
                 Ok(source.replacen(
@@ -32,10 +63,14 @@ impl Host {
                     1,
                 ))
             }
-            Wiring::Hooks { events, timeout, .. } => {
+            Wiring::Hooks(hooks) => {
+                let text = text.unwrap_or_default();
+                if !hooks.allows_byte_order_mark && text.starts_with(BYTE_ORDER_MARK) {
+                    return Err(format!("it begins with a byte order mark, and {} ignores such a file", self.title));
+                }
                 let program = shlex::try_quote(program).map_err(|_| "the program's path cannot be put in a command")?;
                 let command = format!("{program} hook {} {GUARD}", self.name);
-                self.edit(text.unwrap_or_default(), |root| self.add_hooks(root, events, &command, timeout))
+                self.edit(text, |root| self.add_hooks(root, hooks, version, &command))
             }
         }
     }
@@ -49,38 +84,31 @@ impl Host {
             return Ok(Some(text.into()));
         }
         let edited = self.edit(text, |root| {
-            self.our_handlers(root).into_iter().for_each(|(_, handler, _)| remove(handler));
+            self.our_handlers(root).into_iter().for_each(|(_, node)| remove(node));
             Ok(())
         });
         edited.map(Some)
     }
 
     pub fn wired(&self, text: &str) -> Result<Option<Wired>, String> {
-        let (mut program, mut disabled) = (None, false);
-        if let Wiring::Plugin(_) = self.setup.wiring {
+        let mut handlers = Vec::new();
+        let program = if let Wiring::Plugin(_) = self.setup.wiring {
             let literal = text.lines().find_map(|line| line.strip_prefix(PLUGIN_PROGRAM)?.strip_suffix(';'));
-            program = literal.and_then(|literal| serde_json::from_str(literal).ok());
+            literal.and_then(|literal| serde_json::from_str(literal).ok())
         } else {
             self.edit(text, |root| {
-                program = self.our_handlers(root).first().and_then(|(.., command)| shlex::Shlex::new(command).next());
-                disabled = root
-                    .get("disableAllHooks")
-                    .and_then(|flag| flag.value()?.as_boolean_lit())
-                    .is_some_and(|flag| flag.value());
+                handlers.extend(self.our_handlers(root).into_iter().map(|(handler, _)| handler));
                 Ok(())
             })?;
-        }
-        Ok(program.map(|program: String| Wired {
-            current: self.install(Some(text), &program).is_ok_and(|fresh| fresh == text),
-            program,
-            disabled,
-        }))
+            handlers.first().and_then(|handler| shlex::Shlex::new(&handler.command).next())
+        };
+        Ok(program.map(|program| Wired { program, handlers }))
     }
 
     fn edit(&self, text: &str, change: impl FnOnce(&CstObject) -> Result<(), String>) -> Result<String, String> {
         // What the host itself would refuse must be refused here, or the hooks would go into a file that it ignores.
         let options = ParseOptions {
-            allow_comments: matches!(self.setup.wiring, Wiring::Hooks { allows_comments: true, .. }),
+            allow_comments: matches!(self.setup.wiring, Wiring::Hooks(Hooks { allows_comments: true, .. })),
             allow_loose_object_property_names: false,
             allow_trailing_commas: false,
             allow_missing_commas: false,
@@ -91,7 +119,8 @@ impl Host {
             allow_non_finite_numbers: false,
             allow_extended_string_escapes: false,
         };
-        let (mark, text) = text.split_at(if text.starts_with('\u{FEFF}') { 3 } else { 0 });
+        let (mark, text) =
+            text.split_at(if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len_utf8() } else { 0 });
         // The parser that keeps formatting takes comments whatever it is told.
         if !options.allow_comments && !text.trim().is_empty() {
             serde_json::from_str::<serde::de::IgnoredAny>(text)
@@ -102,57 +131,71 @@ impl Host {
         Ok(format!("{mark}{document}"))
     }
 
-    fn add_hooks(&self, root: &CstObject, events: &[&str], command: &str, timeout: u32) -> Result<(), String> {
-        let mut missing = events.to_vec();
+    fn add_hooks(&self, root: &CstObject, hooks: &Hooks, version: &Version, command: &str) -> Result<(), String> {
+        let mut missing = hooks.events_in(version);
         // One that is already there keeps its place, by which Codex remembers the trust given to it and to those after.
-        for (event, handler, known) in self.our_handlers(root) {
-            match (missing.iter().position(|wanted| *wanted == event), handler.get("command")) {
+        for (known, node) in self.our_handlers(root) {
+            match (missing.iter().position(|wanted| *wanted == known.event), node.get("command")) {
                 (Some(index), Some(property)) => {
                     missing.remove(index);
                     // Flags that the user has added are theirs to keep.
-                    if !known.starts_with(command.trim_end_matches(GUARD)) || !known.ends_with(GUARD) {
+                    if !known.command.starts_with(command.trim_end_matches(GUARD)) || !known.command.ends_with(GUARD) {
                         property.set_value(command.into());
                     }
                 }
-                _ => remove(handler),
+                _ => remove(node),
             }
         }
-        let hooks = root.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
+        let events = root.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
         for event in missing {
             let handler = vec![
                 ("type".into(), "command".into()),
                 ("command".into(), command.into()),
-                ("timeout".into(), CstInputValue::Number(timeout.to_string())),
+                ("timeout".into(), CstInputValue::Number(hooks.timeout.to_string())),
             ];
             let groups =
-                hooks.array_value_or_create(event).ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
+                events.array_value_or_create(event).ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
             groups.append(CstInputValue::Object(vec![(
                 "hooks".into(),
                 CstInputValue::Array(vec![CstInputValue::Object(handler)]),
             )]));
         }
+        if hooks.names_variables {
+            self.our_handlers(root).iter().try_for_each(|(_, node)| name_variables(node))?;
+        }
         Ok(())
     }
 
-    /// Each with its event and its command.
-    fn our_handlers(&self, root: &CstObject) -> Vec<(String, CstObject, String)> {
+    fn our_handlers(&self, root: &CstObject) -> Vec<(Handler, CstObject)> {
         let objects = |list: Option<jsonc_parser::cst::CstArray>| {
-            list.map(|list| list.elements()).unwrap_or_default().into_iter().filter_map(|node| node.as_object())
+            let elements = list.map(|list| list.elements()).unwrap_or_default();
+            elements.into_iter().enumerate().filter_map(|(place, node)| Some((place, node.as_object()?)))
         };
         let ours = format!(" hook {}", self.name);
+        let own_command = |node: &CstObject| {
+            let command = node.get("command")?.value()?.as_string_lit()?.decoded_value().ok()?;
+            (command.contains(&ours) && (command.ends_with(GUARD) || command.contains("de-monitor"))).then_some(command)
+        };
         let mut handlers = Vec::new();
         for property in root.object_value("hooks").map(|hooks| hooks.properties()).unwrap_or_default() {
-            for handler in objects(property.array_value()).flat_map(|group| objects(group.array_value("hooks"))) {
-                let command =
-                    handler.get("command").and_then(|command| command.value()?.as_string_lit()?.decoded_value().ok());
-                let command = command.filter(|command| {
-                    command.contains(&ours) && (command.ends_with(GUARD) || command.contains("de-monitor"))
-                });
-                handlers.extend(command.map(|command| (property.decoded_name().unwrap_or_default(), handler, command)));
+            for (group, members) in objects(property.array_value()) {
+                for (index, node) in objects(members.array_value("hooks")) {
+                    let event = property.decoded_name().unwrap_or_default();
+                    handlers.extend(own_command(&node).map(|command| (Handler { event, group, index, command }, node)));
+                }
             }
         }
         handlers
     }
+}
+
+/// A value that the user has put there stays.
+fn name_variables(handler: &CstObject) -> Result<(), String> {
+    let env = handler.object_value_or_create("env").ok_or("a hook's `env` is not an object")?;
+    for name in VARIABLES.iter().filter(|name| env.get(name).is_none()) {
+        env.append(name, placeholder(name).into());
+    }
+    Ok(())
 }
 
 fn own_plugin(text: Option<&str>) -> Result<(), String> {
@@ -181,18 +224,21 @@ fn remove(handler: CstObject) {
 
 #[cfg(test)]
 mod tests {
+    use semver::Version;
+
     use super::super::find;
 
+    const ANY: &Version = &Version::new(9, 0, 0);
     const THEIRS: &str = "{\r\n\t// mine\r\n\t\"zeta\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\"AfterTool\": [\r\n\t\t\t{\"hooks\": [{\"type\": \"command\", \"command\": \"lint\"}]}\r\n\t\t]\r\n\t},\r\n\t\"alpha\": \"\\u00e9\"\r\n}\r\n";
 
     #[test]
     fn install_repeats_safely_and_uninstall_restores_every_byte() {
         let host = find("gemini-cli").unwrap();
         for theirs in [THEIRS, &format!("\u{FEFF}{THEIRS}"), "{\n  \"theme\": \"dark\"\n}\n"] {
-            let installed = host.install(Some(theirs), "/opt/it's here/de-monitor").unwrap();
-            assert_eq!(host.install(Some(&installed), "/opt/it's here/de-monitor").unwrap(), installed);
+            let installed = host.install(Some(theirs), "/opt/it's here/de-monitor", ANY).unwrap();
+            assert_eq!(host.install(Some(&installed), "/opt/it's here/de-monitor", ANY).unwrap(), installed);
             assert_eq!(host.wired(&installed).unwrap().unwrap().program, "/opt/it's here/de-monitor");
-            let moved = host.install(Some(&installed), "/bin/dm").unwrap();
+            let moved = host.install(Some(&installed), "/bin/dm", ANY).unwrap();
             assert_eq!((moved.matches("/bin/dm hook").count(), moved.matches("/opt/").count()), (7, 0));
             assert_eq!(host.uninstall(&moved).unwrap().unwrap(), theirs);
         }
@@ -200,9 +246,10 @@ mod tests {
 
     #[test]
     fn refuses_what_the_host_could_not_read() {
-        let refusal = |host, text| find(host).unwrap().install(Some(text), "dm").unwrap_err();
+        let refusal = |host, text| find(host).unwrap().install(Some(text), "dm", ANY).unwrap_err();
         assert!(refusal("claude-code", THEIRS).contains("line 2"));
         assert!(refusal("codex", "{\"hooks\": []}").contains("`hooks` is not an object"));
+        assert!(refusal("codex", "\u{FEFF}{}").contains("byte order mark"));
         assert!(refusal("codex", "[]").contains("not a JSON object"));
         assert!(refusal("opencode", "export const Mine = 1").contains("not written by de-monitor"));
     }

@@ -17,7 +17,7 @@ fn counts(server: &Server) -> Value {
 
 /// The events that `install` registers.
 fn registered(host: &str) -> Vec<String> {
-    let plan = Home::new().run(&["install", host, "--dry-run"]).ok();
+    let plan = Home::new().run(&["install", host, "--dry-run", "--host-version", "9.0.0"]).ok();
     plan.lines().filter_map(|line| Some(line.strip_prefix("+    \"")?.split('"').next()?.into())).collect()
 }
 
@@ -288,4 +288,21 @@ fn a_deaf_server_is_replaced_only_if_a_hook_started_it() {
     (0..6).for_each(|_| _ = home.feed(&["hook", "codex"], PROMPT).ok());
     theirs.process.signal("CONT");
     assert_eq!(theirs.get("/healthz")["status"], "ok");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_started_server_keeps_none_of_the_hosts_files() {
+    let home = Home::new().set("DE_MONITOR_LISTEN", &free_address()).set("DE_MONITOR_AUTOSTART", "1");
+    let (job, prompt) = (std::fs::File::create(home.path("job.lock")).unwrap(), home.write("prompt.json", PROMPT));
+    job.lock().unwrap();
+    let line = format!("{PROGRAM} hook codex 7<&0 <{}", prompt.display());
+    assert!(home.command("/bin/sh").args(["-c", &line]).stdin(job).status().unwrap().success());
+    let id = eventually("the server", || {
+        home.feed(&["hook", "codex"], PROMPT);
+        Some(home.run(&["doctor"]).stdout.split_once("pid ")?.1.split(',').next()?.to_string())
+    });
+    let is_free = std::fs::File::open(home.path("job.lock")).unwrap().try_lock().is_ok();
+    home.command("/bin/sh").args(["-c", &format!("kill {id}")]).status().unwrap();
+    assert!(is_free);
 }

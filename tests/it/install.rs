@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, PROGRAM, eventually};
+use crate::support::{Home, PROGRAM, eventually, project};
 
 const FILES: [(&str, &str, &str); 4] = [
     ("claude-code", ".claude/settings.json", ".claude/settings.json"),
@@ -57,7 +57,7 @@ fn a_linked_file_stays_linked_and_a_broken_one_untouched() {
     symlink(&real, home.path(".claude/settings.json")).unwrap();
     home.run(&["install", "claude-code"]).ok();
     assert!(
-        home.path(".claude/settings.json").is_symlink() && home.read("dotfiles/claude.json").contains("PostToolBatch")
+        home.path(".claude/settings.json").is_symlink() && home.read("dotfiles/claude.json").contains("PreToolUse")
     );
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     home.write(".codex/hooks.json", "{\n\"hooks\": ,}");
@@ -76,7 +76,8 @@ fn doctor_says_what_is_wrong_and_what_to_do() {
     let server = home.serve("memory");
     let home = home.set("DE_MONITOR_URL", &server.url);
     home.run(&["install", "codex"]).ok();
-    assert!(home.run(&["doctor"]).ok().contains("never heard"));
+    let report = home.run(&["doctor"]);
+    assert!(report.code == 1 && report.stdout.contains("does not trust the hooks"), "{}", report.stdout);
     server.request(
         "POST",
         "/hooks/codex",
@@ -95,4 +96,91 @@ fn doctor_says_what_is_wrong_and_what_to_do() {
     assert!(home.run(&["doctor"]).stdout.contains("DE_MONITOR_LABELS must be pairs"));
     home.write(".codex/hooks.json", home.read(".codex/hooks.json").replace(PROGRAM, "/gone/de-monitor"));
     assert!(home.run(&["doctor"]).stdout.contains("/gone/de-monitor, which is gone"));
+}
+
+/// Puts a program on the PATH that answers `--version` so.
+fn with_program(home: Home, name: &str, answer: &str) -> Home {
+    // Written by a shell, as a file that this process has held open for writing may be too busy to run.
+    let script = format!("mkdir -p bin; printf '#!/bin/sh\\necho \"{answer}\"\\n' >bin/{name}; chmod +x bin/{name}");
+    assert!(home.command("/bin/sh").env("PATH", "/usr/bin:/bin").args(["-c", &script]).status().unwrap().success());
+    let folder = home.path("bin");
+    home.set("PATH", folder.to_str().unwrap())
+}
+
+#[test]
+fn install_writes_only_the_events_that_the_hosts_version_knows() {
+    let late = ["PostCompact", "StopFailure", "PostToolBatch", "Interrupt"];
+    let mut home = Home::new();
+    for (answer, known) in
+        [("2.1.335 (Claude Code)", 4), ("2.1.334", 3), ("2.1.117", 2), ("2.1.77", 1), ("2.1.75", 0), ("Hello", 0)]
+    {
+        home = with_program(home, "claude", answer);
+        let ran = home.run(&["install", "claude-code"]);
+        assert_eq!(ran.stderr.contains("--host-version"), answer == "Hello", "{}", ran.stderr);
+        let settings = home.read(".claude/settings.json");
+        assert_eq!(Vec::from_iter(late.into_iter().filter(|event| settings.contains(event))), late[..known]);
+        assert_eq!(settings.contains("PostToolUseFailure"), known < 3);
+    }
+    let home = with_program(Home::new(), "claude", "2.0.77");
+    assert!(home.run(&["install", "claude-code"]).failure().contains("version 2.0.77, and the hooks need 2.1.0"));
+    assert!(!home.path(".claude").exists());
+}
+
+#[test]
+fn doctor_notices_that_the_hosts_version_has_changed() {
+    let server = Home::new().serve("memory");
+    let mut home = Home::new().set("DE_MONITOR_URL", &server.url);
+    home.run(&["install", "claude-code", "--host-version", "2.1.200"]).ok();
+    for (version, code, want) in [
+        ("2.1.201", 0, "wired in"),
+        ("2.1.100", 1, "2.1.100 does not know PostToolBatch"),
+        ("2.1.358", 0, "2.1.358 has hooks that tell more"),
+        ("1.0.3", 1, "uninstall claude-code"),
+        ("Hello", 0, "not checked against its version"),
+    ] {
+        home = with_program(home, "claude", version);
+        let report = home.run(&["doctor"]);
+        assert!(report.code == code && report.stdout.contains(want), "{version}: {}", report.stdout);
+    }
+}
+
+#[test]
+fn doctor_goes_by_the_file_that_has_the_last_word_on_a_switch() {
+    let server = Home::new().serve("memory");
+    let home = Home::new().set("DE_MONITOR_URL", &server.url);
+    home.write(".claude/settings.json", "{\"disableAllHooks\": true}");
+    home.run(&["install", "claude-code"]).ok();
+    assert!(home.run(&["doctor"]).stdout.contains("sets disableAllHooks to true"));
+    home.write(".claude/settings.local.json", "{\"disableAllHooks\": false}");
+    assert!(!home.run(&["doctor"]).ok().contains("disableAllHooks"));
+    let disabled = json!({"hooksConfig": {"disabled": [format!("{PROGRAM} hook gemini-cli 2>/dev/null || true")]}});
+    home.write(".gemini/settings.json", format!("// mine\n{disabled}"));
+    home.run(&["install", "gemini-cli"]).ok();
+    assert!(home.run(&["doctor"]).stdout.contains("lists the hooks as disabled"));
+}
+
+#[test]
+fn a_replayed_session_is_no_word_from_the_hooks() {
+    let server = Home::new().serve("memory");
+    let home = Home::new().set("DE_MONITOR_URL", &server.url);
+    home.run(&["install", "claude-code"]).ok();
+    let replayed = |id| json!({"session": id, "type": "session_start", "host": "claude-code", "replayed": true});
+    let log = project("tests/captures/claude-code/transcript.jsonl");
+    home.run(&["replay", log.to_str().unwrap(), "--to", &server.url]).ok();
+    assert!(home.run(&["doctor"]).ok().contains("never heard"));
+    server.request("POST", "/hooks/claude-code", json!({"session_id": "s", "hook_event_name": "Stop"}).to_string());
+    server.post_all(&Vec::from_iter((0..150).map(replayed)));
+    assert!(home.run(&["doctor"]).ok().contains("last heard"));
+}
+
+#[test]
+fn gemini_is_asked_for_every_variable_that_the_docs_give_for_hooks() {
+    let home = Home::new();
+    home.run(&["install", "gemini-cli"]).ok();
+    let settings: Value = serde_json::from_str(&home.read(".gemini/settings.json")).unwrap();
+    let page = std::fs::read_to_string(project("docs/hooks.md")).unwrap();
+    let words = page.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
+    for name in words.filter(|word| word.starts_with("DE_MONITOR_")) {
+        assert_eq!(settings["hooks"]["AfterTool"][0]["hooks"][0]["env"][name], format!("${{{name}}}"));
+    }
 }

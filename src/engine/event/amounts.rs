@@ -86,16 +86,21 @@ impl Budget {
         };
         let mut budget = Self::default();
         for (name, amount) in fields.iter().filter(|(_, amount)| !amount.is_null()) {
-            // A misspelt limit must not pass for no limit.
-            let resource = Resource::all().find(|resource| resource.name() == name).ok_or_else(|| {
-                let names: Vec<_> = Resource::all().map(Resource::name).collect();
-                format!("`budget` has an unknown key; the keys are {}", names.join(", "))
-            })?;
-            let amount = amount.as_f64().filter(|amount| (0.0..=1e15).contains(amount));
-            let amount = amount.ok_or_else(|| format!("`budget.{name}` must be a number from 0 to 10^15"))?;
-            budget.set(resource, Some(amount as u64));
+            budget.set_by_name(name, amount.as_f64())?;
         }
         Ok(Some(budget))
+    }
+
+    pub(crate) fn set_by_name(&mut self, name: &str, amount: Option<f64>) -> Result<(), String> {
+        // A misspelt limit must not pass for no limit.
+        let resource = Resource::all().find(|resource| resource.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Resource::all().map(Resource::name).collect();
+            format!("`budget` has an unknown key; the keys are {}", names.join(", "))
+        })?;
+        let amount = amount.filter(|amount| (0.0..=1e15).contains(amount));
+        let amount = amount.ok_or_else(|| format!("`budget.{name}` must be a number from 0 to 10^15"))?;
+        self.set(resource, Some(amount as u64));
+        Ok(())
     }
 
     pub(crate) fn to_pairs(self) -> String {
@@ -103,14 +108,18 @@ impl Budget {
         Resource::all().filter_map(pair).collect::<Vec<_>>().join(",")
     }
 
-    /// `steps=200,seconds=1800`.
-    pub(crate) fn from_pairs(text: &str) -> Result<Self, String> {
-        let mut fields = serde_json::Map::new();
-        for pair in text.split(',').filter(|pair| !pair.trim().is_empty()) {
-            let (name, amount) = pair.split_once('=').ok_or("expected pairs such as steps=200,seconds=1800")?;
-            fields.insert(name.trim().into(), amount.trim().parse::<u64>().map_or(Value::Bool(false), Value::from));
-        }
-        Self::from_json(&fields.into()).map(Option::unwrap_or_default)
+    /// The limits that can be read in `steps=200,seconds=1800`, and what is wrong with each of the others.
+    pub(crate) fn from_pairs(text: &str) -> (Self, Vec<String>) {
+        let mut budget = Self::default();
+        let read = |pair: &str| {
+            let outcome = match pair.split_once('=') {
+                Some((name, amount)) => budget.set_by_name(name.trim(), amount.trim().parse().ok()),
+                None => Err("expected pairs such as steps=200,seconds=1800".into()),
+            };
+            outcome.err().map(|cause| format!("cannot read {pair:?}: {cause}"))
+        };
+        let mistakes = text.split(',').map(str::trim).filter(|pair| !pair.is_empty()).filter_map(read).collect();
+        (budget, mistakes)
     }
 }
 

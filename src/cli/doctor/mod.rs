@@ -1,18 +1,21 @@
 //! `doctor`: is the server up, which hosts are wired, when was each last heard, and what to do next.
 
+mod wiring;
+
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
+use super::autostart;
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
-use super::terminal::{ago, plain};
-use super::{autostart, install, run_variables};
+use super::run_variables::RunVariables;
+use super::terminal::plain;
 use crate::config::Config;
 use crate::engine::event::Mode;
-use crate::hosts::{self, HOSTS, Host};
+use crate::hosts::{self, HOSTS};
 use crate::server::listing::SessionList;
 use crate::server::metrics::{Health, Process};
 
@@ -28,6 +31,8 @@ pub struct Args {
 struct Checkup {
     lines: Vec<(&'static str, String)>,
     advice: Vec<String>,
+    /// What the wired hosts give no way to do.
+    limits: Vec<String>,
     broken: bool,
     /// Seconds since the configuration file was written.
     config_age: Option<f64>,
@@ -44,6 +49,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let mut out = std::io::stdout().lock();
     checkup.lines.iter().try_for_each(|(name, state)| writeln!(out, "{name:12} {state}"))?;
+    if !checkup.limits.is_empty() {
+        writeln!(out, "\nKeep in mind:\n- {}", checkup.limits.join("\n- "))?;
+    }
     if checkup.advice.is_empty() {
         writeln!(out, "\nAll is well.")?;
     } else {
@@ -55,13 +63,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
 impl Checkup {
     fn problem(&mut self, name: &'static str, state: String, advice: impl Into<String>) {
         self.lines.push((name, state));
-        self.advice.push(advice.into());
+        let advice = advice.into();
+        if !self.advice.contains(&advice) {
+            self.advice.push(advice);
+        }
         self.broken = true;
     }
 
     fn config(&mut self, options: &EngineOptions) -> Config {
-        if let Err(error) = run_variables::labels() {
-            self.problem("labels", error.to_string(), "Mend DE_MONITOR_LABELS: hooks leave it out.");
+        for mistake in RunVariables::read().mistakes {
+            self.problem("variables", plain(&mistake), "Mend the variable: hooks leave out what they cannot read.");
         }
         match options.load().and_then(|(config, file)| Ok((config.engine().map(|_| config)?, file))) {
             Ok((config, file)) => {
@@ -69,6 +80,9 @@ impl Checkup {
                 self.config_age = file.as_deref().and_then(age);
                 self.lines.push(("config", file.map_or("the defaults".into(), |file| file.display().to_string())));
                 config
+            }
+            Err(error) if self.lines.iter().any(|(_, known)| error.to_string().contains(known)) => {
+                options.load_for_client()
             }
             Err(error) => {
                 self.problem("config", format!("{error:#}"), "Mend the configuration: `de-monitor serve` refuses it.");
@@ -134,55 +148,5 @@ impl Checkup {
     fn advise_restart(&mut self, cause: &str, local: Option<&Process>) {
         let how = local.map(|process| format!(" If a hook started it, `kill {}` is enough.", process.pid));
         self.advice.push(format!("Restart the server: {cause}.{}", how.unwrap_or_default()));
-    }
-
-    /// Returns whether it is wired.
-    fn host(&mut self, host: &Host, server: Option<&Client>) -> bool {
-        let (name, mut places) = (host.name, Vec::new());
-        for (project, flag) in [(false, ""), (true, " --project")] {
-            let Ok(path) = install::settings_file(host, project) else { continue };
-            let again = format!("Run `de-monitor install {name}{flag}` again.");
-            let wired = install::read(&path).and_then(|text| {
-                text.map_or(Ok(None), |text| host.wired(&text).map_err(|cause| anyhow!("{}: {cause}", path.display())))
-            });
-            match wired {
-                Ok(None) => continue,
-                Err(error) => self.problem(name, format!("{error:#}"), format!("Mend {}.", path.display())),
-                Ok(Some(wired)) if wired.program.contains('/') && !Path::new(&wired.program).exists() => {
-                    self.problem(name, format!("wired to {}, which is gone", wired.program), again)
-                }
-                Ok(Some(wired)) if !wired.current => {
-                    self.problem(name, format!("wired only in part, in {}", path.display()), again)
-                }
-                Ok(Some(wired)) if wired.disabled => self.problem(
-                    name,
-                    format!("wired, but {} has disableAllHooks", path.display()),
-                    "Remove disableAllHooks.",
-                ),
-                Ok(Some(_)) => places.push(path.display().to_string()),
-            }
-        }
-        places.dedup();
-        if places.len() > 1 {
-            self.advice.push(format!("{} is wired twice: run `de-monitor uninstall {name} --project`.", host.title));
-        }
-        let latest = server.and_then(|server| {
-            server.get::<SessionList>(&format!("/sessions?host={name}&sort=last_seen&limit=1")).ok()
-        });
-        let heard = match latest.as_ref().map(|list| list.sessions.first()) {
-            Some(Some(session)) => format!("; last heard {}", ago(&session.last_seen)),
-            Some(None) if !places.is_empty() => {
-                self.advice.push(format!("{}: {}", host.title, host.setup.next_step));
-                "; never heard".into()
-            }
-            _ => String::new(),
-        };
-        let troubled = self.lines.iter().any(|(known, _)| *known == name);
-        if !places.is_empty() {
-            self.lines.push((name, format!("wired in {}{heard}", places.join(" and "))));
-        } else if !troubled {
-            self.lines.push((name, format!("not wired{heard}")));
-        }
-        troubled || !places.is_empty()
     }
 }

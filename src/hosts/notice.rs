@@ -1,0 +1,41 @@
+//! Notices: text that a host shows to its user, and keeps from the model.
+
+use super::event_name;
+use crate::engine::event::Json;
+
+pub struct Notices {
+    /// The event that starts a turn. A reply to it is shown.
+    pub prompt: &'static str,
+    /// The other events whose reply is shown.
+    pub others: &'static [&'static str],
+    /// Adds a notice to a reply, which may be null or have one already.
+    pub add: fn(&Json, &str) -> Json,
+}
+
+impl Notices {
+    pub fn are_shown_on(&self, payload: &Json) -> bool {
+        self.is_prompt(payload) || self.others.contains(&event_name(payload))
+    }
+
+    pub fn is_prompt(&self, payload: &Json) -> bool {
+        event_name(payload) == self.prompt
+    }
+}
+
+/// The field that all the hosts take.
+pub fn system_message(reply: &Json, notice: &str) -> Json {
+    let lines: Vec<_> = reply["systemMessage"].as_str().into_iter().chain([notice]).collect();
+    reply.with("systemMessage", &Json::of(&lines.join("\n")))
+}
+
+/// One line for the person, who otherwise sees no sign that their agent was told anything.
+pub fn of_injected(text: &str) -> String {
+    let mut sentences = text.lines().next().unwrap_or_default().split_inclusive(". ");
+    let (first, second) = (sentences.next().unwrap_or_default(), sentences.next().unwrap_or_default());
+    let notice = match first {
+        "STOP. " => format!("de-monitor told the agent to stop: {second}"),
+        "WRAP UP. " => format!("de-monitor told the agent to wrap up: {second}"),
+        _ => format!("de-monitor told the agent: {first}{second}"),
+    };
+    notice.trim_end().into()
+}

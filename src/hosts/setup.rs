@@ -1,0 +1,117 @@
+//! How a host is wired: where, what each of its versions knows, and what can keep the hooks from running.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::CstRootNode;
+use semver::Version;
+
+use super::settings::Wired;
+use crate::engine::event::text;
+
+pub struct Setup {
+    /// Its command, which tells its version.
+    pub program: &'static str,
+    /// The oldest version that has been seen to work. `install` refuses older ones, and assumes it if it cannot tell.
+    pub oldest: Version,
+    /// The file for the user, given their home folder, and the one for a project.
+    pub user_file: fn(PathBuf) -> PathBuf,
+    pub project_file: &'static str,
+    pub wiring: Wiring,
+    /// What the user has to do after `install`.
+    pub next_step: &'static str,
+    /// Looks through the host's other settings for what `doctor` should tell of.
+    pub inspect: fn(&Site) -> Vec<Concern>,
+}
+
+pub enum Wiring {
+    Hooks(Hooks),
+    /// A file of our own.
+    Plugin(&'static str),
+}
+
+/// Command hooks in a JSON file that holds other things too.
+pub struct Hooks {
+    /// Those that are safe to name in any version from the oldest on.
+    pub events: &'static [&'static str],
+    /// Those that are not, in order of version.
+    pub additions: &'static [Addition],
+    /// In the host's own unit.
+    pub timeout: u32,
+    pub allows_comments: bool,
+    pub allows_byte_order_mark: bool,
+    /// The host may withhold variables from a hook, unless the hook's `env` names them.
+    pub names_variables: bool,
+}
+
+/// An event that earlier versions must not be given.
+pub struct Addition {
+    pub since: Version,
+    pub event: &'static str,
+    /// The events that it makes needless.
+    pub replaces: &'static [&'static str],
+}
+
+impl Hooks {
+    pub fn events_in(&self, version: &Version) -> Vec<&'static str> {
+        let mut events = self.events.to_vec();
+        for addition in self.additions.iter().filter(|addition| addition.since <= *version) {
+            events.retain(|event| !addition.replaces.contains(event));
+            events.push(addition.event);
+        }
+        events
+    }
+}
+
+impl Setup {
+    pub fn additions(&self) -> &'static [Addition] {
+        match &self.wiring {
+            Wiring::Hooks(hooks) => hooks.additions,
+            Wiring::Plugin(_) => &[],
+        }
+    }
+}
+
+/// One file that has our hooks, and its surroundings.
+pub struct Site<'a> {
+    pub file: &'a Path,
+    pub wired: &'a Wired,
+    /// Absent if there is no home folder.
+    pub user_file: Option<PathBuf>,
+    pub project_file: PathBuf,
+}
+
+pub enum Concern {
+    /// The hooks do not run.
+    Off { cause: String, advice: String },
+    /// They do not run unless the host is started in a special way, which it is if it has been heard.
+    Held { cause: String, advice: String },
+    /// Something that the host gives no way to do.
+    Limit(&'static str),
+}
+
+impl Concern {
+    pub const APPROVAL_UNTOLD: Self =
+        Self::Limit("No hook tells that a call was approved, so one that then hangs is no stall.");
+}
+
+/// A setting's value and the file that has the last word on it. `files` come in rising order of precedence.
+pub fn setting(files: &[PathBuf], pointer: &str) -> Option<(serde_json::Value, String)> {
+    files.iter().rev().find_map(|file| Some((read(file)?.pointer(pointer)?.clone(), file.display().to_string())))
+}
+
+/// The concern, if the last word on a switch is the value that turns hooks off.
+pub fn switched_off(files: &[PathBuf], pointer: &str, off: bool) -> Option<Concern> {
+    let (_, file) = setting(files, pointer).filter(|(value, _)| *value == off)?;
+    let key = pointer.trim_start_matches('/').replace('/', ".");
+    Some(Concern::Off { cause: format!("{file} sets {key} to {off}"), advice: format!("Remove {key} from {file}.") })
+}
+
+/// A file that cannot be read sets nothing.
+fn read(file: &Path) -> Option<serde_json::Value> {
+    let bytes = std::fs::read(file).ok()?;
+    let text = text::decode(&bytes);
+    if file.extension().is_some_and(|extension| extension == "toml") {
+        return toml::from_str(&text).ok();
+    }
+    CstRootNode::parse(&text, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
+}
