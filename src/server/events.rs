@@ -113,7 +113,7 @@ pub async fn post_hook(
         None => StatusCode::NO_CONTENT.into_response(),
         // `hook` words the reply itself, so that nothing a server says can reach the host as a decision.
         Some(text) if !payload[hosts::EXTRAS].is_null() => Json(json!({ "inject": text })).into_response(),
-        Some(text) => Json((host.reply)(&payload, &text)).into_response(),
+        Some(text) => Json(host.reply(&payload, &text)).into_response(),
     })
 }
 
