@@ -146,7 +146,8 @@ impl Meter {
             self.tokens = self.tokens.saturating_sub(replaced).saturating_add(usage.spend());
             self.worst_tokens = self.worst_tokens.max(usage.spend());
         }
-        self.worst_call_seconds = self.worst_call_seconds.max(update.call_seconds.unwrap_or(0.0));
+        // A call that was open while the machine slept did not take that long.
+        self.worst_call_seconds = self.worst_call_seconds.max(update.call_seconds.unwrap_or(0.0).min(self.seconds));
         self.files.extend(update.edited_files.iter().take(limits::FILES.saturating_sub(self.files.len())));
         self.worst_files = self.worst_files.max(self.files.len().saturating_sub(self.files_before_step) as u64);
     }

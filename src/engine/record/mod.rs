@@ -169,6 +169,11 @@ impl Record {
         self.allowance.replace(patch.apply(self.allowance.budget_or(settings.budget)), &self.meter);
     }
 
+    /// The time until the next event is not spent from the budget.
+    pub fn pause_clock(&mut self) {
+        self.meter.pause();
+    }
+
     pub fn mark_stalled(&mut self) {
         self.presence.stall();
     }
