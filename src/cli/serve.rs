@@ -10,6 +10,7 @@ use super::options::{EngineOptions, place};
 use super::terminal::wants_colour;
 use crate::config::{self, Config, Place};
 use crate::server::App;
+use crate::server::log::Log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,19 +30,13 @@ pub fn run(args: Args) -> Result<()> {
         Config { listen: args.listen.unwrap_or(config.listen), store: place(args.store)?.or(config.store), ..config };
     config.check().map_err(|cause| anyhow!(cause))?;
     let (engine, store) = (config.engine()?, store_of(&config)?);
-    // A log line that cannot be written, as into a closed pipe, is no reason to stop.
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(wants_colour(&std::io::stderr()))
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    let _log = Log::to_stderr(wants_colour(&std::io::stderr()));
     engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
     runtime()?.block_on(async {
         // The port first: of two servers that start at once, the loser must not touch the store.
         let (listener, stop) = (bind(&config)?, stop_signal()?);
         let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
-        let app = App::open(config, engine, &store).await?;
+        let app = App::open(Config { listen: address.to_string(), ..config }, engine, &store).await?;
         tracing::info!("listening on http://{address} (profile {profile}, store {store})");
         app.serve(listener, stop).await?;
         tracing::info!("stopped");

@@ -1,5 +1,6 @@
 //! The configuration file, and how flags and variables override it.
 
+mod alerts;
 mod loopback;
 mod place;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use serde::{Deserialize, Serialize};
 
+pub use self::alerts::{AlertFormat, Alerts};
 pub use self::loopback::is_loopback;
 pub use self::place::Place;
 use crate::engine::Engine;
@@ -27,6 +29,7 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7065";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub listen: String,
+    pub public_url: Option<String>,
     pub store: Option<Place>,
     pub token: Option<String>,
     pub allowed_origins: Vec<String>,
@@ -53,18 +56,11 @@ pub struct Limits {
     pub request_seconds: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Alerts {
-    pub webhook: Option<String>,
-    pub each_stop: bool,
-    pub per_minute: u32,
-}
-
 impl Default for Config {
     fn default() -> Self {
         Self {
             listen: DEFAULT_LISTEN.into(),
+            public_url: None,
             store: None,
             token: None,
             allowed_origins: Vec::new(),
@@ -92,12 +88,6 @@ impl Default for Limits {
             connections: 900,
             request_seconds: 30,
         }
-    }
-}
-
-impl Default for Alerts {
-    fn default() -> Self {
-        Self { webhook: None, each_stop: false, per_minute: 30 }
     }
 }
 
@@ -186,10 +176,29 @@ impl Config {
         if !self.alerts.webhook.iter().all(|url| is_web(url) && url.parse::<axum::http::Uri>().is_ok()) {
             return Err("alerts.webhook must be an http:// or https:// address".into());
         }
+        // It goes into chat tools' markup as it is.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~:/%[]".contains(c);
+        let is_base = |url: &String| {
+            is_web(url) && url.len() <= 200 && url.chars().all(is_plain) && url.parse::<axum::http::Uri>().is_ok()
+        };
+        if !self.public_url.iter().all(is_base) {
+            return Err("public_url must be an address such as https://monitor.example.com, of at most 200 ASCII \
+                        characters, with no user, query or fragment"
+                .into());
+        }
         if !self.allowed_origins.iter().all(is_web) {
             return Err("each of allowed_origins must be an origin, such as https://dashboard.example.com".into());
         }
         Ok(())
+    }
+
+    /// Where people open the dashboard, with no slash at the end.
+    pub fn dashboard_url(&self) -> String {
+        match (&self.public_url, self.listen.parse::<std::net::SocketAddr>()) {
+            (Some(url), _) => url.trim_end_matches('/').into(),
+            (None, Ok(address)) if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
+            (None, _) => format!("http://{}", self.listen),
+        }
     }
 
     pub fn engine(&self) -> Result<Engine, ConfigError> {

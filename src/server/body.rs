@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use futures_util::{FutureExt, StreamExt};
 use serde::de::DeserializeOwned;
@@ -31,8 +31,10 @@ impl App {
         parse: impl FnOnce(&Self, &[u8]) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let limit = Duration::from_secs(self.config.limits.request_seconds);
-        let late =
-            |_| Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {} s to arrive", limit.as_secs()));
+        let late = |_| {
+            self.caps.note("refused a body that was too slow to arrive; see limits.request_seconds");
+            Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {} s to arrive", limit.as_secs()))
+        };
         let mut reading = std::pin::pin!(self.read(body));
         // Most bodies are there already, and need no timer.
         let (bytes, _room) = match (&mut reading).now_or_never() {
@@ -47,21 +49,29 @@ impl App {
         parsed.map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the body could not be processed".into()))
     }
 
-    async fn read(&self, body: Body) -> Result<(Vec<u8>, Option<SemaphorePermit<'_>>), Refusal> {
-        let too_large =
-            || Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {} MiB", MAX_BYTES >> 20));
-        if body.size_hint().lower() > MAX_BYTES as u64 {
+    async fn read(&self, body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Refusal> {
+        let too_large = || {
+            self.caps.note("refused a body that is over the limit of size");
+            Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {} MiB", MAX_BYTES >> 20))
+        };
+        let size = body.size_hint();
+        if size.lower() > MAX_BYTES as u64 {
             return Err(too_large());
         }
         let (mut bytes, mut room, mut chunks) = (Vec::new(), None::<SemaphorePermit>, body.into_data_stream());
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| Refusal::bad("the body was cut off"))?;
+            // Most come in one piece, which needs no copy.
+            if size.exact() == Some(chunk.len() as u64) && chunk.len() <= SMALL_BYTES {
+                return Ok((chunk, None));
+            }
             if bytes.len() + chunk.len() > MAX_BYTES {
                 return Err(too_large());
             }
             bytes.extend_from_slice(&chunk);
             if bytes.len() > SMALL_BYTES {
                 let busy = |_| {
+                    self.caps.note("refused a large body, as too many are arriving at once");
                     Refusal(
                         StatusCode::SERVICE_UNAVAILABLE,
                         "too many large bodies are arriving at once; try again".into(),
@@ -73,6 +83,6 @@ impl App {
                 room = Some(more);
             }
         }
-        Ok((bytes, room))
+        Ok((bytes.into(), room))
     }
 }

@@ -1,13 +1,13 @@
-//! Accepts connections, within a cap and a time limit, and admits their requests.
+//! Accepts connections, within a cap and a time limit.
+//!
+//! At the cap, the client that has kept the server waiting longest gives up its place, so idle ones never keep a hook out.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use axum::Router;
-use axum::http::{Method, Request, StatusCode};
-use axum::response::Response;
-use hyper::body::Incoming;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -15,23 +15,55 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tower::{Layer, ServiceExt};
+use tokio::task::{self, AbortHandle, JoinSet};
 
-use super::{App, access};
+use super::App;
+use super::routes::{self, Caller};
+use super::socket::{Peer, Socket};
 
 /// How long a request in flight may hold up a shutdown.
 const GRACE: Duration = Duration::from_secs(3);
-const HEADER_BYTES: usize = 128 << 10;
+const HEAD_BYTES: usize = 128 << 10;
 
-pub async fn serve(app: &Arc<App>, listener: TcpListener, routes: Router, shutdown: impl Future<Output = ()>) {
-    let limits = app.config.limits;
-    let (places, refusals, graceful) =
-        (Arc::new(Semaphore::new(limits.connections)), Arc::new(Semaphore::new(64)), GracefulShutdown::new());
-    let mut http = http1::Builder::new();
+#[derive(Default)]
+struct Places {
+    tasks: JoinSet<()>,
+    taken: HashMap<task::Id, (Weak<Peer>, AbortHandle)>,
+}
+
+impl Places {
+    fn count(&mut self) -> usize {
+        while let Some(ended) = self.tasks.try_join_next_with_id() {
+            self.taken.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+        }
+        self.taken.len()
+    }
+
+    /// Returns false if the server is at work on every connection.
+    fn make_room(&mut self, app: &App) -> bool {
+        loop {
+            let peers = self.taken.iter().filter_map(|(id, (peer, _))| Some((*id, peer.upgrade()?)));
+            let waiting = peers.filter_map(|(id, peer)| Some((peer.waiting_since()?, id, peer)));
+            let Some((_, id, peer)) = waiting.min_by_key(|(since, ..)| *since) else { return false };
+            if peer.dismiss() {
+                self.taken.remove(&id).iter().for_each(|(_, task)| task.abort());
+                app.metrics.dropped("connection").inc();
+                app.caps.note("closed an idle connection to make room for a new one; see limits.connections");
+                return true;
+            }
+        }
+    }
+}
+
+pub async fn serve(app: &Arc<App>, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+    let (limits, router, turn) = (app.config.limits, routes::router(app.clone()), Arc::default());
+    let (mut places, refusals, graceful) = (Places::default(), Arc::new(Semaphore::new(64)), GracefulShutdown::new());
+    let (mut http, patience) = (http1::Builder::new(), Duration::from_secs(limits.request_seconds));
     // The wait for a request's head is also the wait between requests, so this closes idle connections too.
     http.timer(TokioTimer::new())
-        .header_read_timeout(Duration::from_secs(limits.request_seconds))
-        .max_buf_size(HEADER_BYTES)
+        .header_read_timeout(patience)
+        .max_header_size(HEAD_BYTES)
+        .max_buf_size(2 * HEAD_BYTES)
         .half_close(true);
     let mut shutdown = std::pin::pin!(shutdown);
     loop {
@@ -39,53 +71,48 @@ pub async fn serve(app: &Arc<App>, listener: TcpListener, routes: Router, shutdo
             accepted = listener.accept() => accepted,
             () = &mut shutdown => break,
         };
-        let Ok((socket, _)) = accepted.inspect_err(|error| tracing::warn!("cannot accept a connection: {error}"))
-        else {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
+        let count = places.count();
+        let stream = match accepted {
+            Ok((stream, _)) => stream,
+            // Most likely the process may open no more files, which is a cap like the other.
+            Err(error) => {
+                if places.make_room(app) {
+                    tokio::time::sleep(Duration::from_millis(1)).await;
+                } else {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+                continue;
+            }
         };
-        let Ok(place) = places.clone().try_acquire_owned() else {
+        if count >= limits.connections && !places.make_room(app) {
             app.metrics.count_refusal(503);
+            app.caps.note("refused a connection, as all are busy; see limits.connections");
             if let Ok(place) = refusals.clone().try_acquire_owned() {
-                tokio::spawn(async move { (turn_away(socket).await, place) });
+                tokio::spawn(async move { (turn_away(stream).await, place) });
             }
             continue;
-        };
-        let _ = socket.set_nodelay(true);
-        let (app, routes) = (app.clone(), routes.clone());
-        let service = service_fn(move |request| answer(app.clone(), routes.clone(), request));
+        }
+        let _ = stream.set_nodelay(true);
+        let (socket, peer) = Socket::new(stream, Arc::clone(&turn), patience);
+        let (known, app) = (Arc::downgrade(&peer), app.clone());
+        let caller = Arc::new(Caller { app: app.clone(), router: router.clone(), peer });
+        let service = service_fn(move |request| caller.clone().answer(request).map(Ok::<_, Infallible>));
         let connection = graceful.watch(http.serve_connection(TokioIo::new(socket), service));
-        tokio::spawn(async move { (connection.await, place) });
+        let task = places.tasks.spawn(async move {
+            if connection.await.is_err_and(|error| error.is_parse_too_large()) {
+                app.metrics.count_refusal(431);
+                app.caps.note("refused a request whose head is over the limit");
+            }
+        });
+        places.taken.insert(task.id(), (known, task));
     }
+    // Before the port is free, for then a hook may start the next server.
+    app.store.announce_close();
     drop(listener);
     app.stopping.send_replace(true);
     let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
-}
-
-async fn answer(app: Arc<App>, routes: Router, request: Request<Incoming>) -> Result<Response, Infallible> {
-    let response = if access::is_from_configured_origin(&app.config, &request) {
-        // Outside the checks, since a browser sends no token with its preflight, and must be able to read a refusal.
-        let checked = tower::service_fn(|request| check_and_route(&app, routes.clone(), request));
-        let is_preflight = request.method() == Method::OPTIONS;
-        let mut response = Box::pin(access::cors(&app.config).layer(checked).oneshot(request)).await?;
-        if is_preflight {
-            *response.status_mut() = StatusCode::NO_CONTENT;
-        }
-        response
-    } else {
-        check_and_route(&app, routes, request).await?
-    };
-    if response.status().as_u16() >= 400 {
-        app.metrics.count_refusal(response.status().as_u16());
-    }
-    Ok(response)
-}
-
-async fn check_and_route(app: &App, routes: Router, request: Request<Incoming>) -> Result<Response, Infallible> {
-    match access::refusal(&app.config, &request) {
-        Some(refusal) => Ok(refusal),
-        None => routes.oneshot(request).await,
-    }
+    places.tasks.shutdown().await;
 }
 
 async fn turn_away(mut socket: TcpStream) {

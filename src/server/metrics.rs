@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::listing::status_now;
-use super::{App, access};
+use super::{App, access, log};
 use crate::engine::event::Mode;
 use crate::engine::signals::Axis;
 use crate::engine::verdict::{AlertKind, Status};
@@ -31,7 +31,7 @@ pub struct Metrics {
     pub scoring_seconds: Histogram,
     stops: Labelled<Counter>,
     alerts: Labelled<Counter>,
-    payloads: Labelled<Counter>,
+    payloads: Family<[(&'static str, &'static str); 2], Counter>,
     refusals: Labelled<Counter>,
     dropped: Labelled<Counter>,
     sessions: Labelled<Gauge>,
@@ -88,8 +88,8 @@ impl Metrics {
         self.alerts.get_or_create(&vec![("kind", kind.name().into())]).inc();
     }
 
-    pub fn count_payload(&self, host: &str, usable: bool) {
-        self.payloads.get_or_create(&vec![("host", host.into()), ("usable", usable.to_string())]).inc();
+    pub fn count_payload(&self, host: &'static str, usable: bool) {
+        self.payloads.get_or_create(&[("host", host), ("usable", if usable { "true" } else { "false" })]).inc();
     }
 
     pub fn count_refusal(&self, status: u16) {
@@ -139,7 +139,7 @@ pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json
         store_error,
         process: trusted.then(|| Process {
             pid: std::process::id(),
-            uptime_seconds: store::now().saturating_sub(app.started) as f64 / 1e3,
+            uptime_seconds: app.started.elapsed().as_millis() as f64 / 1e3,
             profile: app.engine.profile().name().into(),
             mode: app.engine.settings().mode,
         }),
@@ -157,6 +157,7 @@ pub async fn get_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     metrics.store_up.set(app.store.condition().fault().is_none().into());
     metrics.dropped("store").inc_by(app.store.condition().dropped.swap(0, Relaxed));
     metrics.dropped("unreadable").inc_by(app.store.condition().unreadable.swap(0, Relaxed));
+    metrics.dropped("log").inner().store(log::lost_lines(), Relaxed);
     let mut text = String::new();
     let _ = prometheus_client::encoding::text::encode(&mut text, &metrics.registry);
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)

@@ -3,31 +3,34 @@
 mod access;
 mod alerts;
 mod body;
+mod caps;
 mod connections;
 mod error;
 mod events;
 pub mod listing;
+pub mod log;
 pub mod metrics;
 mod pages;
+mod routes;
 mod sessions;
+mod socket;
 mod stream;
 mod watch;
+mod webhook;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
-use axum::Router;
-use axum::http::StatusCode;
-use axum::routing::{get, post};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, broadcast};
 
-use self::alerts::Webhook;
-use self::error::Refusal;
+use self::caps::CapLog;
 use self::metrics::Metrics;
+use self::webhook::Webhook;
 use crate::config::{Config, Place};
 use crate::engine::Engine;
-use crate::store::{self, Store};
+use crate::store::Store;
 
 /// What every request shares.
 pub struct App {
@@ -35,15 +38,18 @@ pub struct App {
     engine: Arc<Engine>,
     store: Store,
     metrics: Metrics,
+    caps: CapLog,
     webhook: Option<Webhook>,
     /// Messages for `/stream`.
     stream: broadcast::Sender<Arc<str>>,
+    /// Places for its readers.
+    readers: Arc<Semaphore>,
     stopping: tokio::sync::watch::Sender<bool>,
     /// Kibibytes that large request bodies may take up at once.
     body_room: Semaphore,
     /// Large bodies being parsed at once.
     parsers: Semaphore,
-    started: u64,
+    started: Instant,
 }
 
 impl App {
@@ -51,7 +57,9 @@ impl App {
         let (engine, metrics, stream) = (Arc::new(engine), Metrics::new(), broadcast::Sender::new(stream::BACKLOG));
         Ok(Arc::new(Self {
             store: Store::open(store, engine.clone(), config.limits, stream.clone()).await?,
-            webhook: config.alerts.webhook.clone().map(|url| Webhook::start(url, config.alerts.per_minute, &metrics)),
+            webhook: Webhook::start(&config, metrics.dropped("webhook")),
+            readers: Arc::new(Semaphore::new(stream::most_readers(&config))),
+            caps: CapLog::default(),
             config,
             engine,
             metrics,
@@ -59,14 +67,14 @@ impl App {
             stopping: tokio::sync::watch::Sender::new(false),
             body_room: Semaphore::new(body::ROOM_KIB),
             parsers: Semaphore::new(2),
-            started: store::now(),
+            started: Instant::now(),
         }))
     }
 
     /// Serves until `shutdown`, lets requests finish, and saves everything.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, shutdown: impl Future<Output = ()>) -> Result<()> {
         let watch = tokio::spawn(watch::run(self.clone()));
-        connections::serve(&self, listener, routes().with_state(self.clone()), shutdown).await;
+        connections::serve(&self, listener, shutdown).await;
         watch.abort();
         let closed = self.store.close().await;
         if let Some(webhook) = &self.webhook {
@@ -74,26 +82,4 @@ impl App {
         }
         closed
     }
-}
-
-fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/events", post(events::post_events))
-        .route("/hooks/{host}", post(events::post_hook))
-        .route("/sessions", get(listing::list_sessions))
-        .route(
-            "/sessions/{id}",
-            get(sessions::get_session).patch(sessions::patch_session).delete(sessions::delete_session),
-        )
-        .route("/sessions/{id}/timeline", get(sessions::get_timeline))
-        .route("/stream", get(stream::get_stream))
-        .route("/healthz", get(metrics::get_health))
-        .route("/metrics", get(metrics::get_metrics))
-        .route("/openapi.json", get(pages::get_openapi))
-        .route("/", get(pages::get_dashboard))
-        .route("/assets/{file}", get(pages::get_asset))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "no such route; /openapi.json lists them".into()))
-        .method_not_allowed_fallback(async || {
-            Refusal(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see /openapi.json".into())
-        })
 }

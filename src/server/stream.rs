@@ -4,7 +4,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
@@ -12,16 +14,25 @@ use serde::Serialize;
 use tokio::sync::broadcast::error::RecvError;
 
 use super::App;
+use super::error::{ErrorBody, Refusal};
+use super::socket::Peer;
+use crate::config::Config;
 
 /// Messages that a slow reader may fall behind by. Nothing ever waits for a reader.
 pub const BACKLOG: usize = 1024;
 /// Proxies close a connection that says nothing for long.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
+/// A reader keeps its connection for good, so half of them are kept for everyone else.
+pub fn most_readers(config: &Config) -> usize {
+    config.limits.connections / 2
+}
+
 impl App {
     pub(super) fn broadcast(&self, event: &str, data: &impl Serialize) {
         let publisher = self.store.publisher();
-        if self.stream.receiver_count() > 0 || publisher.is_some() {
+        // The channel would take a lock to count them.
+        if self.readers.available_permits() < most_readers(&self.config) || publisher.is_some() {
             let message = format!("{event} {}", serde_json::to_string(data).unwrap_or_default());
             publisher.into_iter().for_each(|publish| publish(&message));
             let _ = self.stream.send(message.into());
@@ -32,25 +43,40 @@ impl App {
 /// Follow verdicts and alerts
 ///
 /// Events named `verdict` and `alert`. A reader that falls behind gets `lagged`, with the number that it `missed`.
-#[utoipa::path(get, path = "/stream", responses((status = 200, description = "Server-sent events", content_type = "text/event-stream", body = String)))]
-pub async fn get_stream(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let messages = stream::unfold((app.stream.subscribe(), app), async |(mut receiver, app)| {
-        let mut stopping = app.stopping.subscribe();
-        let event = tokio::select! {
-            received = receiver.recv() => match received {
-                Ok(message) => event(&message),
-                Err(RecvError::Lagged(missed)) => {
-                    app.metrics.dropped("stream").inc_by(missed);
-                    event(&format!("lagged {{\"missed\":{missed}}}"))
-                }
-                Err(RecvError::Closed) => return None,
-            },
-            _ = stopping.wait_for(|stopping| *stopping) => return None,
-        };
-        Some((event, (receiver, app)))
-    });
+#[utoipa::path(get, path = "/stream", responses(
+    (status = 200, description = "Server-sent events", content_type = "text/event-stream", body = String),
+    (status = 503, description = "There are too many readers", body = ErrorBody),
+))]
+pub async fn get_stream(
+    State(app): State<Arc<App>>,
+    Extension(peer): Extension<Arc<Peer>>,
+) -> Result<impl IntoResponse, Refusal> {
+    let place = app.readers.clone().try_acquire_owned().map_err(|_| {
+        app.caps.note("refused a reader of /stream; they may take half of limits.connections");
+        let cause = "too many readers of /stream; they may take half of limits.connections";
+        Refusal(StatusCode::SERVICE_UNAVAILABLE, cause.into())
+    })?;
+    let messages =
+        stream::unfold((app.stream.subscribe(), app, peer, place), async |(mut receiver, app, peer, place)| {
+            let mut stopping = app.stopping.subscribe();
+            let event = tokio::select! {
+                received = receiver.recv() => match received {
+                    Ok(message) => event(&message),
+                    Err(RecvError::Lagged(missed)) => {
+                        app.metrics.dropped("stream").inc_by(missed);
+                        event(&format!("lagged {{\"missed\":{missed}}}"))
+                    }
+                    Err(RecvError::Closed) => return None,
+                },
+                _ = stopping.wait_for(|stopping| *stopping) => return None,
+                () = peer.left() => return None,
+            };
+            Some((event, (receiver, app, peer, place)))
+        });
     let events = stream::once(async { Event::default().comment("connected") }).chain(messages);
-    Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(HEARTBEAT))
+    let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new().interval(HEARTBEAT));
+    // Without this header, nginx holds events back until they fill its buffer.
+    Ok(([("x-accel-buffering", "no")], events))
 }
 
 /// A message is an event's name, a space, and its data.

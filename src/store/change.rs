@@ -11,19 +11,23 @@ use crate::engine::verdict::{Alert, Judgement};
 
 /// Part of the stored format: never rename a variant or a field, and give a new field a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "nearly all are events, and a box would cost each an allocation")]
 pub enum Change {
-    Event(Box<Facts>),
+    Event(Facts),
     Patch {
         muted: Option<bool>,
         budget: Option<BudgetPatch>,
     },
     /// Nothing has been heard since this time.
     Stall(u64),
+    /// The clock has leapt since the last event, so the time until the next is not known.
+    Wake,
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "as for a change")]
 pub enum Effect {
-    Judged(Box<Judgement>),
+    Judged(Judgement),
     Stalled(Box<Alert>),
     Done,
 }
@@ -35,7 +39,7 @@ impl Change {
 
     pub(super) fn apply(&self, engine: &Engine, session: &mut Session, now: u64) -> Effect {
         match self {
-            Self::Event(facts) => Effect::Judged(Box::new(engine.observe(session, facts, Some(now)))),
+            Self::Event(facts) => Effect::Judged(engine.observe(session, facts, Some(now))),
             Self::Patch { muted, budget } => {
                 muted.iter().for_each(|muted| session.record_mut().set_muted(*muted));
                 budget.iter().for_each(|patch| session.record_mut().patch_budget(patch, engine.settings()));
@@ -43,6 +47,10 @@ impl Change {
             }
             Self::Stall(last_seen) => {
                 session.stall(*last_seen, now).map_or(Effect::Done, |alert| Effect::Stalled(Box::new(alert)))
+            }
+            Self::Wake => {
+                session.record_mut().pause_clock();
+                Effect::Done
             }
         }
     }

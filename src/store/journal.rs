@@ -3,6 +3,8 @@
 //! A session is some 20 KB and a change some 300 bytes. Saving every busy session within the 200 ms that a kill may
 //! lose would cost more than all the scoring; appending the changes costs next to nothing.
 
+use std::cell::RefCell;
+
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
@@ -16,6 +18,8 @@ pub struct Journal {
     pub entries: Vec<u8>,
     /// Deleted sessions, each with the number of its entry.
     pub deleted: Vec<(String, u64)>,
+    /// What a kill left and this release cannot read, to be set aside.
+    pub unread: Vec<Vec<u8>>,
     /// The number of the latest entry.
     pub last: u64,
 }
@@ -34,22 +38,36 @@ pub struct Frame<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Done before any lock is taken.
-pub fn encode(id: &str, now: u64, change: Option<&Change>) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(512);
+/// Lends `then` the entry's bytes. Done before any lock is taken.
+pub fn encode<T>(id: &str, now: u64, change: Option<&Change>, then: impl FnOnce(&[u8]) -> T) -> T {
+    thread_local!(static SPARE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    let mut bytes = SPARE.take();
+    bytes.clear();
     rmp_serde::encode::write_named(&mut bytes, &Entry { id, now, change })
         .expect("plain data always serialises to memory");
-    bytes
+    let result = then(&bytes);
+    SPARE.set(bytes);
+    result
+}
+
+impl Frame<'_> {
+    pub fn write_to(&self, entries: &mut Vec<u8>) {
+        entries.extend_from_slice(&self.number.to_le_bytes());
+        entries.extend_from_slice(&(self.bytes.len() as u32).to_le_bytes());
+        entries.extend_from_slice(self.bytes);
+    }
 }
 
 impl Journal {
     /// Returns the entry's number.
-    pub fn append(&mut self, encoded: &[u8]) -> u64 {
+    pub fn append(&mut self, bytes: &[u8]) -> u64 {
         self.last += 1;
-        self.entries.extend(self.last.to_le_bytes());
-        self.entries.extend((encoded.len() as u32).to_le_bytes());
-        self.entries.extend_from_slice(encoded);
+        Frame { number: self.last, bytes }.write_to(&mut self.entries);
         self.last
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.deleted.is_empty() && self.unread.is_empty()
     }
 
     /// Moves everything to the end of `batch`.
@@ -59,6 +77,7 @@ impl Journal {
         }
         batch.entries.append(&mut self.entries);
         batch.deleted.append(&mut self.deleted);
+        batch.unread.append(&mut self.unread);
         batch.last = self.last;
     }
 }
@@ -74,4 +93,21 @@ pub fn next_frame<'a>(bytes: &mut &'a [u8]) -> Option<Frame<'a>> {
 
 pub fn decode(bytes: &[u8]) -> Option<Entry> {
     rmp_serde::from_slice(bytes).ok()
+}
+
+/// An entry's session, found without decoding its change. `None` for a deletion, or if it is not laid out as usual.
+pub fn session_changed(bytes: &[u8]) -> Option<&str> {
+    let (start, deletion) = (b"\x83\xa2id", b"\xa6change\xc0");
+    rmp_serde::from_slice(bytes.strip_prefix(start).filter(|rest| !rest.ends_with(deletion))?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_is_placed_without_being_decoded() {
+        let placed = |change| encode("s", 7, change, |bytes| session_changed(bytes).map(String::from));
+        assert_eq!((placed(Some(&Change::Stall(1))), placed(None)), (Some("s".into()), None));
+    }
 }

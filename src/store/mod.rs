@@ -3,6 +3,7 @@
 //! A store that fails never fails an event. Scoring goes on from memory, and its [`Condition`] says why.
 
 mod change;
+mod clock;
 mod codec;
 mod format_1;
 mod journal;
@@ -14,12 +15,12 @@ mod sqlite;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use tokio::sync::broadcast;
 
 pub use self::change::{Change, Effect};
+pub use self::clock::now;
 use self::local::Local;
 use self::shared::Shared;
 use crate::config::{Limits, Place};
@@ -28,17 +29,9 @@ use crate::engine::facts::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::view::{Card, SessionView};
 
-/// The layout of what is stored. A store of a higher one is refused untouched.
-const FORMAT: u32 = 2;
-
 pub enum Store {
     Local(Arc<Local>),
     Shared(Arc<Shared>),
-}
-
-/// Milliseconds since the Unix epoch.
-pub fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
 }
 
 /// Opens a file, making it so that only its owner can read it.
@@ -129,7 +122,26 @@ impl Store {
         match self {
             Self::Local(local) => local.update(id, &change, now).await,
             // Boxed, so that the usual path does not carry this one's large future.
-            Self::Shared(shared) => Box::pin(shared.update(id, change, now)).await,
+            Self::Shared(shared) => Box::pin(shared.update(id, vec![change], now)).await.pop(),
+        }
+    }
+
+    /// Whether each update is a round trip, so that a session's changes are best made [together](Self::update_all).
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Shared(_))
+    }
+
+    /// The effects of those changes that found a session.
+    pub async fn update_all(&self, id: &str, changes: Vec<Change>, now: u64) -> Vec<Effect> {
+        match self {
+            Self::Local(local) => {
+                let mut effects = Vec::with_capacity(changes.len());
+                for change in &changes {
+                    effects.extend(local.update(id, change, now).await);
+                }
+                effects
+            }
+            Self::Shared(shared) => shared.update(id, changes, now).await,
         }
     }
 
@@ -151,7 +163,7 @@ impl Store {
     /// Shows `each` every session's card. Returns false if they may be out of date, as other replicas cannot be heard.
     pub async fn scan(&self, each: impl FnMut(&str, &Card)) -> bool {
         match self {
-            Self::Local(local) => local.scan(each),
+            Self::Local(local) => local.scan(each).await,
             Self::Shared(shared) => shared.scan(each).await,
         }
     }
@@ -172,6 +184,13 @@ impl Store {
         }
     }
 
+    /// Tells a server that starts from now on to wait for the store, which is about to be free.
+    pub fn announce_close(&self) {
+        if let Self::Local(local) = self {
+            local.announce_close();
+        }
+    }
+
     /// Writes whatever is unsaved.
     pub async fn close(&self) -> Result<()> {
         match self {
@@ -184,7 +203,8 @@ impl Store {
 /// Of sessions with their last-seen times, those that are idle or, being the oldest, over the cap.
 fn to_evict(mut sessions: Vec<(u64, String)>, limits: &Limits) -> Vec<String> {
     sessions.sort_unstable();
-    let idle = sessions.partition_point(|(last_seen, _)| last_seen + limits.idle_seconds * 1000 < now());
+    let now = now();
+    let idle = sessions.partition_point(|(last_seen, _)| last_seen + limits.idle_seconds * 1000 < now);
     let count = idle.max(sessions.len().saturating_sub(limits.live_sessions));
     sessions.into_iter().take(count).map(|(_, id)| id).collect()
 }

@@ -4,15 +4,17 @@ mod recovery;
 mod writer;
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use dashmap::DashMap;
 use dashmap::mapref::one::RefMut;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::change::{Change, Effect};
+use super::clock::Leaps;
 use super::codec;
 use super::journal::{self, Journal};
 use super::sqlite::{self, Database};
@@ -29,17 +31,22 @@ pub struct Local {
     pub condition: Condition,
     engine: Arc<Engine>,
     limits: Limits,
+    leaps: Arc<Leaps>,
     slots: DashMap<String, Slot>,
+    /// No slot has a backlog any more.
+    recovered: watch::Sender<bool>,
     disk: Option<Disk>,
     writer: Mutex<Option<writer::Handle>>,
 }
 
 struct Disk {
     name: String,
+    path: PathBuf,
     journal: Mutex<Journal>,
     reader: Mutex<Database>,
 }
 
+#[derive(Default)]
 struct Slot {
     card: Card,
     /// `None` while the session is only on disk.
@@ -49,12 +56,25 @@ struct Slot {
     saved: u64,
     /// Its saved copy could not be read, and so must not be overwritten. It is listed only while it is live.
     unreadable: bool,
+    /// Entries that a kill left in the journal, to be applied when it wakes. Until then its card is out of date.
+    backlog: Vec<u8>,
 }
 
 impl Local {
     fn new(kind: &'static str, engine: Arc<Engine>, limits: Limits) -> Self {
-        let (condition, slots, writer) = Default::default();
-        Self { kind, key: Key(random()), condition, engine, limits, slots, disk: None, writer }
+        let (condition, slots, recovered, writer) = Default::default();
+        Self {
+            kind,
+            key: Key(random()),
+            condition,
+            engine,
+            limits,
+            leaps: Leaps::watch(),
+            slots,
+            recovered,
+            disk: None,
+            writer,
+        }
     }
 
     pub fn in_memory(engine: Arc<Engine>, limits: Limits) -> Arc<Self> {
@@ -79,62 +99,64 @@ impl Local {
     }
 
     pub async fn update(self: &Arc<Self>, id: &str, change: &Change, now: u64) -> Option<Effect> {
-        let encoded = self.disk.as_ref().map(|disk| (disk, journal::encode(id, now, Some(change))));
         loop {
-            // Appended under the session's lock, so that the journal has its changes in the order made.
-            match self.apply(id, change, now, || {
-                encoded.as_ref().map_or(0, |(disk, encoded)| disk.journal.lock().append(encoded))
-            }) {
+            let applied = match self.disk {
+                Some(_) => journal::encode(id, now, Some(change), |entry| self.apply(id, change, now, entry)),
+                None => self.apply(id, change, now, &[]),
+            };
+            match applied {
                 Ok(effect) => return effect,
                 Err(Asleep) => self.off_thread(id, Self::wake).await,
             }
         }
     }
 
-    fn apply(
-        &self,
-        id: &str,
-        change: &Change,
-        now: u64,
-        number: impl FnOnce() -> u64,
-    ) -> Result<Option<Effect>, Asleep> {
+    fn apply(&self, id: &str, change: &Change, now: u64, encoded: &[u8]) -> Result<Option<Effect>, Asleep> {
         let Some(mut slot) = self.slots.get_mut(id).or_else(|| change.opens_session().then(|| self.open_slot(id)))
         else {
             return Ok(None);
         };
         let Slot { card, live, entry, .. } = &mut *slot;
         let session = live.as_mut().ok_or(Asleep)?;
+        // Appended under the session's lock, so that the journal has its changes in the order made.
+        let append = |encoded: &[u8]| self.disk.as_ref().map_or(0, |disk| disk.journal.lock().append(encoded));
+        if change.opens_session() && self.leaps.interrupted(session, now) {
+            Change::Wake.apply(&self.engine, session, now);
+            journal::encode(id, now, Some(&Change::Wake), append);
+        }
         let effect = change.apply(&self.engine, session, now);
         self.engine.update_card(card, session);
-        *entry = number();
+        *entry = append(encoded);
         Ok(Some(effect))
     }
 
     fn open_slot(&self, id: &str) -> RefMut<'_, String, Slot> {
         self.slots.entry(id.into()).or_insert_with(|| {
             let session = Session::new(id.into());
-            Slot {
-                card: self.engine.card(&session),
-                live: Some(Box::new(session)),
-                entry: 0,
-                saved: 0,
-                unreadable: false,
-            }
+            Slot { card: self.engine.card(&session), live: Some(Box::new(session)), ..Slot::default() }
         })
     }
 
     /// Brings a session back from disk, if that is where it is.
     fn wake(&self, id: &str) {
-        self.wake_as(id, false);
+        self.wake_as(id, sqlite::FORMAT);
     }
 
-    /// `scored_as_now` is as in [`codec::decode_as`].
-    fn wake_as(&self, id: &str, scored_as_now: bool) {
-        let Some(saved) = self.slots.get(id).filter(|slot| slot.live.is_none()).map(|slot| slot.saved) else { return };
-        let loaded = self.load(id, scored_as_now);
+    /// `format` is that of its backlog.
+    fn wake_as(&self, id: &str, format: u32) {
+        let asleep = self.slots.get(id).filter(|slot| slot.live.is_none());
+        let Some((saved, backlog)) = asleep.map(|slot| (slot.saved, slot.backlog.clone())) else { return };
+        let loaded = self.load(id, format == 1);
+        let unreadable = loaded.is_err();
+        let mut session = loaded.ok().flatten().unwrap_or_else(|| Session::new(id.into()));
+        let (last, unread) = recovery::replay(&backlog, format, &self.engine, &mut session);
         if let Some(mut slot) = self.slots.get_mut(id).filter(|slot| slot.live.is_none() && slot.saved == saved) {
-            slot.unreadable = loaded.is_err();
-            slot.live = Some(Box::new(loaded.ok().flatten().unwrap_or_else(|| Session::new(id.into()))));
+            if let Some(last) = last {
+                self.engine.update_card(&mut slot.card, &session);
+                slot.entry = last;
+            }
+            (slot.unreadable, slot.live, slot.backlog) = (unreadable, Some(Box::new(session)), Vec::new());
+            unread.into_iter().for_each(|entry| self.set_aside(entry));
         }
     }
 
@@ -158,6 +180,9 @@ impl Local {
 
     /// Looking at a session does not bring it back into memory.
     pub async fn read<T>(self: &Arc<Self>, id: &str, look: impl FnOnce(&Session) -> T) -> Option<T> {
+        if !self.slots.get(id)?.backlog.is_empty() {
+            self.off_thread(id, Self::wake).await;
+        }
         if let Some(session) = &self.slots.get(id)?.live {
             return Some(look(session));
         }
@@ -168,7 +193,7 @@ impl Local {
         let journal_it = |_: &String, _: &Slot| {
             if let Some(disk) = &self.disk {
                 let mut journal = disk.journal.lock();
-                let number = journal.append(&journal::encode(id, 0, None));
+                let number = journal::encode(id, 0, None, |entry| journal.append(entry));
                 journal.deleted.push((id.into(), number));
             }
             true
@@ -176,7 +201,8 @@ impl Local {
         self.slots.remove_if(id, journal_it).is_some()
     }
 
-    pub fn scan(&self, mut each: impl FnMut(&str, &Card)) -> bool {
+    pub async fn scan(&self, mut each: impl FnMut(&str, &Card)) -> bool {
+        let _ = self.recovered.subscribe().wait_for(|recovered| *recovered).await;
         self.slots
             .iter()
             .filter(|slot| slot.live.is_some() || !slot.unreadable)
@@ -193,6 +219,10 @@ impl Local {
             Some(local.engine.view(&local.load(&id, false).ok()??))
         };
         tokio::task::spawn_blocking(|| ids.into_iter().filter_map(view).collect()).await.unwrap_or_default()
+    }
+
+    pub fn announce_close(&self) {
+        self.disk.iter().for_each(|disk| sqlite::announce_close(&disk.path));
     }
 
     pub fn close(&self) -> Result<()> {

@@ -1,4 +1,7 @@
 //! Opens a SQLite store: lists its sessions, and applies what a kill left in its journal.
+//!
+//! Scoring a long journal again takes seconds. So a start only deals its entries out to their sessions, each of which
+//! catches up when it is first needed, or else in the background.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,36 +10,36 @@ use parking_lot::Mutex;
 
 use super::{Disk, Local, Slot};
 use crate::engine::facts::fingerprint::Key;
+use crate::engine::session::Session;
 use crate::engine::{Engine, Terms};
 use crate::store::codec::{self, Snapshot};
-use crate::store::journal::{self, Entry};
-use crate::store::sqlite::{Database, Error, Saved};
-use crate::store::{FORMAT, format_1};
+use crate::store::format_1;
+use crate::store::journal::{self, Entry, Frame};
+use crate::store::sqlite::{Database, Error, FORMAT, Saved};
 
 impl Local {
     pub(super) fn recover(&mut self, path: &Path) -> Result<Database, Error> {
         let mut database = Database::own(path, self.key.0)?;
         self.key = Key(database.key()?);
-        let reader = Mutex::new(Database::reader(path)?);
-        self.disk = Some(Disk { name: path.display().to_string(), journal: Mutex::default(), reader });
+        let (name, reader) = (path.display().to_string(), Mutex::new(Database::reader(path)?));
+        self.disk =
+            Some(Disk { name, path: database.path().unwrap_or(path).into(), journal: Mutex::default(), reader });
         let (format, terms_then) = (database.format()?.unwrap_or(FORMAT), database.terms()?);
-        let terms_now = serde_json::to_string(&self.engine.terms()).unwrap_or_default();
-        // What the journal holds happened under the terms of that time, and history must stay as it was.
-        let then = Arc::new(engine_of(&terms_then, format, &self.engine));
-        let now = std::mem::replace(&mut self.engine, then);
-        let last_saved = self.list_sessions(&database, &now)?;
-        let (last, unread) = self.replay_journal(&database, format)?;
-        if format != FORMAT || terms_then != terms_now || !unread.is_empty() {
-            database.start_afresh(&self.put_all_to_sleep(&now), &unread, &terms_now)?;
+        let (now, terms_now) = (self.engine.clone(), serde_json::to_string(&self.engine.terms()).unwrap_or_default());
+        let has_changed = format != FORMAT || terms_then != terms_now;
+        if has_changed {
+            // What the journal holds happened under the terms of that time, and history must stay as it was.
+            self.engine = Arc::new(engine_of(&terms_then, format, &now));
         }
-        if !unread.is_empty() {
-            tracing::warn!(
-                "{} of the store's journal entries cannot be read; its table set_aside keeps them",
-                unread.len()
-            );
+        let last = self.list_sessions(&database, &now)?.max(self.deal_journal(&database, format)?);
+        // A journal has one set of terms, so the old one must be gone before the first new entry.
+        if has_changed {
+            self.apply_backlogs(format);
+            let unread = self.disk.as_ref().map(|disk| std::mem::take(&mut disk.journal.lock().unread));
+            database.start_afresh(&self.put_all_to_sleep(&now), &unread.unwrap_or_default(), &terms_now)?;
+            self.engine = now;
         }
-        self.engine = now;
-        self.disk.iter().for_each(|disk| disk.journal.lock().last = last.max(last_saved));
+        self.disk.iter().for_each(|disk| disk.journal.lock().last = last);
         Ok(database)
     }
 
@@ -53,42 +56,57 @@ impl Local {
             if unreadable {
                 self.condition.count_unreadable();
             }
-            self.slots.insert(id, Slot { card: card.unwrap_or_default(), live: None, entry, saved: entry, unreadable });
+            self.slots.insert(
+                id,
+                Slot { card: card.unwrap_or_default(), entry, saved: entry, unreadable, ..Slot::default() },
+            );
             last = last.max(entry);
         })?;
         Ok(last)
     }
 
-    /// Returns the last entry's number, and what could not be read.
-    fn replay_journal(&self, database: &Database, format: u32) -> Result<(u64, Vec<Vec<u8>>), Error> {
-        let (decode, mut last, mut unread) =
-            (if format == 1 { format_1::entry } else { journal::decode }, 0, Vec::new());
-        database.journal(|bytes| {
-            let mut rest = &bytes[..];
+    /// Gives each session its backlog. Returns the last entry's number.
+    fn deal_journal(&self, database: &Database, format: u32) -> Result<u64, Error> {
+        let mut last = 0;
+        database.journal(|mut rest| {
             while let Some(frame) = journal::next_frame(&mut rest) {
-                match decode(frame.bytes) {
-                    Some(entry) => {
-                        last = last.max(frame.number);
-                        self.replay(frame.number, entry, format == 1);
+                if let Some(id) = journal::session_changed(frame.bytes) {
+                    self.deal(id, &frame);
+                } else if let Some(Entry { id, change, .. }) = decode(frame.bytes, format) {
+                    match change {
+                        Some(_) => self.deal(&id, &frame),
+                        None => drop(self.slots.remove_if(&id, |_, slot| slot.saved < frame.number)),
                     }
-                    None => unread.push(frame.bytes.to_vec()),
+                } else {
+                    self.set_aside(frame.bytes);
+                    continue;
                 }
+                last = last.max(frame.number);
             }
-            unread.extend((!rest.is_empty()).then(|| rest.to_vec()));
+            if !rest.is_empty() {
+                self.set_aside(rest);
+            }
         })?;
-        unread.iter().for_each(|_| self.condition.count_unreadable());
-        Ok((last, unread))
+        Ok(last)
     }
 
-    fn replay(&self, number: u64, Entry { id, now, change }: Entry, is_format_1: bool) {
-        if self.slots.get(&id).is_some_and(|slot| slot.entry >= number) {
-            return;
+    fn deal(&self, id: &str, frame: &Frame) {
+        let mut slot = self.slots.get_mut(id).unwrap_or_else(|| self.slots.entry(id.into()).or_default());
+        if slot.saved < frame.number {
+            frame.write_to(&mut slot.backlog);
         }
-        self.wake_as(&id, is_format_1);
-        match change {
-            Some(change) => drop(self.apply(&id, &change, now, || number)),
-            None => drop(self.slots.remove(&id)),
-        }
+    }
+
+    pub(super) fn set_aside(&self, entry: &[u8]) {
+        tracing::warn!("an entry of the store's journal cannot be read; its table set_aside keeps it");
+        self.condition.count_unreadable();
+        self.disk.iter().for_each(|disk| disk.journal.lock().unread.push(entry.into()));
+    }
+
+    pub(super) fn apply_backlogs(&self, format: u32) {
+        let behind = self.slots.iter().filter(|slot| !slot.backlog.is_empty()).map(|slot| slot.key().clone());
+        Vec::from_iter(behind).iter().for_each(|id| self.wake_as(id, format));
+        self.recovered.send_replace(true);
     }
 
     /// Takes every session out of memory, so that it is next loaded under the new terms.
@@ -104,6 +122,28 @@ impl Local {
         }
         sessions
     }
+}
+
+fn decode(bytes: &[u8], format: u32) -> Option<Entry> {
+    if format == 1 { format_1::entry(bytes) } else { journal::decode(bytes) }
+}
+
+/// Applies a backlog. Returns its last entry's number, and those that cannot be read.
+pub fn replay<'a>(
+    mut backlog: &'a [u8],
+    format: u32,
+    engine: &Engine,
+    session: &mut Session,
+) -> (Option<u64>, Vec<&'a [u8]>) {
+    let (mut last, mut unread) = (None, Vec::new());
+    while let Some(Frame { number, bytes }) = journal::next_frame(&mut backlog) {
+        match decode(bytes, format) {
+            Some(Entry { now, change: Some(change), .. }) => drop(change.apply(engine, session, now)),
+            _ => unread.push(bytes),
+        }
+        last = Some(number);
+    }
+    (last, unread)
 }
 
 fn engine_of(stored: &str, format: u32, now: &Engine) -> Engine {

@@ -16,9 +16,12 @@ use crate::store::{now, to_evict};
 const TICK: Duration = Duration::from_millis(50);
 const TICKS_TO_RETRY_OR_EVICT: u32 = 10;
 /// A checkpoint saves each changed session whole, and then drops the journal. It is due at this age or size of the
-/// journal, which bounds the time that a restart after a kill takes.
+/// journal, which bounds the work that a kill leaves.
 const CHECKPOINT_AGE: Duration = Duration::from_secs(60);
 const CHECKPOINT_BYTES: usize = 64 << 20;
+/// A session that is needed after a kill waits for its own share of the journal. So few sessions, which are cheap to
+/// save, get a short one.
+const JOURNAL_BYTES_A_SESSION: usize = 1 << 20;
 /// A checkpoint goes in slices, so that it never holds up the journal for long.
 const SLICE_BYTES: usize = 1 << 20;
 
@@ -32,12 +35,17 @@ struct Writer {
     /// The sessions that the running checkpoint has still to save, and the last entry that it covers.
     checkpoint: Option<(Vec<String>, u64)>,
     journal_bytes: usize,
+    checkpoint_bytes: usize,
     checkpointed: Instant,
     failing: bool,
 }
 
 pub fn start(local: Local, database: Option<Database>) -> Arc<Local> {
     let (local, (stop, stopped)) = (Arc::new(local), mpsc::channel());
+    std::thread::spawn({
+        let local = local.clone();
+        move || local.apply_backlogs(sqlite::FORMAT)
+    });
     let thread = std::thread::spawn({
         let local = local.clone();
         move || run(&local, database, &stopped)
@@ -54,6 +62,7 @@ fn run(local: &Local, database: Option<Database>, stopped: &Receiver<()>) -> Res
             batch: Journal::default(),
             checkpoint: None,
             journal_bytes: CHECKPOINT_BYTES,
+            checkpoint_bytes: CHECKPOINT_BYTES,
             checkpointed: Instant::now(),
             failing: false,
         }
@@ -68,7 +77,12 @@ fn run(local: &Local, database: Option<Database>, stopped: &Receiver<()>) -> Res
                     .finish(local, disk)
                     .map_err(|error| anyhow!("{}; what was unsaved is lost", describe(&error)));
             }
-            match if active.failing && !slow_tick { Ok(()) } else { active.write(local, disk) } {
+            let written = match (slow_tick, active.failing) {
+                (true, _) => active.check_files(disk).and_then(|()| active.write(local, disk)),
+                (false, false) => active.write(local, disk),
+                (false, true) => Ok(()),
+            };
+            match written {
                 Ok(()) => {}
                 Err(error) if error.is_damage() => {
                     local.condition.fail(format!(
@@ -97,6 +111,14 @@ fn is_unsaved(slot: &Slot) -> bool {
 }
 
 impl Writer {
+    fn check_files(&mut self, disk: &Disk) -> Result<(), sqlite::Error> {
+        if let Some(reader) = self.database.restore_if_gone().inspect_err(|_| self.failing = true)? {
+            *disk.reader.lock() = reader;
+            tracing::warn!("the store {} was deleted or moved while in use, and has been written anew", disk.name);
+        }
+        Ok(())
+    }
+
     fn begin_checkpoint(&mut self, local: &Local) {
         let unsaved = local.slots.iter().filter(|slot| is_unsaved(slot)).map(|slot| slot.key().clone());
         self.checkpoint = Some((unsaved.collect(), self.batch.last));
@@ -111,10 +133,15 @@ impl Writer {
             local.condition.count_drop();
         }
         let old = self.journal_bytes > 0 && self.checkpointed.elapsed() >= CHECKPOINT_AGE;
-        if self.checkpoint.is_none() && (old || self.journal_bytes >= CHECKPOINT_BYTES) {
+        // Until every backlog is applied, the journal is their only copy.
+        if self.checkpoint.is_none()
+            && (old || self.journal_bytes >= self.checkpoint_bytes)
+            && *local.recovered.borrow()
+        {
+            disk.journal.lock().drain_into(&mut self.batch);
             self.begin_checkpoint(local);
         }
-        if self.batch.entries.is_empty() && self.batch.deleted.is_empty() && self.checkpoint.is_none() {
+        if self.batch.is_empty() && self.checkpoint.is_none() && !self.failing {
             return Ok(());
         }
         let (snapshots, left) = self.next_slice(local);
@@ -132,6 +159,7 @@ impl Writer {
             self.journal_bytes += self.batch.entries.len();
         }
         self.batch.deleted.clear();
+        self.batch.unread.clear();
         self.batch.entries.clear();
         self.batch.entries.shrink_to(1 << 20);
         self.checkpoint.iter_mut().for_each(|(queue, _)| queue.truncate(left));
@@ -158,7 +186,9 @@ impl Writer {
 
     fn finish(&mut self, local: &Local, disk: &Disk) -> Result<(), sqlite::Error> {
         // The journal goes first, in case the server is killed for being slow to stop.
+        self.check_files(disk)?;
         self.write(local, disk)?;
+        local.apply_backlogs(sqlite::FORMAT);
         self.begin_checkpoint(local);
         while self.checkpoint.is_some() {
             self.write(local, disk)?;
@@ -174,9 +204,12 @@ impl Writer {
 fn evict(local: &Local, mut writer: Option<&mut Writer>) {
     let limits = &local.limits;
     let idle_since = if writer.is_some() { now().saturating_sub(limits.idle_seconds * 1000) } else { 0 };
-    let (mut live, mut any_idle) = (0, false);
+    let (mut live, mut any_idle) = (0usize, false);
     for slot in local.slots.iter().filter(|slot| slot.live.is_some()) {
         (live, any_idle) = (live + 1, any_idle || slot.card.last_seen < idle_since);
+    }
+    if let Some(writer) = &mut writer {
+        writer.checkpoint_bytes = live.max(2).saturating_mul(JOURNAL_BYTES_A_SESSION).min(CHECKPOINT_BYTES);
     }
     if live <= limits.live_sessions && !any_idle {
         return;

@@ -1,71 +1,80 @@
 //! Sessions shared between replicas through Redis.
 //!
-//! A replica scores an event on its own copy, and swaps the result in if no other has written meanwhile. If one has,
-//! it takes that state and applies its unsent changes again. An outage is the same thing drawn out: changes wait, and
-//! are applied to whatever Redis holds when it returns.
+//! A replica scores a request's events on its own copy, and adds them to the session's log if no other has written
+//! meanwhile. If one has, it takes those changes and applies its own again. An outage is the same thing drawn out:
+//! changes wait, and are applied to whatever Redis holds when it returns.
 
+mod copy;
+mod log;
+mod relay;
 mod upkeep;
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, anyhow, bail};
 use dashmap::{DashMap, DashSet};
-use redis::{Client, RedisResult};
+use redis::{Client, RedisError, RedisResult};
 use tokio::sync::{Mutex, broadcast, mpsc};
 
+use self::copy::Copy;
+use self::log::{Numbered, Size, State};
 use super::change::{Change, Effect};
-use super::codec::{self, Snapshot};
-use super::redis::{Link, Stored};
-use super::{Condition, random};
+use super::clock::Leaps;
+use super::redis::{Link, RIGHTS, Stored};
+use super::{Condition, codec, random};
 use crate::config::Limits;
 use crate::engine::Engine;
-use crate::engine::facts::fingerprint::Key;
+use crate::engine::facts::fingerprint::{Key, hash};
 use crate::engine::session::Session;
 use crate::engine::view::{Card, SessionView};
 
-/// Changes to one session that are kept through an outage.
-const UNSENT: usize = 2000;
-/// After losing this many races in a row, a change is left for the upkeep to send.
-const ATTEMPTS: usize = 64;
 /// Sessions fetched in one request, which has to be answered within its time limit.
-const STATES_AT_ONCE: usize = 50;
-
-/// Begins a message to the other replicas that is not for `/stream`, and is followed by a session's id.
-const FORGET: &str = "forget ";
+const SESSIONS_AT_ONCE: usize = 50;
+/// Engines kept for reading logs that were written under other terms.
+const OTHER_ENGINES: usize = 16;
 
 pub struct Shared {
     pub condition: Condition,
     engine: Arc<Engine>,
+    /// The engine's terms as JSON, and their hash.
+    terms: String,
+    stamp: String,
+    other_engines: DashMap<Vec<u8>, Arc<Engine>>,
     limits: Limits,
+    leaps: Arc<Leaps>,
     client: Client,
     /// `None` during an outage, so that nothing waits on Redis then.
     link: parking_lot::Mutex<Option<Link>>,
     key: AtomicU64,
-    epoch: AtomicU64,
-    /// With `writes`, it makes each version unique.
-    replica: String,
-    writes: AtomicU64,
+    replica: u64,
+    /// The number of this replica's last change.
+    changes: AtomicU64,
+    progress: parking_lot::Mutex<Progress>,
     copies: DashMap<String, Arc<Mutex<Copy>>>,
     /// The sessions that have been counted as unreadable.
     unreadable: DashSet<String>,
     outbox: mpsc::Sender<String>,
+    /// The log has said that Redis refuses the channel.
+    channel_refused: AtomicBool,
 }
 
-/// This replica's copy of a session.
-#[derive(Default)]
-struct Copy {
-    session: Option<Session>,
-    /// The version in Redis that `session` is, before the unsent changes; and the epoch in which it was.
-    version: String,
+/// How many of this replica's writes Redis has taken. An epoch ends when it turns out to have lost some.
+#[derive(Clone, std::marker::Copy, Default)]
+struct Progress {
     epoch: u64,
-    unsent: Vec<(Change, u64)>,
-    /// A write whose reply never came: its version, and how many of the unsent changes it had.
-    in_doubt: Option<(String, usize)>,
-    /// It is to be deleted from Redis before anything is written.
-    deleted: bool,
-    /// What Redis holds cannot be read and must not be overwritten, so the session lives only here.
-    unreadable: bool,
+    writes: u64,
+}
+
+/// Errors within a script or a pipeline have no code of their own.
+fn says(error: &RedisError, words: &[&str]) -> bool {
+    let text = error.to_string();
+    words.iter().any(|word| text.contains(word))
+}
+
+fn is_forbidden(error: &RedisError) -> bool {
+    says(error, &["NOPERM", "NoPerm", "no permissions", "The user executing the script"])
 }
 
 impl Shared {
@@ -82,24 +91,31 @@ impl Shared {
             )
         })?;
         let (outbox, inbox) = mpsc::channel(4096);
+        let terms = serde_json::to_string(&engine.terms())?;
         let shared = Arc::new(Self {
             condition: Condition::default(),
             engine,
+            stamp: format!("{:016x}", hash(terms.as_bytes())),
+            terms,
+            other_engines: DashMap::new(),
             limits,
+            leaps: Leaps::watch(),
             client,
             link: parking_lot::Mutex::default(),
             key: random().into(),
-            epoch: AtomicU64::default(),
-            replica: format!("{:016x}", random()),
-            writes: AtomicU64::default(),
+            replica: random(),
+            changes: AtomicU64::default(),
+            progress: parking_lot::Mutex::default(),
             copies: DashMap::new(),
             unreadable: DashSet::new(),
             outbox,
+            channel_refused: AtomicBool::default(),
         });
         if let Err(refusal) = shared.check_link().await {
             bail!(refusal);
         }
-        upkeep::start(&shared, inbox, stream).await;
+        relay::start(&shared, inbox, stream).await;
+        tokio::spawn(shared.clone().keep_up());
         Ok(shared)
     }
 
@@ -114,109 +130,96 @@ impl Shared {
     /// A command's result, or `None` after marking the outage.
     fn survive<T>(&self, result: RedisResult<T>) -> Option<T> {
         let fail = |error| {
-            *self.link.lock() = None;
-            self.condition.fail(format!("cannot use Redis at {}: {error}", self.client.get_connection_info().addr()));
+            // A full Redis can still be read, and deleted from.
+            if !says(&error, &["maxmemory"]) {
+                *self.link.lock() = None;
+            }
+            let advice = if is_forbidden(&error) { format!(". Grant its user {RIGHTS}") } else { String::new() };
+            let address = self.client.get_connection_info().addr();
+            self.condition.fail(format!("cannot use Redis at {address}: {error}{advice}"));
         };
         result.map_err(fail).ok()
     }
 
+    fn progress(&self) -> Progress {
+        *self.progress.lock()
+    }
+
+    /// `before` is the progress when the command was sent, here and in [`Self::note_loss`].
+    fn note_written(&self, before: Progress, writes: u64) {
+        let mut progress = self.progress.lock();
+        if progress.epoch == before.epoch {
+            progress.writes = progress.writes.max(writes);
+        }
+    }
+
+    fn note_loss(&self, before: Progress) {
+        let mut progress = self.progress.lock();
+        if progress.epoch == before.epoch {
+            *progress = Progress { epoch: before.epoch + 1, writes: 0 };
+            tracing::warn!("Redis has lost data; the sessions in this replica's memory are written back");
+        }
+    }
+
     fn copy(&self, id: &str) -> Arc<Mutex<Copy>> {
-        self.copies.entry(id.into()).or_default().clone()
+        self.copies
+            .get(id)
+            .map(|copy| copy.clone())
+            .unwrap_or_else(|| self.copies.entry(id.into()).or_default().clone())
     }
 
-    fn copies(&self) -> Vec<(String, Arc<Mutex<Copy>>)> {
-        self.copies.iter().map(|entry| (entry.key().clone(), entry.value().clone())).collect()
+    /// Those that are `wanted`. One that is locked is being sent, and is left out.
+    fn copies(&self, wanted: impl Fn(&Copy) -> bool) -> Vec<(String, Arc<Mutex<Copy>>)> {
+        let copies = self.copies.iter().filter(|copy| copy.try_lock().is_ok_and(|copy| wanted(&copy)));
+        copies.map(|entry| (entry.key().clone(), entry.value().clone())).collect()
     }
 
-    pub async fn update(&self, id: &str, change: Change, now: u64) -> Option<Effect> {
+    /// One write for all the changes. Returns the effects of those that found a session.
+    pub async fn update(&self, id: &str, changes: Vec<Change>, now: u64) -> Vec<Effect> {
         let copy = self.copy(id);
         let mut copy = copy.lock().await;
-        if copy.session.is_none() && !copy.deleted && !change.opens_session() {
-            let stored = self.survive(self.link()?.fetch(id).await)?;
-            self.rebase(id, &mut copy, stored);
+        let opens = changes.first().is_some_and(Change::opens_session);
+        if let Some(mut link) = self.link().filter(|_| copy.session().is_none() && !copy.deleted) {
+            self.refresh(&mut link, id, &mut copy).await;
         }
-        let effect = self.apply(id, &mut copy.session, &change, now)?;
-        if copy.unsent.len() >= UNSENT {
-            copy.unsent.remove(0);
-            copy.in_doubt.iter_mut().for_each(|(_, count)| *count = count.saturating_sub(1));
-            self.condition.count_drop();
+        let numbered =
+            |change| Numbered { replica: self.replica, number: self.changes.fetch_add(1, Relaxed) + 1, now, change };
+        if opens && copy.session().is_some_and(|session| self.leaps.interrupted(session, now)) {
+            copy.add(id, &self.engine, numbered(Change::Wake));
         }
-        copy.unsent.push((change, now));
-        self.send(id, &mut copy).await.unwrap_or(Some(effect))
+        let earlier = self.changes.load(Relaxed);
+        let effects = changes.into_iter().filter_map(|change| copy.add(id, &self.engine, numbered(change))).collect();
+        let redone = self.send(id, &mut copy, false).await;
+        copy.trim();
+        redone.map_or(effects, |redone| {
+            redone.into_iter().filter(|(number, _)| *number > earlier).map(|(_, effect)| effect).collect()
+        })
     }
 
-    fn apply(&self, id: &str, session: &mut Option<Session>, change: &Change, now: u64) -> Option<Effect> {
-        let session = if change.opens_session() {
-            session.get_or_insert_with(|| Session::new(id.into()))
-        } else {
-            session.as_mut()?
+    /// `None` in an outage; `Some(None)` if there is no such session, or it cannot be read.
+    async fn load(&self, link: &mut Link, id: &str, stored: &Stored) -> Option<Option<(State, Size)>> {
+        if !stored.exists() {
+            return Some(None);
+        }
+        let then = match stored.field("terms").filter(|stamp| *stamp != self.stamp.as_bytes()) {
+            Some(stamp) => self.engine_under(link, stamp).await?,
+            None => self.engine.clone(),
         };
-        Some(change.apply(&self.engine, session, now))
+        Some(log::load(id, stored, &then, &self.engine).inspect_err(|cause| self.report_unreadable(id, cause)).ok())
     }
 
-    /// Brings Redis up to date with a copy. If that took another replica's state, returns the last change's new effect.
-    async fn send(&self, id: &str, copy: &mut Copy) -> Option<Option<Effect>> {
-        let (mut link, mut effect) = (self.link()?, None);
-        if copy.deleted {
-            self.survive(link.delete(id).await)?;
-            copy.deleted = false;
+    /// What a log holds happened under the terms of that time, and history must stay as it was.
+    async fn engine_under(&self, link: &mut Link, stamp: &[u8]) -> Option<Arc<Engine>> {
+        if let Some(known) = self.other_engines.get(stamp).map(|engine| engine.clone()) {
+            return Some(known);
         }
-        for _ in 0..ATTEMPTS {
-            let Some(session) = copy.session.as_ref().filter(|_| !copy.unreadable) else {
-                copy.unsent.clear();
-                break;
-            };
-            let (version, snapshot) = (
-                format!("{}-{}", self.replica, self.writes.fetch_add(1, Relaxed)),
-                Snapshot::of(session, &self.engine),
-            );
-            let earlier_doubt = copy.in_doubt.replace((version.clone(), copy.unsent.len()));
-            let Some(answer) = self.survive(link.swap(id, &copy.version, &version, &snapshot).await) else { break };
-            let Some(stored) = answer else {
-                (copy.version, copy.epoch, copy.in_doubt) = (version, self.epoch.load(Relaxed), None);
-                copy.unsent = Vec::new();
-                break;
-            };
-            copy.in_doubt = None;
-            match (&stored.0, earlier_doubt) {
-                // That write did land.
-                (Some(found), Some((doubted, count))) if *found == doubted => {
-                    copy.unsent.drain(..count);
-                    copy.version = doubted;
-                }
-                // Redis has come back empty and is being filled from the replicas, of whose copies the fullest wins.
-                (found, _) if copy.epoch != self.epoch.load(Relaxed) && self.is_fuller(copy, id, &stored.1) => {
-                    copy.version = found.clone().unwrap_or_default()
-                }
-                _ => effect = Some(self.rebase(id, copy, stored)),
-            }
+        let terms = self.survive(link.terms(stamp).await)?.and_then(|terms| serde_json::from_slice(&terms).ok());
+        let engine = terms.map_or_else(|| self.engine.clone(), |terms| Arc::new(self.engine.under(terms)));
+        if self.other_engines.len() >= OTHER_ENGINES {
+            self.other_engines.clear();
         }
-        effect
-    }
-
-    fn is_fuller(&self, copy: &Copy, id: &str, stored: &Option<Vec<u8>>) -> bool {
-        let events = |session: &Session| session.record().presence().events();
-        let Some(state) = stored else { return true };
-        // A copy that was never in Redis has only its unsent changes to add.
-        let is_more = |stored: Session| copy.session.as_ref().map(events) > Some(events(&stored));
-        !copy.version.is_empty() && self.decode(id, state).is_some_and(is_more)
-    }
-
-    /// Takes the stored state, and applies the unsent changes to it. Returns the last one's effect.
-    fn rebase(&self, id: &str, copy: &mut Copy, (version, state): Stored) -> Option<Effect> {
-        (copy.version, copy.epoch) = (version.unwrap_or_default(), self.epoch.load(Relaxed));
-        copy.session = state.as_ref().and_then(|state| self.decode(id, state));
-        copy.unreadable = state.is_some() && copy.session.is_none();
-        let Copy { session, unsent, .. } = copy;
-        let effect = unsent.iter().fold(None, |_, (change, now)| self.apply(id, session, change, *now));
-        if session.is_none() {
-            unsent.clear();
-        }
-        effect
-    }
-
-    fn decode(&self, id: &str, state: &[u8]) -> Option<Session> {
-        codec::decode(id, state, &self.engine).inspect_err(|cause| self.report_unreadable(id, cause)).ok()
+        self.other_engines.insert(stamp.into(), engine.clone());
+        Some(engine)
     }
 
     fn report_unreadable(&self, id: &str, cause: &str) {
@@ -227,16 +230,31 @@ impl Shared {
     }
 
     pub async fn read(&self, id: &str) -> Option<Session> {
+        self.read_with(id, None).await
+    }
+
+    /// `fetched` is what Redis holds, if it has been asked already.
+    async fn read_with(&self, id: &str, fetched: Option<Stored>) -> Option<Session> {
         let copy = self.copies.get(id).map(|copy| copy.clone());
-        let (own, ahead) = match &copy {
+        let is_ahead = match &copy {
             Some(copy) => {
                 let copy = copy.lock().await;
-                (copy.session.clone(), copy.deleted || copy.unreadable || !copy.unsent.is_empty())
+                copy.unreadable || copy.is_unsaved(self.progress().epoch)
             }
-            None => (None, false),
+            None => false,
         };
-        let Some(mut link) = self.link().filter(|_| !ahead) else { return own };
-        self.survive(link.fetch(id).await).map_or(own, |(_, state)| self.decode(id, &state?))
+        let from_redis = async {
+            let mut link = self.link().filter(|_| !is_ahead)?.patient();
+            let stored = match fetched {
+                Some(stored) => stored,
+                None => self.survive(link.fetch(id).await)?,
+            };
+            self.load(&mut link, id, &stored).await
+        };
+        match from_redis.await {
+            Some(loaded) => loaded.map(|(state, _)| state.session),
+            None => copy?.lock().await.session().cloned(),
+        }
     }
 
     pub async fn delete(&self, id: &str) -> bool {
@@ -246,58 +264,46 @@ impl Shared {
             Some(mut link) => self.survive(link.delete(id).await),
             None => None,
         };
-        let own = std::mem::replace(&mut *copy, Copy { deleted: stored.is_none(), ..Copy::default() });
-        // Another replica's copy would bring it back if Redis lost its data.
-        self.publish(&format!("{FORGET}{id}"));
-        stored.unwrap_or(own.session.is_some())
+        let own = std::mem::replace(&mut *copy, Copy::deleted(stored.is_none()));
+        self.publish_deletion(id);
+        stored == Some(true) || own.session().is_some() && (stored.is_none() || own.is_unsaved(self.progress().epoch))
     }
 
     pub async fn scan(&self, mut each: impl FnMut(&str, &Card)) -> bool {
-        if let Some(mut link) = self.link()
-            && let Some(cards) = self.survive(link.cards().await)
-        {
-            for (id, card) in cards {
-                match codec::decode_card(&card, &self.engine) {
-                    Some(card) => each(&id, &card),
-                    None if self.unreadable.contains(&id) => {}
-                    None => self.read(&id).await.iter().for_each(|session| each(&id, &self.engine.card(session))),
-                }
+        let cards = match self.link() {
+            Some(link) => self.survive(link.patient().cards().await),
+            None => None,
+        };
+        let (is_heard, epoch) = (cards.is_some(), self.progress().epoch);
+        let mut cards: HashMap<_, _> = cards.unwrap_or_default();
+        for (id, copy) in self.copies(|copy| !is_heard || copy.is_unsaved(epoch)) {
+            cards.remove(&id);
+            copy.lock().await.session().iter().for_each(|session| each(&id, &self.engine.card(session)));
+        }
+        for (id, card) in cards {
+            match codec::decode_card(&card, &self.engine) {
+                Some(card) => each(&id, &card),
+                None if self.unreadable.contains(&id) => {}
+                None => self.read(&id).await.iter().for_each(|session| each(&id, &self.engine.card(session))),
             }
-            return true;
         }
-        for (id, copy) in self.copies() {
-            copy.lock().await.session.iter().for_each(|session| each(&id, &self.engine.card(session)));
-        }
-        false
+        is_heard
     }
 
     pub async fn views(&self, ids: Vec<String>) -> Vec<SessionView> {
         let mut views = Vec::new();
-        for ids in ids.chunks(STATES_AT_ONCE) {
-            let states = match self.link() {
-                Some(mut link) => self.survive(link.states(ids).await),
+        for ids in ids.chunks(SESSIONS_AT_ONCE) {
+            let fetched = match self.link() {
+                Some(link) => self.survive(link.patient().fetch_all(ids).await),
                 None => None,
             };
-            for (index, id) in ids.iter().enumerate() {
-                let stored = states.as_ref().and_then(|states| self.decode(id, states.get(index)?.as_ref()?));
-                let session = if stored.is_some() { stored } else { self.read(id).await };
-                views.extend(session.map(|session| self.engine.view(&session)));
+            let mut fetched = fetched.into_iter().flatten();
+            for id in ids {
+                views.extend(self.read_with(id, fetched.next()).await.map(|session| self.engine.view(&session)));
+                // Decoding a page of sessions takes long enough for Redis's replies to others to seem late.
+                tokio::task::yield_now().await;
             }
         }
         views
-    }
-
-    pub fn publish(&self, message: &str) {
-        if self.outbox.try_send(format!("{}{message}", self.replica)).is_err() {
-            self.condition.count_drop();
-        }
-    }
-
-    pub async fn close(&self) -> Result<()> {
-        self.check_link().await.map_err(|refusal| anyhow!(refusal))?;
-        match self.catch_up().await {
-            0 => Ok(()),
-            behind => bail!("Redis is out of reach; sessions whose latest changes are lost: {behind}"),
-        }
     }
 }

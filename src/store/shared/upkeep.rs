@@ -1,51 +1,60 @@
-//! What a replica does in the background: watches the link, sends what an outage left, and relays `/stream`.
+//! What a replica does in the background: watches the link, sends what an outage left, and tidies up.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use redis::aio::PubSub;
-use tokio::sync::{broadcast, mpsc};
+use anyhow::{Result, anyhow, bail};
 use tokio::time::{sleep, timeout};
 
-use super::{FORGET, Shared};
-use crate::store::redis::{Link, channel};
-use crate::store::{FORMAT, random, to_evict};
+use super::Shared;
+use crate::store::redis::{FORMAT, Link};
+use crate::store::{now, to_evict};
 
-const TICK: Duration = Duration::from_millis(500);
-/// A subscription that has died silently looks like a quiet one, so a quiet one is tested this often.
-const QUIET: Duration = Duration::from_secs(5);
-
-pub async fn start(shared: &Arc<Shared>, inbox: mpsc::Receiver<String>, stream: broadcast::Sender<Arc<str>>) {
-    // Subscribed before serving, so that the first client of `/stream` misses nothing.
-    let subscription = if shared.link().is_some() { shared.subscribe().await } else { None };
-    tokio::spawn(shared.clone().listen(subscription, stream));
-    tokio::spawn(shared.clone().speak(inbox));
-    let shared = shared.clone();
-    tokio::spawn(async move {
-        loop {
-            sleep(TICK).await;
-            if let Err(refusal) = shared.check_link().await {
-                shared.condition.fail(refusal);
-            }
-            if shared.catch_up().await == 0 && shared.link().is_some() {
-                shared.condition.recover();
-            }
-            shared.evict();
-        }
-    });
-}
+pub const TICK: Duration = Duration::from_millis(500);
+/// A session this quiet is written whole, so that reading it is cheap and a later release need not score it again.
+const FOLD_AFTER_MS: u64 = 60_000;
+/// That only saves work, so it may not hold up a stop or the next tick for longer.
+const TIME_TO_FOLD: Duration = Duration::from_secs(1);
 
 impl Shared {
+    pub(super) async fn keep_up(self: Arc<Self>) {
+        loop {
+            sleep(TICK).await;
+            if let Err(refusal) = self.check_link().await {
+                self.condition.fail(refusal);
+            }
+            if self.catch_up().await == 0 && self.link().is_some() {
+                self.condition.recover();
+                self.fold_logs(now().saturating_sub(FOLD_AFTER_MS)).await;
+            }
+            self.evict();
+        }
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        self.check_link().await.map_err(|refusal| anyhow!(refusal))?;
+        // The upkeep may be in the middle of a write, whose outcome counts.
+        for copy in Vec::from_iter(self.copies.iter().map(|copy| copy.clone())) {
+            drop(copy.lock().await);
+        }
+        let behind = self.catch_up().await;
+        if behind > 0 {
+            bail!("Redis takes no writes; sessions whose latest changes are lost: {behind}");
+        }
+        self.fold_logs(u64::MAX).await;
+        Ok(())
+    }
+
     /// Connects if need be. An outage is no error; a store of a newer format is.
     pub(super) async fn check_link(&self) -> Result<(), String> {
         let link = match self.link() {
             Some(link) => Some(link),
             None => self.survive(Link::connect(&self.client).await),
         };
-        let Some(mut link) = link else { return Ok(()) };
-        let Some(meta) = self.survive(link.meta(self.key.load(Relaxed), random()).await) else { return Ok(()) };
+        let Some(usual) = link else { return Ok(()) };
+        let mut link = usual.patient();
+        let Some(meta) = self.survive(link.meta(self.key.load(Relaxed)).await) else { return Ok(()) };
         if meta.format > FORMAT {
             *self.link.lock() = None;
             return Err(format!(
@@ -56,96 +65,54 @@ impl Shared {
         if meta.format < FORMAT && self.survive(link.upgrade().await).is_none() {
             return Ok(());
         }
+        let progress = self.progress();
+        let Some(writes) = self.survive(link.writes(self.replica).await) else { return Ok(()) };
+        if writes < progress.writes {
+            self.note_loss(progress);
+        }
         self.key.store(meta.key, Relaxed);
-        self.epoch.store(meta.epoch, Relaxed);
-        *self.link.lock() = Some(link);
+        *self.link.lock() = Some(usual);
         Ok(())
     }
 
     /// Sends what Redis lacks, and returns for how many sessions that failed.
-    pub(super) async fn catch_up(&self) -> usize {
-        let is_behind = |copy: &super::Copy| {
-            let is_missed = copy.session.is_some() && copy.epoch != self.epoch.load(Relaxed);
-            copy.deleted || !copy.unreadable && (is_missed || !copy.unsent.is_empty())
-        };
-        // One that is locked is being sent.
-        let candidates = self.copies.iter().filter(|copy| copy.try_lock().is_ok_and(|copy| is_behind(&copy)));
-        let (candidates, mut behind) =
-            (candidates.map(|copy| (copy.key().clone(), copy.value().clone())).collect::<Vec<_>>(), 0);
-        for (id, copy) in candidates {
+    async fn catch_up(&self) -> usize {
+        let (epoch, mut behind) = (self.progress().epoch, 0);
+        for (id, copy) in self.copies(|copy| copy.is_unsaved(epoch)) {
             let mut copy = copy.lock().await;
-            self.send(&id, &mut copy).await;
-            behind += usize::from(is_behind(&copy));
+            // After one refusal the rest would be refused too, but for a deletion, which makes room.
+            if behind == 0 || copy.deleted {
+                self.send(&id, &mut copy, false).await;
+            }
+            behind += usize::from(copy.is_unsaved(self.progress().epoch));
         }
         behind
     }
 
+    async fn fold_logs(&self, quiet_since: u64) {
+        let fold = async {
+            for (id, copy) in self.copies(|copy| copy.has_log() && copy.last_seen() < quiet_since) {
+                self.send(&id, &mut *copy.lock().await, true).await;
+            }
+        };
+        let _ = timeout(TIME_TO_FOLD, fold).await;
+    }
+
     fn evict(&self) {
-        let last_seen =
-            |copy: &super::Copy| copy.session.as_ref().map_or(0, |session| session.record().presence().last_seen());
-        let copies = self
-            .copies
-            .iter()
-            .filter_map(|copy| Some((last_seen(&*copy.try_lock().ok()?), copy.key().clone())))
-            .collect();
-        for id in to_evict(copies, &self.limits) {
+        let copies =
+            self.copies.iter().filter_map(|copy| Some((copy.try_lock().ok()?.last_seen(), copy.key().clone())));
+        let epoch = self.progress().epoch;
+        for id in to_evict(copies.collect(), &self.limits) {
             let crowded = self.copies.len() > self.limits.live_sessions;
             self.copies.remove_if(&id, |_, copy| {
                 // Another task that holds it would go on with a copy that nobody else can find.
                 let Some(copy) = copy.try_lock().ok().filter(|_| Arc::strong_count(copy) == 1) else { return false };
-                let unsent = copy.deleted || !copy.unsent.is_empty();
-                if unsent && crowded {
+                let unsaved = copy.is_unsaved(epoch);
+                if unsaved && crowded {
                     self.condition.count_drop();
                 }
-                !unsent || crowded
+                !unsaved || crowded
             });
-        }
-    }
-
-    async fn speak(self: Arc<Self>, mut inbox: mpsc::Receiver<String>) {
-        let (channel, mut messages) = (channel(&self.client), Vec::new());
-        while inbox.recv_many(&mut messages, 256).await > 0 {
-            if let Some(mut link) = self.link() {
-                self.survive(link.publish(&channel, &messages).await);
-            }
-            messages.clear();
-        }
-    }
-
-    async fn subscribe(&self) -> Option<PubSub> {
-        let subscribe = async {
-            let mut subscription = self.client.get_async_pubsub().await.ok()?;
-            subscription.subscribe(channel(&self.client)).await.ok().map(|()| subscription)
-        };
-        timeout(QUIET, subscribe).await.ok().flatten()
-    }
-
-    async fn listen(self: Arc<Self>, mut subscription: Option<PubSub>, stream: broadcast::Sender<Arc<str>>) {
-        loop {
-            let Some(active) = &mut subscription else {
-                sleep(TICK).await;
-                subscription = self.subscribe().await;
-                continue;
-            };
-            let next = timeout(QUIET, active.on_message().next()).await;
-            match next {
-                Ok(Some(message)) => {
-                    let payload = String::from_utf8_lossy(message.get_payload_bytes());
-                    // This replica's own clients have had its messages already.
-                    if let Some((_, text)) =
-                        payload.split_at_checked(self.replica.len()).filter(|(from, _)| *from != self.replica)
-                    {
-                        match text.strip_prefix(FORGET) {
-                            Some(id) => drop(self.copies.remove_if(id, |_, copy| {
-                                Arc::strong_count(copy) == 1 && copy.try_lock().is_ok_and(|copy| copy.unsent.is_empty())
-                            })),
-                            None => drop(stream.send(text.into())),
-                        }
-                    }
-                }
-                Err(_) if matches!(timeout(QUIET, active.ping::<redis::Value>()).await, Ok(Ok(_))) => {}
-                _ => subscription = None,
-            }
         }
     }
 }

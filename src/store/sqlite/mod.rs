@@ -1,14 +1,19 @@
-//! The SQLite file: who may open it, its tables, and its queries.
+//! The SQLite store: its tables and its queries.
 
-use std::fs::{File, OpenOptions};
-use std::path::Path;
+mod files;
+
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
 
+pub use self::files::announce_close;
+use self::files::{Lock, beside, identity};
 use super::codec::Snapshot;
 use super::journal::Journal;
-use super::{FORMAT, private_file};
+
+/// The layout of what is stored. A store of a higher one is refused untouched.
+pub const FORMAT: u32 = 2;
 
 /// "DEMN", so that another program's database is never written to.
 const APPLICATION_ID: u32 = 0x4445_4D4E;
@@ -18,6 +23,9 @@ const SCHEMA: &str = "
     CREATE TABLE sessions (id TEXT PRIMARY KEY, entry INTEGER NOT NULL, card TEXT NOT NULL, state BLOB NOT NULL);
     CREATE TABLE journal (last_entry INTEGER PRIMARY KEY, entries BLOB NOT NULL);
     CREATE TABLE set_aside (format INTEGER NOT NULL, entry BLOB NOT NULL);";
+
+/// Lets a start read the cards alone, and not a page of every session.
+const INDEX: &str = "CREATE INDEX IF NOT EXISTS cards ON sessions (id, entry, card)";
 
 /// A session's state says which format it is in, and is rewritten only when it next changes.
 const FROM_FORMAT_1: &str = "
@@ -42,6 +50,8 @@ pub enum Error {
     Foreign,
     #[error("another de-monitor has it open")]
     Taken,
+    #[error("another file has taken its place")]
+    Replaced,
     #[error("{0}")]
     Io(#[from] std::io::Error),
     #[error("{0}")]
@@ -57,35 +67,91 @@ impl Error {
 
 pub struct Database {
     connection: Connection,
-    /// Held for as long as this is the owner's connection.
-    _lock: Option<File>,
+    owner: Option<Owner>,
+}
+
+struct Owner {
+    /// Without links.
+    path: PathBuf,
+    /// Of the file and its write-ahead log, when they were opened.
+    identities: [Option<(u64, u64)>; 2],
+    lock: Lock,
+}
+
+fn identities(path: &Path) -> [Option<(u64, u64)>; 2] {
+    [identity(path), identity(&beside(path, "-wal"))]
 }
 
 impl Database {
     /// Opens or creates the store as its one owner. `key` is used only for a new one.
     pub fn own(path: &Path, key: u64) -> Result<Self, Error> {
-        std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
         // SQLite gives its side files the same mode.
-        private_file(OpenOptions::new().write(true), path)?;
+        files::create(path)?;
         // Looked at read-only first: even closing a connection that can write may rewrite the file.
-        let is_new = Self::reader(path)?.format()?.is_none();
-        let mut lock_path = path.canonicalize()?.into_os_string();
-        lock_path.push(".lock");
-        let lock = private_file(OpenOptions::new().write(true), Path::new(&lock_path))?;
-        lock.try_lock().map_err(|_| Error::Taken)?;
-        let database = Self { _lock: Some(lock), ..Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)? };
-        // In WAL mode, NORMAL survives any kill, and a power cut loses only the last commits.
-        database.connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
-        )?;
+        let format = || Self::reader(path)?.format();
+        // Any other error may be due to an owner that is closing it.
+        match format() {
+            Err(error) if error.is_damage() || matches!(error, Error::Newer(_) | Error::Foreign) => return Err(error),
+            _ => {}
+        }
+        let path = path.canonicalize()?;
+        let lock = Lock::take(&path)?;
+        let is_new = format()?.is_none();
+        let connection = Self::writer(&path)?;
         if is_new {
             let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};");
-            database.connection.execute_batch(&format!(
+            connection.execute_batch(&format!(
                 "BEGIN; {SCHEMA} INSERT INTO meta VALUES ({}, ''); {stamp} COMMIT;",
                 key as i64
             ))?;
         }
-        Ok(database)
+        // It only saves time, so a full disk need not keep the store from opening.
+        let _ = connection.execute_batch(INDEX);
+        Ok(Self { connection, owner: Some(Owner { identities: identities(&path), path, lock }) })
+    }
+
+    fn writer(path: &Path) -> Result<Connection, Error> {
+        let Self { connection, .. } = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        // In WAL mode, NORMAL survives any kill, and a power cut loses only the last commits.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
+        )?;
+        // The first read makes the log's file.
+        connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+        Ok(connection)
+    }
+
+    /// Where the owner's file is.
+    pub fn path(&self) -> Option<&Path> {
+        self.owner.as_ref().map(|owner| &*owner.path)
+    }
+
+    /// Writes the store anew if its files have been deleted or moved, and then returns a reader of the new one. Writes
+    /// to a deleted file succeed, so nothing else would tell.
+    pub fn restore_if_gone(&mut self) -> Result<Option<Self>, Error> {
+        let Some(Owner { path, identities: known, lock }) = &mut self.owner else { return Ok(None) };
+        let found = identities(path);
+        if found[0].is_some() && found[0] != known[0] {
+            return Err(Error::Replaced);
+        }
+        if !lock.is_in_place(path) {
+            std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+            *lock = Lock::try_take(path)?;
+        }
+        if found == *known {
+            return Ok(None);
+        }
+        let copy = beside(path, ".new");
+        let _ = std::fs::remove_file(&copy);
+        files::create(&copy)?;
+        self.connection.execute("VACUUM INTO CAST(? AS TEXT)", [copy.as_os_str().as_encoded_bytes()])?;
+        ["-wal", "-shm"].iter().for_each(|suffix| _ = std::fs::remove_file(beside(path, suffix)));
+        std::fs::rename(copy, &path)?;
+        // Should the rest fail, the next try must not take this file for another's.
+        *known = [identity(path), known[1]];
+        let (writer, reader) = (Self::writer(path)?, Self::reader(path)?);
+        (self.connection, *known) = (writer, identities(path));
+        Ok(Some(reader))
     }
 
     /// A second connection, so that loading a session never waits for a write.
@@ -97,7 +163,7 @@ impl Database {
         let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(Duration::from_millis(100))?;
         connection.execute_batch("PRAGMA cache_size = -512")?;
-        Ok(Self { connection, _lock: None })
+        Ok(Self { connection, owner: None })
     }
 
     /// `None` for an empty file.
@@ -128,7 +194,8 @@ impl Database {
 
     /// Shows `each` every session's id, the last journal entry that it includes, and its card.
     pub fn cards(&self, mut each: impl FnMut(String, u64, &[u8])) -> Result<(), Error> {
-        let mut query = self.connection.prepare("SELECT id, entry, card FROM sessions WHERE typeof(id) = 'text'")?;
+        let mut query =
+            self.connection.prepare("SELECT id, entry, card FROM sessions WHERE typeof(id) = 'text' ORDER BY id")?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
             let [id, card] = [row.get_ref(0)?, row.get_ref(2)?].map(|field| field.as_bytes().unwrap_or_default());
@@ -137,9 +204,13 @@ impl Database {
         Ok(())
     }
 
-    pub fn journal(&self, mut each: impl FnMut(Vec<u8>)) -> Result<(), Error> {
+    pub fn journal(&self, mut each: impl FnMut(&[u8])) -> Result<(), Error> {
         let mut query = self.connection.prepare("SELECT CAST(entries AS BLOB) FROM journal ORDER BY last_entry")?;
-        Ok(query.query_map([], |row| row.get(0))?.try_for_each(|entries| entries.map(&mut each))?)
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            each(row.get_ref(0)?.as_bytes().unwrap_or_default());
+        }
+        Ok(())
     }
 
     pub fn state(&self, id: &str) -> Result<Option<Vec<u8>>, Error> {
@@ -155,6 +226,7 @@ impl Database {
             insert.execute(params![batch.last as i64, batch.entries])?;
         }
         save(&transaction, &batch.deleted, sessions)?;
+        set_aside(&transaction, Some(FORMAT), &batch.unread)?;
         if let Some(covered) = covered {
             transaction.execute("DELETE FROM journal WHERE last_entry <= ?", [covered as i64])?;
         }
@@ -170,13 +242,18 @@ impl Database {
             transaction.execute_batch(&format!("{FROM_FORMAT_1} PRAGMA user_version = {FORMAT};"))?;
         }
         save(&transaction, &[], sessions)?;
-        for entry in unread {
-            transaction.execute("INSERT INTO set_aside VALUES (?, ?)", params![format, entry])?;
-        }
+        set_aside(&transaction, format, unread)?;
         transaction.execute("DELETE FROM journal", [])?;
         transaction.execute("UPDATE meta SET terms = ?", [terms])?;
         Ok(transaction.commit()?)
     }
+}
+
+fn set_aside(transaction: &Transaction, format: Option<u32>, entries: &[Vec<u8>]) -> Result<(), Error> {
+    for entry in entries {
+        transaction.execute("INSERT INTO set_aside VALUES (?, ?)", params![format, entry])?;
+    }
+    Ok(())
 }
 
 fn save(transaction: &Transaction, deleted: &[(String, u64)], sessions: &[Saved]) -> Result<(), Error> {

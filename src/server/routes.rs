@@ -1,0 +1,86 @@
+//! Admits a request, and takes it to its route.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{Method, Request, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use futures_util::FutureExt;
+use hyper::body::Incoming;
+use tower::{Layer, ServiceExt};
+
+use super::error::Refusal;
+use super::socket::Peer;
+use super::{App, access, events, listing, metrics, pages, sessions, stream};
+
+pub fn router(app: Arc<App>) -> Router {
+    Router::new()
+        .route("/events", post(async |State(app): State<Arc<App>>, body| events::post_events(&app, body).await))
+        .route("/hooks/{host}", post(events::post_hook))
+        .route("/sessions", get(listing::list_sessions))
+        .route(
+            "/sessions/{id}",
+            get(sessions::get_session).patch(sessions::patch_session).delete(sessions::delete_session),
+        )
+        .route("/sessions/{id}/timeline", get(sessions::get_timeline))
+        .route("/stream", get(stream::get_stream))
+        .route("/healthz", get(metrics::get_health))
+        .route("/metrics", get(metrics::get_metrics))
+        .route("/openapi.json", get(pages::get_openapi))
+        .route("/", get(pages::get_dashboard))
+        .route("/assets/{file}", get(pages::get_asset))
+        .fallback(async || Refusal(StatusCode::NOT_FOUND, "no such route; /openapi.json lists them".into()))
+        .method_not_allowed_fallback(async || {
+            Refusal(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see /openapi.json".into())
+        })
+        .with_state(app)
+}
+
+/// What the requests of one connection share.
+pub struct Caller {
+    pub app: Arc<App>,
+    pub router: Router,
+    pub peer: Arc<Peer>,
+}
+
+impl Caller {
+    pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response {
+        let response = if access::is_from_configured_origin(&self.app.config, &request) {
+            self.answer_page(request).boxed().await
+        } else {
+            self.check_and_route(request).await
+        };
+        if response.status().as_u16() >= 400 {
+            self.app.metrics.count_refusal(response.status().as_u16());
+        }
+        response
+    }
+
+    /// Outside the checks, since a browser sends no token with its preflight, and must be able to read a refusal.
+    async fn answer_page(&self, request: Request<Incoming>) -> Response {
+        let checked = tower::service_fn(|request| self.check_and_route(request).map(Ok::<_, Infallible>));
+        let is_preflight = request.method() == Method::OPTIONS;
+        let Ok(mut response) = access::cors(&self.app.config).layer(checked).oneshot(request).await;
+        if is_preflight {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        response
+    }
+
+    async fn check_and_route(&self, mut request: Request<Incoming>) -> Response {
+        if let Some(refusal) = access::refusal(&self.app.config, &request) {
+            return refusal;
+        }
+        // The busiest route is spared the router, which clones and boxes a service for each request.
+        if request.method() == Method::POST && request.uri().path() == "/events" {
+            return events::post_events(&self.app, Body::new(request.into_body())).await.into_response();
+        }
+        request.extensions_mut().insert(self.peer.clone());
+        let Ok(response) = self.router.clone().oneshot(request).await;
+        response
+    }
+}

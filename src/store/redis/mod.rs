@@ -1,0 +1,211 @@
+//! The keys and commands of a Redis or Valkey store.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
+
+/// The layout of what is stored. A store of a higher one is refused untouched.
+pub const FORMAT: u32 = 3;
+/// What a Redis user needs, as `ACL SETUSER` takes it.
+pub const RIGHTS: &str = "~de-monitor:* +@read +@write +@scripting +@transaction +@connection";
+
+/// A hash of `format` and `key`.
+const META: &str = "de-monitor:meta";
+/// A hash of the terms that logs were written under, by their stamps.
+const TERMS: &str = "de-monitor:terms";
+/// A hash of every session's card.
+const CARDS: &str = "de-monitor:cards";
+/// Under the 300 ms that a hook waits, so that a hung Redis costs no verdict.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// For commands that no hook waits for. A long reply or a busy machine should not pass for an outage.
+const LONG_PATIENCE: Duration = Duration::from_secs(2);
+
+static WRITE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("write.lua")));
+/// A script, as a full Redis refuses every command within a transaction, even one that makes room.
+static DELETE: LazyLock<Script> =
+    LazyLock::new(|| Script::new("return redis.call('DEL', KEYS[1]) + redis.call('HDEL', KEYS[2], ARGV[1])"));
+
+/// The number of a replica's writes. One lower than the replica was told shows that Redis has lost data.
+fn counter_key(replica: u64) -> String {
+    format!("de-monitor:writes:{replica:016x}")
+}
+
+/// A hash: see [`Stored`].
+fn session_key(id: &str) -> String {
+    format!("de-monitor:session:{id}")
+}
+
+/// Channels are not kept apart by database, as keys are.
+pub fn channel(client: &Client) -> String {
+    format!("de-monitor:stream:{}", client.get_connection_info().redis_settings().db())
+}
+
+#[derive(Clone)]
+pub struct Link(MultiplexedConnection);
+
+/// A session's hash: a `state` with its `version` and `marks`, and a log of `length` entries, numbered from 1 and
+/// written under `terms`. Formats 1 and 2 had no log. It is empty if there is no such session.
+pub struct Stored(HashMap<String, Vec<u8>>);
+
+impl Stored {
+    pub fn field(&self, name: &str) -> Option<&[u8]> {
+        self.0.get(name).map(Vec::as_slice)
+    }
+
+    pub fn exists(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    pub fn length(&self) -> usize {
+        self.field("length").and_then(|length| str::from_utf8(length).ok()?.parse().ok()).unwrap_or(0)
+    }
+
+    /// The log after its first `known` entries.
+    pub fn entries(&self, known: usize) -> impl Iterator<Item = Option<&[u8]>> {
+        (known + 1..=self.length()).map(|place| self.field(&place.to_string()))
+    }
+}
+
+pub struct Write<'a> {
+    pub id: &'a str,
+    pub replica: u64,
+    /// The replica's writes that Redis is known to have taken.
+    pub acknowledged: u64,
+    /// The session's version and the length of its log, as last seen.
+    pub version: &'a [u8],
+    pub length: usize,
+    pub entry: &'a [u8],
+    pub card: &'a str,
+    pub whole: Option<Whole<'a>>,
+}
+
+/// A state that includes the entry written with it, and replaces the log.
+pub struct Whole<'a> {
+    pub version: String,
+    pub state: Vec<u8>,
+    pub marks: Vec<u8>,
+    pub stamp: &'a str,
+    pub terms: &'a str,
+}
+
+pub enum Answer {
+    /// With the number of the replica's writes.
+    Done(u64),
+    /// Others have added these entries.
+    Longer(Stored),
+    /// The session has been written whole, or deleted.
+    Other(Stored),
+    /// Redis lacks writes that it had taken.
+    Lost,
+}
+
+pub struct Meta {
+    pub format: u32,
+    pub key: u64,
+}
+
+impl Link {
+    pub async fn connect(client: &Client) -> RedisResult<Self> {
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(Duration::from_secs(2)))
+            .set_response_timeout(Some(PATIENCE));
+        client.get_multiplexed_async_connection_with_config(&config).await.map(Self)
+    }
+
+    /// The same connection, for commands that no hook waits for.
+    pub fn patient(&self) -> Self {
+        let mut connection = self.0.clone();
+        connection.set_response_timeout(LONG_PATIENCE);
+        Self(connection)
+    }
+
+    /// The store's own values; in an empty store, these become them.
+    pub async fn meta(&mut self, key: u64) -> RedisResult<Meta> {
+        let mut read = redis::cmd("HMGET");
+        read.arg(META).arg(&["format", "key"]);
+        if let (Some(format), key) = read.query_async::<(_, Option<_>)>(&mut self.0).await? {
+            return Ok(Meta { format, key: key.unwrap_or(0) });
+        }
+        let mut create = redis::pipe();
+        create.atomic().hset_nx(META, "format", FORMAT).ignore().hset_nx(META, "key", key).ignore();
+        let ((format, key),) = create.add_command(read).query_async(&mut self.0).await?;
+        Ok(Meta { format, key })
+    }
+
+    /// Older replicas then leave the store alone. A session is rewritten only when it next changes.
+    pub async fn upgrade(&mut self) -> RedisResult<()> {
+        redis::cmd("HSET").arg(META).arg("format").arg(FORMAT).query_async(&mut self.0).await
+    }
+
+    pub async fn write(&mut self, write: &Write<'_>) -> RedisResult<Answer> {
+        let mut call = WRITE.key(session_key(write.id));
+        call.key(CARDS).key(counter_key(write.replica)).key(TERMS);
+        call.arg(write.acknowledged)
+            .arg(write.version)
+            .arg(write.length)
+            .arg(write.entry)
+            .arg(write.id)
+            .arg(write.card);
+        if let Some(Whole { version, state, marks, stamp, terms }) = &write.whole {
+            call.arg(version).arg(state.as_slice()).arg(marks.as_slice()).arg(stamp).arg(terms);
+        }
+        let (outcome, writes, fields): (String, _, _) = call.invoke_async(&mut self.0).await?;
+        Ok(match outcome.as_str() {
+            "done" => Answer::Done(writes),
+            "longer" => Answer::Longer(Stored(fields)),
+            "other" => Answer::Other(Stored(fields)),
+            _ => Answer::Lost,
+        })
+    }
+
+    pub async fn writes(&mut self, replica: u64) -> RedisResult<u64> {
+        let writes: Option<u64> = redis::cmd("GET").arg(counter_key(replica)).query_async(&mut self.0).await?;
+        Ok(writes.unwrap_or(0))
+    }
+
+    pub async fn terms(&mut self, stamp: &[u8]) -> RedisResult<Option<Vec<u8>>> {
+        redis::cmd("HGET").arg(TERMS).arg(stamp).query_async(&mut self.0).await
+    }
+
+    pub async fn fetch(&mut self, id: &str) -> RedisResult<Stored> {
+        redis::cmd("HGETALL").arg(session_key(id)).query_async(&mut self.0).await.map(Stored)
+    }
+
+    pub async fn delete(&mut self, id: &str) -> RedisResult<bool> {
+        let removed: u32 = DELETE.key(session_key(id)).key(CARDS).arg(id).invoke_async(&mut self.0).await?;
+        Ok(removed > 0)
+    }
+
+    /// Read in pieces, so that Redis is never held up for long.
+    pub async fn cards(&mut self) -> RedisResult<HashMap<String, Vec<u8>>> {
+        let (mut cards, mut cursor) = (HashMap::new(), 0u64);
+        loop {
+            let piece: HashMap<_, _>;
+            (cursor, piece) =
+                redis::cmd("HSCAN").arg(CARDS).arg(cursor).arg("COUNT").arg(1000).query_async(&mut self.0).await?;
+            cards.extend(piece);
+            if cursor == 0 {
+                return Ok(cards);
+            }
+        }
+    }
+
+    pub async fn fetch_all(&mut self, ids: &[String]) -> RedisResult<Vec<Stored>> {
+        let mut pipe = redis::pipe();
+        ids.iter().for_each(|id| _ = pipe.hgetall(session_key(id)));
+        let hashes: Vec<_> = pipe.query_async(&mut self.0).await?;
+        Ok(hashes.into_iter().map(Stored).collect())
+    }
+
+    pub async fn publish(&mut self, channel: &str, messages: &[String]) -> RedisResult<()> {
+        messages
+            .iter()
+            .fold(&mut redis::pipe(), |pipe, message| pipe.publish(channel, message).ignore())
+            .query_async(&mut self.0)
+            .await
+    }
+}
