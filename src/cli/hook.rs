@@ -3,14 +3,13 @@
 use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::{autostart, deafness, run_variables};
 use crate::engine::event::{Json, text};
 use crate::hosts::{self, Extras};
-use crate::store;
 
 /// Leaves some of the 300 ms for starting and ending the process.
 const DEADLINE: Duration = Duration::from_millis(270);
@@ -43,28 +42,28 @@ pub fn run(args: &Args) -> ExitCode {
         WAITING_SINCE.get().and_then(|since| deafness::note_miss(*since));
         std::process::exit(0);
     });
-    if let Some(reply) = exchange(args, store::now() + DEADLINE.as_millis() as u64) {
+    if let Some(reply) = exchange(args, Instant::now() + DEADLINE) {
         let _ = std::io::stdout().write_all(format!("{}\n", reply.raw()).as_bytes());
     }
     ExitCode::SUCCESS
 }
 
-fn exchange(args: &Args, deadline: u64) -> Option<Json> {
+fn exchange(args: &Args, deadline: Instant) -> Option<Json> {
     // Read even if it is of no use, so that the host's write does not fail.
     let (mut stdin, mut input) = (std::io::stdin(), Vec::with_capacity(8192));
     (!stdin.is_terminal()).then(|| stdin.read_to_end(&mut input).ok())??;
     let (host, config) = (hosts::find(&args.host)?, EngineOptions::default().load_for_client());
     let client = Client::with_timeout(&ServerOptions::default().url(&config), config.token.clone(), None);
-    let deadline = client.is_local().then_some(deadline);
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
+    let looked_up = (host.look_up)(&payload);
     // A mistyped variable is left out, and is for `doctor` to report.
     let extras = Extras {
         budget: run_variables::budget().unwrap_or_default(),
         mode: run_variables::mode().unwrap_or_default(),
         profile: run_variables::profile(),
         labels: Json::of(&run_variables::labels().unwrap_or_default()),
-        deadline,
-        ..(host.look_up)(&payload)
+        waits_ms: Some(deadline.saturating_duration_since(Instant::now()).as_millis() as u64),
+        ..looked_up
     };
     let body = (host.trim)(&payload).as_ref().unwrap_or(&payload).with(hosts::EXTRAS, &Json::of(&extras));
     let own_server = autostart::address(&config, &client).filter(|_| !args.no_autostart);

@@ -74,8 +74,8 @@ pub struct Extras {
     pub mode: Option<Mode>,
     pub profile: Option<String>,
     pub labels: Json,
-    /// When the hook stops waiting, in Unix milliseconds. Sent only to a server that shares its clock.
-    pub deadline: Option<u64>,
+    /// How much longer the hook waits. Not a time of day: even a server on loopback may have another clock.
+    pub waits_ms: Option<u64>,
 }
 
 impl Extras {
