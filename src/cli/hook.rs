@@ -4,7 +4,7 @@
 use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
@@ -12,7 +12,6 @@ use super::run_variables::RunVariables;
 use super::{autostart, deafness, notices};
 use crate::engine::event::{Json, text};
 use crate::hosts::{self, Extras, Host};
-use crate::store;
 
 /// Leaves some of the 300 ms for starting and ending the process.
 const DEADLINE: Duration = Duration::from_millis(270);
@@ -45,13 +44,13 @@ pub fn run(args: &Args) -> ExitCode {
         WAITING_SINCE.get().and_then(|since| deafness::note_miss(*since));
         std::process::exit(0);
     });
-    if let Some(reply) = exchange(args, store::now() + DEADLINE.as_millis() as u64) {
+    if let Some(reply) = exchange(args, Instant::now() + DEADLINE) {
         let _ = std::io::stdout().write_all(format!("{}\n", reply.raw()).as_bytes());
     }
     ExitCode::SUCCESS
 }
 
-fn exchange(args: &Args, deadline: u64) -> Option<Json> {
+fn exchange(args: &Args, deadline: Instant) -> Option<Json> {
     // Read even if it is of no use, so that the host's write does not fail.
     let (mut stdin, mut input) = (std::io::stdin(), Vec::with_capacity(8192));
     (!stdin.is_terminal()).then(|| stdin.read_to_end(&mut input).ok())??;
@@ -94,12 +93,13 @@ fn ask_server(
     host: &Host,
     payload: &Json,
     extras: Extras,
-    deadline: u64,
+    deadline: Instant,
 ) -> Result<Option<String>, String> {
     let options = EngineOptions::default();
     let config = options.load_for_client();
     let client = Client::with_timeout(&ServerOptions::default().url(&config), config.token.clone(), None);
-    let extras = Extras { deadline: client.is_local().then_some(deadline), ..extras };
+    let waits_ms = Some(deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
+    let extras = Extras { waits_ms, ..extras };
     let body = (host.trim)(payload).as_ref().unwrap_or(payload).with(hosts::EXTRAS, &Json::of(&extras));
     let own_server = autostart::address(&config, &client).filter(|_| !args.no_autostart);
     if let Some(address) = own_server {

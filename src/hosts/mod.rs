@@ -61,8 +61,8 @@ pub struct Extras {
     pub mode: Option<Mode>,
     pub profile: Option<String>,
     pub labels: Json,
-    /// When the hook stops waiting, in Unix milliseconds. Sent only to a server that shares its clock.
-    pub deadline: Option<u64>,
+    /// How much longer the hook waits. Not a time of day: even a server on loopback may have another clock.
+    pub waits_ms: Option<u64>,
 }
 
 /// A newer `hook` may send a limit that this server does not know, which must not cost it the rest.
