@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::config::{Config, ConfigError};
 use crate::engine::Engine;
-use crate::engine::event::wire;
+use crate::engine::event::{Event, wire};
 use crate::engine::facts::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::verdict::Verdict;
@@ -50,8 +50,10 @@ impl Monitor {
     pub fn observe(&mut self, json: impl AsRef<[u8]>) -> Result<Vec<Verdict>, EventError> {
         let batch = wire::parse_batch(json.as_ref()).map_err(|error| EventError(error.to_string()))?;
         self.engine.check(&batch).map_err(EventError)?;
-        let score = |event| {
-            let (id, facts) = self.engine.digest(event, self.key);
+        let score = |event: Event| {
+            let kept = || self.sessions.get(&event.session)?.record().project().cloned();
+            let project = event.settings.clone().or_else(kept);
+            let (id, facts) = self.engine.digest(event, self.key, project.as_ref());
             let session = self.sessions.entry(id).or_insert_with_key(|id| Session::new(id.clone()));
             self.engine.observe(session, &facts, None).verdict
         };

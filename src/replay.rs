@@ -37,10 +37,12 @@ pub fn by_session<T>(
     new: impl Fn(&str) -> T,
     add: impl Fn(&mut T, Facts),
 ) -> Vec<T> {
-    let (mut sessions, mut places) = (Vec::new(), FxHashMap::default());
+    let (mut sessions, mut places, mut projects) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
     for event in events {
+        projects.extend(event.settings.clone().map(|settings| (event.session.clone(), settings)));
+        let project = projects.get(&event.session);
         // Nothing is stored, so the key needs to be no secret.
-        let (id, facts) = engine.digest(Event { replayed: true, ..event }, Key::default());
+        let (id, facts) = engine.digest(Event { replayed: true, ..event }, Key::default(), project);
         let place = *places.entry(id).or_insert_with_key(|id| {
             sessions.push(new(id));
             sessions.len() - 1

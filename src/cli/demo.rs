@@ -64,8 +64,8 @@ pub fn run(args: Args) -> Result<()> {
         let (config, stop) = (on(&listener.local_addr()?.to_string()), serve::stop_signal()?);
         let (app, mut first_stop) = (App::open(config.clone(), config.engine()?, &Place::Memory).await?, None);
         for story in STORIES {
-            for (id, facts) in app.digest(story.events()?) {
-                first_stop = first_stop.or(app.observe(&id, facts).await.and_then(|verdict| verdict.inject));
+            for event in story.events()? {
+                first_stop = first_stop.or(app.observe(event).await.and_then(|verdict| verdict.inject));
             }
         }
         writeln!(

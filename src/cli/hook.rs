@@ -2,6 +2,7 @@
 //! nothing of it.
 
 use std::io::{IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
@@ -10,13 +11,15 @@ use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
 use super::{autostart, deafness, notices};
+use crate::config::project_file;
 use crate::engine::event::{Json, text};
-use crate::hosts::{self, Extras, Host};
+use crate::hosts::{self, Answer, Extras, Host};
 
 /// Leaves some of the 300 ms for starting and ending the process.
 const DEADLINE: Duration = Duration::from_millis(270);
 /// Longer than any wording that the configuration allows.
 const MAX_TEXT_BYTES: usize = 4000;
+const UNUSED_FILE: &str = "de-monitor cannot use this project's settings.";
 
 /// When the request went to a server that a hook may replace.
 static WAITING_SINCE: OnceLock<SystemTime> = OnceLock::new();
@@ -57,19 +60,31 @@ fn exchange(args: &Args, deadline: Instant) -> Option<Json> {
     let host = hosts::find(&args.host)?;
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
     let (run, mut notices) = own_variables(host);
+    let file = folder_of(&payload).as_deref().and_then(project_file::find);
+    let project = file.as_deref().map(project_file::read).transpose();
+    notices.extend(project.as_ref().err().map(|error| format!("{UNUSED_FILE} {error}")));
     let extras = Extras {
+        project: project.unwrap_or_default(),
         budget: run.budget,
         mode: run.mode,
         profile: run.profile,
         labels: Json::of(&run.labels),
         ..(host.look_up)(&payload)
     };
-    let text = ask_server(args, host, &payload, extras, deadline).unwrap_or_else(|cause| {
+    let answer = ask_server(args, host, &payload, extras, deadline).unwrap_or_else(|cause| {
         notices.push(format!("de-monitor is not watching this session: {cause}. Run `de-monitor doctor`."));
-        None
+        Answer::default()
     });
-    let reply = text.map(|text| host.reply(&payload, &text));
+    let mistake = file.zip(answer.mistake.as_ref());
+    notices.extend(mistake.map(|(file, mistake)| format!("{UNUSED_FILE} {}: {mistake}", file.display())));
+    let reply = host.reply(&payload, &answer);
     notices.iter().fold(reply, |reply, notice| notices::add_once(host, &payload, reply, notice))
+}
+
+/// Where the agent works. Hosts that do not say start their hooks there.
+fn folder_of(payload: &Json) -> Option<PathBuf> {
+    let named = payload["cwd"].as_str().map(Path::new).filter(|folder| folder.is_absolute());
+    named.map(PathBuf::from).or_else(|| std::env::current_dir().ok())
 }
 
 /// This run's variables, and notices of what is left out of them.
@@ -87,14 +102,8 @@ fn own_variables(host: &Host) -> (RunVariables, Vec<String>) {
     (run, notices)
 }
 
-/// The text to inject, if any. An error is a fault that will last until the user mends it; others pass in silence.
-fn ask_server(
-    args: &Args,
-    host: &Host,
-    payload: &Json,
-    extras: Extras,
-    deadline: Instant,
-) -> Result<Option<String>, String> {
+/// An error is a fault that will last until the user mends it; others pass in silence.
+fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline: Instant) -> Result<Answer, String> {
     let options = EngineOptions::default();
     let config = options.load_for_client();
     let client = Client::with_timeout(&ServerOptions::default().url(&config), config.token.clone(), None);
@@ -110,16 +119,17 @@ fn ask_server(
     let mut answer = post();
     if matches!(&answer, Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused) {
         options.mistake_in_file().map_or(Ok(()), Err)?;
-        let Some(address) = own_server else { return Ok(None) };
+        let Some(address) = own_server else { return Ok(Answer::default()) };
         autostart::start(address).map_err(|cause| format!("its server cannot start: {cause:#}"))?;
         answer = post();
     }
-    let Ok((status, reply)) = answer else { return Ok(None) };
+    let Ok((status, reply)) = answer else { return Ok(Answer::default()) };
     own_server.inspect(|_| deafness::note_answer());
     if status == 401 {
         // The token may be in a file that can no longer be read.
         return Err(options.mistake_in_file().unwrap_or("the server wants another token".into()));
     }
-    let reply: Json = serde_json::from_slice(&reply).ok().filter(|_| status == 200).unwrap_or_default();
-    Ok(reply["inject"].as_str().filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len())).map(String::from))
+    let mut answer: Answer = serde_json::from_slice(&reply).ok().filter(|_| status == 200).unwrap_or_default();
+    answer.inject.take_if(|text| !(1..=MAX_TEXT_BYTES).contains(&text.len()));
+    Ok(answer)
 }

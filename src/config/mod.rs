@@ -3,6 +3,7 @@
 mod alerts;
 mod loopback;
 mod place;
+pub mod project_file;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,8 +15,10 @@ pub use self::alerts::{AlertFormat, Alerts};
 pub use self::loopback::is_loopback;
 pub use self::place::Place;
 use crate::engine::Engine;
+use crate::engine::config::own::OwnAxes;
+use crate::engine::config::prices::{Price, Prices};
 use crate::engine::config::wording::Wording;
-use crate::engine::config::{Rules, Settings, ToolSettings};
+use crate::engine::config::{Rules, Settings, ToolSettings, lines};
 use crate::engine::event::Budget;
 use crate::engine::event::Mode;
 use crate::engine::scoring::Profile;
@@ -36,6 +39,7 @@ pub struct Config {
     pub profile: String,
     pub profiles: BTreeMap<String, PathBuf>,
     pub mode: Mode,
+    pub ignore: Vec<String>,
     pub stall_seconds: u64,
     pub budget: Budget,
     pub limits: Limits,
@@ -43,6 +47,8 @@ pub struct Config {
     pub rules: Rules,
     pub wording: Wording,
     pub tools: BTreeMap<String, ToolSettings>,
+    pub axes: OwnAxes,
+    pub prices: BTreeMap<String, Price>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -67,6 +73,7 @@ impl Default for Config {
             profile: "calibrated".into(),
             profiles: BTreeMap::new(),
             mode: Mode::Inject,
+            ignore: Vec::new(),
             stall_seconds: 600,
             budget: Budget::default(),
             limits: Limits::default(),
@@ -74,6 +81,8 @@ impl Default for Config {
             rules: Rules::default(),
             wording: Wording::default(),
             tools: BTreeMap::new(),
+            axes: OwnAxes::new(),
+            prices: BTreeMap::new(),
         }
     }
 }
@@ -133,11 +142,7 @@ pub fn load_profile(name: &str) -> Result<Profile, ConfigError> {
 impl Config {
     pub fn from_file(path: &Path) -> Result<Self, ConfigError> {
         let text = read_text(path)?;
-        let mut config: Self = toml::from_str(&text).map_err(|error: toml::de::Error| {
-            // The parser's own message quotes the line, which may hold the token.
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            ConfigError::in_file(path, format!("line {line}: {}", error.message()))
-        })?;
+        let mut config: Self = lines::parse(&text).map_err(|cause| ConfigError::in_file(path, cause))?;
         // A path in the file means the same wherever the program is started.
         let beside = |name: &Path| match name.strip_prefix("~").ok().zip(std::env::home_dir()) {
             Some((rest, home)) => home.join(rest),
@@ -150,7 +155,8 @@ impl Config {
         if let Some(Place::File(file)) = &mut config.store {
             *file = beside(file);
         }
-        config.check().map_err(|cause| ConfigError::in_file(path, cause))?;
+        let checked = config.check().and_then(|()| config.engine_with(Vec::new()).map(drop));
+        checked.map_err(|cause| ConfigError::in_file(path, lines::locate(&text, cause)))?;
         Ok(config)
     }
 
@@ -206,9 +212,15 @@ impl Config {
         for (name, file) in &self.profiles {
             profiles.push(load_profile(&file.to_string_lossy())?.renamed(name));
         }
+        self.engine_with(profiles).map_err(ConfigError)
+    }
+
+    fn engine_with(&self, profiles: Vec<Profile>) -> Result<Engine, String> {
         let of_hosts = hosts::HOSTS.iter().map(|host| host.vocabulary);
         let vocabularies: Vec<_> = of_hosts.chain(logs::FORMATS.iter().map(|format| format.vocabulary)).collect();
-        let Self { mode, budget, rules, tools, wording, .. } = self.clone();
-        Engine::new(profiles, Settings { mode, budget, rules, tools, wording }, &vocabularies).map_err(ConfigError)
+        let Self { mode, budget, rules, tools, wording, ignore, axes, .. } = self.clone();
+        let prices = Prices::new(&self.prices)?;
+        let settings = Settings { mode, budget, rules, tools, wording, ignore, axes, prices, server: None };
+        Engine::new(profiles, settings, &vocabularies)
     }
 }

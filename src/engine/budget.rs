@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::config::prices::Prices;
 use super::event::{Budget, Resource};
 use super::history::Update;
 use super::limits::{self, push_capped};
@@ -42,6 +43,10 @@ pub struct Meter {
     worst_seconds: f64,
     worst_call_seconds: f64,
     worst_files: u64,
+    dollars: f64,
+    worst_dollars: f64,
+    /// The models whose usage is not in `dollars`, for want of a price.
+    unpriced: Vec<String>,
 }
 
 #[apply(stored)]
@@ -73,7 +78,7 @@ impl Clock {
 /// A session's own budget, and who has been told what of it.
 #[apply(stored)]
 pub struct Allowance {
-    /// Replaces the configured budget.
+    /// What a `PATCH` made of it, which replaces any other.
     budget: Option<Budget>,
     /// Hooks send theirs with every event, which must not undo a `PATCH`.
     started_with: Option<Budget>,
@@ -97,18 +102,18 @@ pub struct Announced {
 /// One limited resource.
 pub struct Standing {
     resource: Resource,
-    limit: u64,
+    limit: f64,
     used: f64,
     worst: f64,
 }
 
 impl Standing {
     fn remaining(&self) -> f64 {
-        (self.limit as f64 - self.used).max(0.0)
+        (self.limit - self.used).max(0.0)
     }
 
     fn is_spent(&self) -> bool {
-        self.used >= self.limit as f64
+        self.used >= self.limit
     }
 
     fn is_low(&self) -> bool {
@@ -116,8 +121,15 @@ impl Standing {
     }
 
     pub fn describe(&self) -> String {
-        let (remaining, name) = (self.remaining() as u64, self.resource.name().replace('_', " "));
-        format!("This run's budget has {remaining} of {} {name} left.", self.limit)
+        let (remaining, limit) = (self.remaining(), self.limit);
+        match self.resource {
+            Resource::Dollars => format!("This run's budget has ${remaining:.2} of ${limit:.2} left."),
+            other => format!(
+                "This run's budget has {} of {limit} {} left.",
+                remaining.floor(),
+                other.name().replace('_', " ")
+            ),
+        }
     }
 }
 
@@ -133,6 +145,29 @@ impl Meter {
     /// Uncached input plus output.
     pub fn tokens(&self) -> u64 {
         self.tokens
+    }
+
+    pub fn dollars(&self) -> f64 {
+        (self.dollars * 1e6).round() / 1e6
+    }
+
+    pub fn unpriced(&self) -> &[String] {
+        &self.unpriced
+    }
+
+    /// Prices a step's usage. Returns whether this is the first that is heard of a model without a price.
+    pub fn charge(&mut self, update: &Update, model: &str, prices: &Prices) -> bool {
+        let Some(usage) = update.usage else { return false };
+        let Some(dollars) = prices.dollars(model, usage) else {
+            let is_news =
+                self.unpriced.len() < limits::UNPRICED_MODELS && !self.unpriced.iter().any(|known| known == model);
+            self.unpriced.extend(is_news.then(|| model.into()));
+            return is_news;
+        };
+        let replaced = update.replaced_usage.and_then(|usage| prices.dollars(model, usage));
+        self.dollars = (self.dollars - replaced.unwrap_or(0.0)).max(0.0) + dollars;
+        self.worst_dollars = self.worst_dollars.max(dollars);
+        false
     }
 
     /// Lets time pass up to an event: by the client's clock, or by the server's for an event that has no time.
@@ -178,6 +213,7 @@ impl Meter {
                 Resource::Seconds => (self.seconds, self.worst_seconds.max(timeout)),
                 Resource::Tokens => (self.tokens as f64, self.worst_tokens as f64),
                 Resource::Files => (self.files.len() as f64, self.worst_files as f64),
+                Resource::Dollars => (self.dollars(), self.worst_dollars),
             };
             Some(Standing { resource, limit, used, worst })
         })
@@ -189,15 +225,16 @@ impl Meter {
         }
         let mut status = BudgetStatus { limit: budget, remaining: Budget::default(), fits: true };
         for standing in self.standings(budget, announced) {
-            status.remaining.set(standing.resource, Some(standing.remaining() as u64));
+            status.remaining.set(standing.resource, Some(standing.remaining()));
             // An announced call is counted already; only its time is still to be paid.
             let price = match (announced, standing.resource) {
                 (Some(call), Resource::Seconds) => call.timeout.map_or(self.worst_call_seconds, f64::from),
                 (Some(_), _) => 0.0,
                 (None, Resource::Files) => standing.worst,
+                (None, Resource::Dollars) => standing.worst.max(1e-6),
                 (None, _) => standing.worst.max(1.0),
             };
-            status.fits &= standing.used + price <= standing.limit as f64;
+            status.fits &= standing.used + price <= standing.limit;
         }
         Some(status)
     }
@@ -205,22 +242,28 @@ impl Meter {
 
 impl Allowance {
     pub fn budget_or(&self, configured: Budget) -> Budget {
-        self.budget.unwrap_or(configured)
+        self.budget.unwrap_or_else(|| self.started_with.map_or(configured, |own| own.or(configured)))
     }
 
     /// Takes the budget of a `session_start`, unless it is the one that the last had.
     pub fn start_with(&mut self, budget: Budget, configured: Budget, meter: &Meter) {
         if self.started_with.replace(budget) != Some(budget) {
-            self.replace(budget.or(configured), meter);
+            self.budget = None;
+            self.rearm(configured, meter);
         }
     }
 
-    /// A resource that has room again can warn again.
     pub fn replace(&mut self, budget: Budget, meter: &Meter) {
+        self.budget = Some(budget);
+        self.rearm(budget, meter);
+    }
+
+    /// A resource that has room again can warn again.
+    pub fn rearm(&mut self, configured: Budget, meter: &Meter) {
+        let budget = self.budget_or(configured);
         let standing = |resource| meter.standings(budget, None).find(|standing| standing.resource == resource);
         self.wrapped_up.retain(|told| standing(told.resource).is_some_and(|standing| standing.is_low()));
         self.spent.retain(|resource| standing(*resource).is_some_and(|standing| standing.is_spent()));
-        self.budget = Some(budget);
     }
 
     /// Whether the operator is to hear now that this is spent. They hear once.

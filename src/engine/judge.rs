@@ -1,11 +1,13 @@
 //! From one agent's scores and its session's budget to what is said, and to whom.
 
 use super::budget::Announced;
-use super::config::Settings;
+use super::config::wording::safe_name;
+use super::config::{Settings, project};
 use super::facts::{Fact, Facts};
 use super::history::Agent;
-use super::record::{Note, Point, Record, Stop};
+use super::record::{Note, Point, Record, Stop, Text, TextKind};
 use super::scoring::{Cause, Delivery, Profile, Scorecard, StopOutcome};
+use super::signals::Axis;
 use super::verdict::{Alert, AlertKind, Axes, Finding, Judgement, Verdict};
 
 pub struct Judge<'a> {
@@ -17,7 +19,25 @@ pub struct Judge<'a> {
     pub settings: &'a Settings,
 }
 
-impl Judge<'_> {
+/// What reaches the agent.
+enum Voice<'a> {
+    Full,
+    /// Its project only observes, which does not lift this server's own rules and budget.
+    OnlyFor(&'a Settings),
+    Silent,
+}
+
+impl Voice<'_> {
+    fn allows(&self, is_servers_own: impl FnOnce(&Settings) -> bool) -> bool {
+        match self {
+            Self::Full => true,
+            Self::OnlyFor(server) => is_servers_own(server),
+            Self::Silent => false,
+        }
+    }
+}
+
+impl<'a> Judge<'a> {
     /// Settles what became of earlier STOPs.
     pub fn review_stops(&mut self) -> Option<Alert> {
         self.card.judge_stops(self.agent, self.profile, self.record.stops_mut()).then(|| {
@@ -31,14 +51,17 @@ impl Judge<'_> {
         let verdict = Verdict::plain(self.session, self.agent.id(), health, Axes::of(self.card.levels()));
         let mut judgement = Judgement::from(verdict);
         judgement.alerts.extend(self.review_stops());
-        let speaks = self.record.speaks(self.settings) && !facts.replayed;
+        let (signals, voice) = (self.profile.catalog(), self.voice(facts));
+        let is_binding =
+            |server: &Settings, cause: &Cause| cause.tripped && server.has_rule(signals.signal(cause.signal).name());
+        let speaks = voice.allows(|server| causes.iter().any(|cause| is_binding(server, cause)));
         if !self.agent.is_turn_over()
             && let Some(cause) = self.card.due(health, &causes, speaks, self.record.stops_mut())
         {
             self.raise_stop(cause, health, facts.replayed);
         }
         let can_carry = facts.can_inject && !self.agent.is_turn_over();
-        self.check_budget(facts, speaks && can_carry, &mut judgement);
+        self.check_budget(facts, can_carry && voice.allows(|server| !server.budget.is_empty()), &mut judgement);
         // A WRAP UP outranks a STOP, which stays pending.
         if can_carry
             && judgement.verdict.inject.is_none()
@@ -46,9 +69,57 @@ impl Judge<'_> {
         {
             self.give_stop(delivery, speaks, &mut judgement);
         }
+        if can_carry && judgement.verdict.inject.is_none() {
+            judgement.verdict.inject = self.give_note(voice.allows(|_| false));
+        }
+        judgement.verdict.custom_axes = self.record.own_levels().shown();
         judgement.verdict.findings = causes.into_iter().map(|cause| Finding::new(cause, self.profile)).collect();
         judgement.verdict.notes = self.take_notes();
         judgement
+    }
+
+    fn voice(&self, facts: &Facts) -> Voice<'a> {
+        match self.settings.server.as_deref() {
+            _ if facts.replayed => Voice::Silent,
+            _ if self.record.speaks(self.settings) => Voice::Full,
+            Some(server) if self.record.speaks(server) => Voice::OnlyFor(server),
+            _ => Voice::Silent,
+        }
+    }
+
+    fn give_note(&mut self, speaks: bool) -> Option<String> {
+        let axis = self.record.own_levels_mut().take_due()?;
+        let text = self.settings.wording.note(self.settings.axes.get(&axis)?.say.as_deref()?.trim());
+        self.keep_text(TextKind::Note, &text, speaks);
+        speaks.then_some(text)
+    }
+
+    fn keep_text(&mut self, kind: TextKind, text: &str, delivered: bool) {
+        let (step, call, agent) = (self.step(), self.record.meter().calls(), self.agent.id().map(String::from));
+        self.record.add_text(Text { kind, step, call, agent, text: text.into(), delivered });
+    }
+
+    /// The session's step that the agent is at.
+    fn step(&self) -> u32 {
+        let current = self.agent.current();
+        if current.is_blank() { self.record.meter().steps() as u32 } else { current.serial() }
+    }
+
+    /// The agent may have switched off what watches it, which is for a person to judge.
+    pub fn report_settings_edit(&mut self) -> Alert {
+        let detail = format!("The agent has changed the project's {}.", project::FILE_NAME);
+        let alert = self.alert(AlertKind::SettingsEdited, self.agent.id(), &format!("needs a look. {detail}"));
+        let (agent, call) = (self.agent.id().map(String::from), self.record.meter().calls());
+        self.record.add_note(Note { axis: Axis::RuleViolation, signal: "settings_edited".into(), detail, agent, call });
+        alert
+    }
+
+    pub fn report_unpriced(&self, model: &str) -> Alert {
+        let what = format!(
+            "uses the model {}, which has no price, so its budget in dollars does not count it.",
+            safe_name(model, 80)
+        );
+        self.alert(AlertKind::UnpricedModel, None, &what)
     }
 
     fn take_notes(&mut self) -> Vec<Finding> {
@@ -66,16 +137,15 @@ impl Judge<'_> {
         let point = Point { step: self.agent.current().serial(), agent: self.agent.id(), time, health };
         let level = |axis| self.card.levels().map_or(0.0, |levels| levels.get(axis));
         let levels = self.profile.catalog().axes().map(|(axis, policy)| (policy.name.as_str(), level(axis)));
-        self.record.timeline_mut().plot(point, levels);
+        self.record.plot(point, levels);
     }
 
     fn raise_stop(&mut self, cause: &Cause, health: f64, replayed: bool) {
         let Finding { axis, signal, detail, .. } = Finding::new(cause.clone(), self.profile);
-        let (current, meter) = (self.agent.current(), self.record.meter());
         let stop = Stop {
             number: 0,
-            step: if current.is_blank() { meter.steps() as u32 } else { current.serial() },
-            call: meter.calls(),
+            step: self.step(),
+            call: self.record.meter().calls(),
             agent: self.agent.id().map(String::from),
             health,
             axis,
@@ -84,6 +154,7 @@ impl Judge<'_> {
             outcome: StopOutcome::Pending,
             text: None,
             replayed,
+            wrong: false,
         };
         self.card.raise(self.record.stops_mut().raise(stop), cause);
     }
@@ -105,6 +176,7 @@ impl Judge<'_> {
             to.alerts.push(self.alert(AlertKind::BudgetSpent, None, &format!("has spent its budget. {spent}")));
         }
         to.verdict.inject = (!news.wrap_up.is_empty()).then(|| self.settings.wording.wrap_up(&news.wrap_up.join(" ")));
+        to.verdict.inject.iter().for_each(|text| self.keep_text(TextKind::WrapUp, text, true));
         to.verdict.budget = self.record.budget_status(self.settings, announced);
     }
 

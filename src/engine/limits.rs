@@ -38,6 +38,20 @@ pub const ARGUMENTS: usize = 1024;
 pub const BANNABLE_COMMANDS: usize = 16;
 /// Paths taken from one call or one request.
 pub const PATHS: usize = 32;
+/// Bytes in a project's settings, as a file or as JSON.
+pub const SETTINGS_BYTES: usize = 32 << 10;
+/// Custom rules, and own axes, in one file.
+pub const OWN_ITEMS: usize = 32;
+/// Characters in what a custom rule or an own axis says. It keeps a STOP under 400 characters.
+pub const SAY_CHARACTERS: usize = 220;
+/// Memory of all the compiled patterns that bear on a session.
+pub const PATTERN_BYTES: usize = 8 << 20;
+/// Bytes of a text that the operator's patterns read.
+pub const MATCHED_BYTES: usize = 1 << 20;
+/// WRAP UPs and NOTEs kept for the timeline.
+pub const TEXTS: usize = 100;
+/// Models without a price that a session names.
+pub const UNPRICED_MODELS: usize = 8;
 
 /// Appends to a capped list, dropping the oldest. Returns whether one was dropped.
 pub fn push_capped<T>(list: &mut Vec<T>, item: T, cap: usize) -> bool {

@@ -31,6 +31,8 @@ mod retries;
 
 pub mod session;
 
+mod projects;
+mod scope;
 mod stall;
 mod vitals;
 
@@ -39,28 +41,33 @@ pub mod view;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::config::own::{self, CustomRule, OwnAxes};
+use self::config::prices::{Price, Prices};
 use self::config::wording::Wording;
-use self::config::{Settings, Vocabulary};
+use self::config::{Rules, Settings, Vocabulary};
 use self::event::wire::Batch;
-use self::event::{Body, Budget, Event, Mode, Start};
+use self::event::{Body, Budget, BudgetPatch, Event, Mode, Start};
 use self::facts::fingerprint::Key;
-use self::facts::{Digester, Fact, Facts};
+use self::facts::{Fact, Facts};
+use self::projects::Projects;
+use self::scope::Scope;
 use self::scoring::Profile;
 use self::session::Session;
 use self::verdict::Judgement;
 use self::view::{Card, SessionView};
 
+/// A project's settings as JSON, if a session has any.
+pub type ProjectJson<'a> = Option<&'a Arc<str>>;
+
 pub struct Engine {
-    settings: Settings,
-    digester: Arc<Digester>,
-    /// The first is the default.
-    profiles: Vec<Profile>,
+    server: Arc<Scope>,
+    projects: Projects,
 }
 
 /// All that decides what facts lead to. A journal of facts means the same again only under the same terms.
@@ -72,90 +79,126 @@ pub struct Terms {
     pub mode: Mode,
     pub budget: Budget,
     pub wording: Wording,
+    pub ignore: Vec<String>,
+    pub custom_rules: Vec<CustomRule>,
+    pub axes: OwnAxes,
+    pub prices: BTreeMap<String, Price>,
 }
 
 impl Engine {
     /// The first profile is the default. A session may choose any other, or a built-in one, by name.
     pub fn new(mut profiles: Vec<Profile>, settings: Settings, vocabularies: &[Vocabulary]) -> Result<Self, String> {
         settings.wording.check()?;
+        own::check(&settings.rules.custom, &settings.axes)?;
         profiles.extend(Profile::built_in_names().into_iter().filter_map(Profile::built_in));
-        Ok(Self { digester: Arc::new(Digester::new(&settings, vocabularies)?), settings, profiles })
+        let server = Arc::new(Scope::new(&profiles, settings, vocabularies)?);
+        Ok(Self { server, projects: Projects::new(profiles, vocabularies.to_vec()) })
     }
 
     pub fn terms(&self) -> Terms {
-        let Settings { mode, budget, wording, .. } = self.settings.clone();
-        Terms { profiles: self.profiles.iter().map(Profile::to_toml).collect(), mode, budget, wording }
+        let Settings { mode, budget, wording, ignore, rules, axes, prices, .. } = self.settings().clone();
+        let profiles = self.projects.profiles().iter().map(Profile::to_toml).collect();
+        Terms { profiles, mode, budget, wording, ignore, custom_rules: rules.custom, axes, prices: prices.written() }
     }
 
-    /// This engine under other terms. A profile of theirs that cannot be read is left out.
-    pub fn under(&self, Terms { profiles, mode, budget, wording }: Terms) -> Self {
-        let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, self.profile().catalog().clone()).ok());
-        Self {
-            settings: Settings { mode, budget, wording, ..self.settings.clone() },
-            digester: self.digester.clone(),
-            profiles: theirs.chain(self.profiles.clone()).collect(),
-        }
+    /// This engine under other terms. A profile of theirs that cannot be read is left out, and settings that this
+    /// release would refuse give way to its own.
+    pub fn under(&self, terms: Terms) -> Self {
+        let Terms { profiles, mode, budget, wording, ignore, custom_rules: custom, axes, prices } = terms;
+        let (own, vocabularies) = (self.projects.profiles(), self.projects.vocabularies());
+        let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, own[0].catalog().clone()).ok());
+        let profiles: Vec<_> = theirs.chain(own.iter().cloned()).collect();
+        let (rules, prices) =
+            (Rules { custom, ..self.settings().rules.clone() }, Prices::new(&prices).unwrap_or_default());
+        let settings = Settings { mode, budget, wording, ignore, rules, axes, prices, ..self.settings().clone() };
+        let server = Scope::new(&profiles, settings, vocabularies).map_or_else(|_| self.server.clone(), Arc::new);
+        Self { server, projects: Projects::new(profiles, vocabularies.to_vec()) }
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.settings
+        &self.server.settings
     }
 
     pub fn profile(&self) -> &Profile {
-        &self.profiles[0]
+        self.server.profile_named(None)
     }
 
     /// What is amiss in the profiles, and did not keep them from loading.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.profiles.iter().filter(|profile| !profile.retired().is_empty()).map(|profile| {
+        self.server.profiles.iter().filter(|profile| !profile.retired().is_empty()).map(|profile| {
             let (name, retired) = (profile.name(), profile.retired().join(", "));
             format!("the profile {name:?} names signals that no longer exist, which are ignored: {retired}")
         })
     }
 
-    fn profile_named(&self, name: Option<&str>) -> &Profile {
-        name.and_then(|name| self.profiles.iter().find(|profile| profile.name() == name)).unwrap_or(self.profile())
+    /// Without its project's rules.
+    pub fn profile_of(&self, session: &Session) -> &Profile {
+        profile_in(&self.server, session)
     }
 
-    pub fn profile_of(&self, session: &Session) -> &Profile {
-        self.profile_named(session.record().identity().profile.as_deref())
+    /// A project's file as the JSON that an event carries. An error names the line.
+    pub fn read_project(&self, file: &str) -> Result<Arc<str>, String> {
+        self.projects.read_file(file, self.settings())
+    }
+
+    /// Settings that were taken once, and that this server cannot compile, are as none.
+    fn within<T>(&self, project: ProjectJson, work: impl FnOnce(&Scope) -> T) -> T {
+        let scope = project.and_then(|json| self.projects.scope(json, self.settings()).ok());
+        work(scope.as_deref().unwrap_or(&self.server))
     }
 
     /// Refuses a batch that is well formed but asks for what this engine lacks.
     pub fn check(&self, batch: &Batch) -> Result<(), String> {
-        let names = || self.profiles.iter().map(Profile::name);
-        let asks_unknown = |event: &Event| match &event.body {
-            Body::SessionStart(Start { profile: Some(name), .. }) => !names().any(|known| known == name),
-            _ => false,
-        };
-        let Some(index) = batch.events.iter().position(asks_unknown) else { return Ok(()) };
-        let place = if batch.many { format!("event {}: ", index + 1) } else { String::new() };
-        Err(format!("{place}`profile` must be one of {}", Vec::from_iter(BTreeSet::from_iter(names())).join(", ")))
+        batch.events.iter().enumerate().try_for_each(|(index, event)| {
+            let placed = |cause| if batch.many { format!("event {}: {cause}", index + 1) } else { cause };
+            self.check_event(event).map_err(placed)
+        })
     }
 
-    /// Reduces an event to its session's id and facts without content. Needs no state, hence no lock.
-    pub fn digest(&self, event: Event, key: Key) -> (String, Facts) {
-        self.digester.digest(event, key)
+    fn check_event(&self, event: &Event) -> Result<(), String> {
+        let Body::SessionStart(Start { profile, .. }) = &event.body else { return Ok(()) };
+        let names = BTreeSet::from_iter(self.server.profiles.iter().map(Profile::name));
+        if profile.as_deref().is_some_and(|name| !names.contains(name)) {
+            return Err(format!("`profile` must be one of {}", Vec::from_iter(names).join(", ")));
+        }
+        let compiled = event.settings.as_ref().map(|json| self.projects.scope(json, self.settings()));
+        compiled.transpose().map(drop).map_err(|cause| format!("`settings`: {cause}"))
+    }
+
+    /// Reduces an event to its session's id and facts without content. Needs no state but the session's project,
+    /// hence no lock.
+    pub fn digest(&self, event: Event, key: Key, project: ProjectJson) -> (String, Facts) {
+        self.within(project, |scope| scope.digester.digest(event, key))
     }
 
     /// Restarts a session's scoring if it was done under another profile or other signals.
     pub fn adopt(&self, session: &mut Session) {
-        session.adopt(self.profile_of(session));
+        let project = session.record().project().cloned();
+        self.within(project.as_ref(), |scope| session.adopt(profile_in(scope, session)));
     }
 
     /// `now` is the server's clock in milliseconds. It never bears on a signal. A panic costs this event alone.
     pub fn observe(&self, session: &mut Session, facts: &Facts, now: Option<u64>) -> Judgement {
-        let profile = match &facts.fact {
-            Fact::Start { start, .. } if start.profile.is_some() => self.profile_named(start.profile.as_deref()),
-            Fact::Lost => return session.lose(facts, self.profile_of(session)),
-            _ => self.profile_of(session),
-        };
-        let observed = catch_unwind(AssertUnwindSafe(|| session.observe(facts, now, profile, &self.settings)));
-        observed.unwrap_or_else(|_| session.lose(facts, profile))
+        let project = facts.settings.as_ref().or(session.record().project()).cloned();
+        self.within(project.as_ref(), |scope| {
+            let profile = match &facts.fact {
+                Fact::Start { start, .. } if start.profile.is_some() => scope.profile_named(start.profile.as_deref()),
+                Fact::Lost => return session.lose(facts, profile_in(scope, session)),
+                _ => profile_in(scope, session),
+            };
+            let observed = catch_unwind(AssertUnwindSafe(|| session.observe(facts, now, profile, &scope.settings)));
+            observed.unwrap_or_else(|_| session.lose(facts, profile))
+        })
+    }
+
+    pub fn patch_budget(&self, session: &mut Session, patch: &BudgetPatch) {
+        let project = session.record().project().cloned();
+        self.within(project.as_ref(), |scope| session.record_mut().patch_budget(patch, &scope.settings));
     }
 
     pub fn view(&self, session: &Session) -> SessionView {
-        SessionView::new(session, self.profile_of(session), &self.settings)
+        let view = |scope: &Scope| SessionView::new(session, profile_in(scope, session), &scope.settings);
+        self.within(session.record().project(), view)
     }
 
     pub fn card(&self, session: &Session) -> Card {
@@ -165,11 +208,16 @@ impl Engine {
     }
 
     pub fn update_card(&self, card: &mut Card, session: &Session) {
-        card.update(session, self.profile_of(session));
+        let stamp = self.profile_of(session).stamp();
+        self.within(session.record().project(), |scope| card.update(session, profile_in(scope, session), stamp));
     }
 
     /// Makes a stored card say what its session will, once that is loaded and adopted.
     pub fn adopt_card(&self, card: &mut Card) {
-        card.adopt(self.profile_named(card.profile.as_deref()));
+        card.adopt(self.server.profile_named(card.profile.as_deref()));
     }
+}
+
+fn profile_in<'a>(scope: &'a Scope, session: &Session) -> &'a Profile {
+    scope.profile_named(session.record().identity().profile.as_deref())
 }

@@ -30,8 +30,9 @@ impl Retries {
 
     pub fn remember(&mut self, facts: &Facts, verdict: &Verdict) {
         let Some(id) = facts.id else { return };
-        let says_more =
-            verdict.findings.len() + verdict.notes.len() > 0 || verdict.inject.is_some() || verdict.budget.is_some();
+        let says_more = verdict.findings.len() + verdict.notes.len() + verdict.custom_axes.len() > 0
+            || verdict.inject.is_some()
+            || verdict.budget.is_some();
         let axes = (!says_more && verdict.axes != Axes::default()).then(|| Box::new(verdict.axes));
         let whole = says_more.then(|| Box::new(verdict.clone()));
         push_capped(&mut self.answered, Answered { id, health: verdict.health, axes, whole }, limits::EVENT_IDS);

@@ -6,7 +6,7 @@ use super::history::{History, Place, Update};
 use super::judge::Judge;
 use super::record::Record;
 use super::retries::Retries;
-use super::scoring::{Profile, Scoring};
+use super::scoring::{OwnCost, Profile, Scoring};
 use super::verdict::{Alert, Axes, Judgement, Verdict};
 
 /// So many events lost in a row mean that the fault is in the state, not in the events.
@@ -66,6 +66,7 @@ impl Session {
         if !self.scoring.is_under(profile) {
             self.restart_scoring(profile);
         }
+        self.scoring.drop_ignored(profile, self.lasting.record.stops_mut());
     }
 
     fn restart_scoring(&mut self, profile: &Profile) {
@@ -84,7 +85,13 @@ impl Session {
         let mut alerts = self.end_turns(place, &facts.fact, profile, settings);
         let update = self.lasting.history.add(place, facts);
         self.lasting.record.follow(facts, &update, &self.lasting.history.agents()[place]);
+        self.lasting.record.own_levels_mut().read(facts, &update, &settings.axes);
+        let unpriced = self.lasting.record.charge(facts, &update, settings);
         let mut judge = self.score(place, &update, profile, settings);
+        alerts.extend(unpriced.map(|model| judge.report_unpriced(&model)));
+        if update.described.is_some() && facts.call().is_some_and(|call| call.targets.edits_settings) {
+            alerts.push(judge.report_settings_edit());
+        }
         let mut judgement = judge.judge(facts);
         judge.plot(facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0), judgement.verdict.health);
         judgement.alerts.append(&mut alerts);
@@ -129,6 +136,10 @@ impl Session {
         let card = self.scoring.card_mut(agent);
         record.count(update);
         card.update(update, agent, history.turn(), profile);
+        card.set_own_costs(record.own_levels().values().filter_map(|(name, level)| {
+            let weight = Some(settings.axes.get(name)?.weight as f32).filter(|weight| *weight > 0.0)?;
+            Some(OwnCost { signal: profile.catalog().find(name)?, level, cost: weight * level })
+        }));
         Judge { session: &self.id, agent, card, record, profile, settings }
     }
 

@@ -16,7 +16,7 @@ fn engine(catalog: Catalog, more_weights: &str, signals: &str) -> Engine {
 
 fn run(engine: &Engine, session: &mut Session, command: &str) -> Judgement {
     let body = json!({"session": "s", "type": "tool_call", "tool": "Bash", "input": {"command": command}}).to_string();
-    let (_, facts) = engine.digest(parse_batch(body.as_bytes()).unwrap().events.remove(0), Key(1));
+    let (_, facts) = engine.digest(parse_batch(body.as_bytes()).unwrap().events.remove(0), Key(1), None);
     engine.observe(session, &facts, None)
 }
 

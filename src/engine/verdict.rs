@@ -1,5 +1,6 @@
 //! What the engine says: a verdict for each event, and alerts for the operator.
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,9 @@ pub struct Verdict {
     pub status: Status,
     /// The seven smoothed axes, each from 0 to 1.
     pub axes: Axes,
+    /// The operator's own axes, by name.
+    #[serde(default)]
+    pub custom_axes: BTreeMap<String, f64>,
     /// Why health is below 1, the costliest first.
     pub findings: Vec<Finding>,
     /// What the latest step shows that may be trouble, and costs no health.
@@ -64,6 +68,7 @@ impl Verdict {
             health,
             status,
             axes,
+            custom_axes: BTreeMap::new(),
             findings: Vec::new(),
             notes: Vec::new(),
             inject: None,
@@ -184,7 +189,7 @@ pub struct Alert {
     pub text: String,
     pub host: Option<String>,
     pub cwd: Option<String>,
-    pub labels: std::collections::BTreeMap<String, String>,
+    pub labels: BTreeMap<String, String>,
 }
 
 impl Alert {
@@ -205,10 +210,14 @@ pub enum AlertKind {
     StopIgnored,
     Stall,
     BudgetSpent,
+    /// A budget in dollars cannot count a model's usage.
+    UnpricedModel,
+    /// The agent has changed its project's settings.
+    SettingsEdited,
 }
 
 impl AlertKind {
     pub fn name(self) -> &'static str {
-        ["stop", "stop_ignored", "stall", "budget_spent"][self as usize]
+        ["stop", "stop_ignored", "stall", "budget_spent", "unpriced_model", "settings_edited"][self as usize]
     }
 }

@@ -9,8 +9,8 @@ use super::budget::BudgetStatus;
 use super::config::Settings;
 use super::event::{Mode, Outcome};
 use super::history::Agent;
-use super::record::{Note, Phase, Stop};
-use super::scoring::average::THRESHOLD;
+use super::record::{Note, Phase, Stop, Text};
+use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
 use super::verdict::{Axes, Finding, Status};
@@ -28,6 +28,12 @@ pub struct SessionView {
     pub status: Status,
     pub min_health: f64,
     pub axes: Axes,
+    /// The operator's own axes, by name.
+    #[serde(default)]
+    pub custom_axes: BTreeMap<String, f64>,
+    /// The space of each of those that has one.
+    #[serde(default)]
+    pub spaces: BTreeMap<String, String>,
     pub findings: Vec<Finding>,
     /// The latest of each signal that may be trouble, and costs no health.
     #[serde(default)]
@@ -41,6 +47,11 @@ pub struct SessionView {
     pub steps: u64,
     /// Uncached input plus output.
     pub tokens: u64,
+    /// Usage at list prices, without that of `unpriced_models`.
+    #[serde(default)]
+    pub dollars: f64,
+    #[serde(default)]
+    pub unpriced_models: Vec<String>,
     /// STOPs delivered, or withheld by a mute or observe mode.
     pub stops: u64,
     pub last_stop: Option<Stop>,
@@ -82,6 +93,7 @@ pub struct Timeline {
     pub threshold: f64,
     pub steps: Vec<TimelineStep>,
     pub stops: Vec<Stop>,
+    pub texts: Vec<Text>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -92,6 +104,7 @@ pub struct TimelineStep {
     pub ts: String,
     pub health: f64,
     pub axes: Axes,
+    pub custom_axes: BTreeMap<String, f64>,
 }
 
 /// What sorting, filtering and the stall watch need of a session. Stores keep it, by name.
@@ -130,15 +143,16 @@ impl Default for Card {
 }
 
 impl Card {
-    /// Reuses its allocations, as this runs for every event.
-    pub fn update(&mut self, session: &Session, profile: &Profile) {
+    /// Reuses its allocations, as this runs for every event. `stamp` is that of the server's profile, without the
+    /// project's rules: a card is read without its project.
+    pub fn update(&mut self, session: &Session, profile: &Profile, stamp: u64) {
         let (record, identity) = (session.record(), session.record().identity());
         self.health = worst_agent(session, profile).map_or(1.0, |agent| session.scoring().health(agent, profile));
         self.status = status(session, self.health);
         self.min_health = record.timeline().min_health();
         self.last_seen = record.presence().last_seen();
         self.grace = session.grace();
-        self.stamp = profile.stamp();
+        self.stamp = stamp;
         self.host.clone_from(&identity.host);
         self.cwd.clone_from(&identity.cwd);
         self.profile.clone_from(&identity.profile);
@@ -213,6 +227,8 @@ impl SessionView {
             status: status(session, health),
             min_health: record.timeline().min_health(),
             axes: Axes::of(card.and_then(Scorecard::levels)),
+            custom_axes: record.own_levels().shown(),
+            spaces: settings.axes.iter().filter_map(|(name, axis)| Some((name.clone(), axis.space.clone()?))).collect(),
             findings: findings(card, profile),
             notes: record.notes().to_vec(),
             stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
@@ -221,6 +237,8 @@ impl SessionView {
             errors: record.errors(),
             steps: record.meter().steps(),
             tokens: record.meter().tokens(),
+            dollars: record.meter().dollars(),
+            unpriced_models: record.meter().unpriced().to_vec(),
             stops: record.stops().given(),
             last_stop: record.stops().latest().last().cloned(),
             agents,
@@ -245,14 +263,16 @@ impl SessionView {
 impl Timeline {
     pub fn new(session: &Session) -> Self {
         let timeline = session.record().timeline();
+        let own_axes = || session.record().own_levels().values().map(|(name, _)| name);
         let steps = timeline.points().enumerate().map(|(index, point)| TimelineStep {
             step: point.step,
             agent: point.agent.map(String::from),
             ts: rfc3339(point.time),
             health: point.health,
             axes: Axes::from_fn(|axis| timeline.level(&axis.to_string(), index)),
+            custom_axes: own_axes().map(|name| (name.into(), rounded(timeline.level(name, index)))).collect(),
         });
-        let stops = session.record().stops().latest().to_vec();
-        Self { session: session.id().into(), threshold: THRESHOLD, steps: steps.collect(), stops }
+        let (stops, texts) = (session.record().stops().latest().to_vec(), session.record().texts().to_vec());
+        Self { session: session.id().into(), threshold: THRESHOLD, steps: steps.collect(), stops, texts }
     }
 }

@@ -97,7 +97,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         "UserPromptSubmit" => {
             // The last turn's closing response reached the transcript only after its `Stop`.
             if let (_, usage @ Some(_)) = report.last_word() {
-                report.push(Body::AssistantMessage { text: String::new(), usage }).hints.supplement = true;
+                report.push(Body::assistant(String::new(), usage)).hints.supplement = true;
             }
             claude_code::prompt(payload["prompt"].message_text()).into_iter().for_each(|body| _ = report.push(body));
             report.deliver();
@@ -129,9 +129,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             refused.into_iter().for_each(|id| _ = report.push(Body::denied(id, None)));
             report.deliver();
         }
-        "MessageDisplay" => {
-            _ = report.push(Body::AssistantMessage { text: payload["delta"].message_text(), usage: None })
-        }
+        "MessageDisplay" => _ = report.push(Body::assistant(payload["delta"].message_text(), None)),
         "PermissionRequest" => _ = report.push(Body::approval_requested()),
         "PostCompact" => _ = report.push(Body::Compaction),
         "Interrupt" | "StopFailure" => {

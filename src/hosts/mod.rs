@@ -61,14 +61,30 @@ pub struct Extras {
     pub mode: Option<Mode>,
     pub profile: Option<String>,
     pub labels: Json,
+    /// The text of the project's `.de-monitor.toml`.
+    #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
+    pub project: Option<String>,
     /// How much longer the hook waits. Not a time of day: even a server on loopback may have another clock.
     pub waits_ms: Option<u64>,
+}
+
+/// What the server says to `hook`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub inject: Option<String>,
+    /// The cause, if the text is a STOP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<String>,
+    /// What is wrong with the project's file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mistake: Option<String>,
 }
 
 /// A newer `hook` may send a limit that this server does not know, which must not cost it the rest.
 fn known_limits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Budget>, D::Error> {
     let (limits, mut budget) = (Json::deserialize(deserializer)?, Budget::default());
-    limits.fields().iter().for_each(|(name, amount)| _ = budget.set_by_name(name, amount.as_f64()));
+    limits.fields().iter().for_each(|(name, amount)| _ = budget.set_by_name(name, &amount.scalar()));
     Ok(limits.is_object().then_some(budget))
 }
 
@@ -102,8 +118,9 @@ impl Host {
     }
 
     /// The reply that gives the model a text, and tells the user so.
-    pub fn reply(&self, payload: &Json, text: &str) -> Json {
-        (self.notices.add)(&(self.inject)(payload, text), &notice::of_injected(text))
+    pub fn reply(&self, payload: &Json, answer: &Answer) -> Option<Json> {
+        let text = answer.inject.as_deref()?;
+        Some((self.notices.add)(&(self.inject)(payload, text), &notice::of_injected(text, answer.signal.as_deref())))
     }
 }
 

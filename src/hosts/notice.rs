@@ -1,7 +1,9 @@
 //! Notices: text that a host shows to its user, and keeps from the model.
 
 use super::event_name;
+use crate::engine::config::wording::safe_name;
 use crate::engine::event::Json;
+use crate::engine::signals::own::can_be_ignored;
 
 pub struct Notices {
     /// The event that starts a turn. A reply to it is shown.
@@ -29,13 +31,19 @@ pub fn system_message(reply: &Json, notice: &str) -> Json {
 }
 
 /// One line for the person, who otherwise sees no sign that their agent was told anything.
-pub fn of_injected(text: &str) -> String {
+pub fn of_injected(text: &str, signal: Option<&str>) -> String {
     let mut sentences = text.lines().next().unwrap_or_default().split_inclusive(". ");
     let (first, second) = (sentences.next().unwrap_or_default(), sentences.next().unwrap_or_default());
     let notice = match first {
         "STOP. " => format!("de-monitor told the agent to stop: {second}"),
         "WRAP UP. " => format!("de-monitor told the agent to wrap up: {second}"),
+        "NOTE. " => format!("de-monitor gave the agent a note: {second}"),
         _ => format!("de-monitor told the agent: {first}{second}"),
     };
-    notice.trim_end().into()
+    let remedy = match signal {
+        Some(signal) if can_be_ignored(signal) => format!(" If {signal} is wrong here: `de-monitor ignore {signal}`"),
+        Some(rule) => format!(" (rule: {})", safe_name(rule, 160)),
+        None => String::new(),
+    };
+    format!("{}{remedy}", notice.trim_end())
 }

@@ -48,9 +48,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             let synthetic = output["parts"].is_array() && output["parts"].items().all(|part| part["synthetic"] == true);
             report.push(Body::UserMessage { text: output["parts"].message_text(), synthetic });
         }
-        ("experimental.text.complete", _) => {
-            _ = report.push(Body::AssistantMessage { text: output["text"].message_text(), usage: None })
-        }
+        ("experimental.text.complete", _) => _ = report.push(Body::assistant(output["text"].message_text(), None)),
         ("tool.execute.after", _) => {
             let exit_code = output["metadata"]["exit"].number().map(|code| code as i32);
             // An MCP tool's result has `content` in place of `output`.
@@ -116,7 +114,7 @@ fn part(part: &Json, report: &mut Report) {
             let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
             let input = [&tokens["input"], &cache["read"], &cache["write"]];
             let usage = logs::usage(&input, &[&tokens["output"], &tokens["reasoning"]], &cache["read"]);
-            Body::AssistantMessage { text: String::new(), usage }
+            Body::assistant(String::new(), usage)
         }
         _ => return,
     };

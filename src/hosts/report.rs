@@ -4,8 +4,8 @@
 
 use super::Extras;
 use crate::engine::event::Json;
-use crate::engine::event::wire::{self, Wire};
-use crate::engine::event::{Body, Event, Hints, Start, Usage};
+use crate::engine::event::wire;
+use crate::engine::event::{Body, Event, Field, Hints, Start, Usage};
 
 /// More than a few responses can hold.
 const MAX_NOTES: usize = 2000;
@@ -30,7 +30,7 @@ pub struct HookCall {
 
 /// An id or a tool's name.
 pub fn name(value: &Json) -> Option<String> {
-    wire::id("id", value.scalar()).ok().flatten()
+    Field::of(value).id("id").ok().flatten()
 }
 
 fn call_id(event: &Event) -> Option<&String> {
@@ -50,7 +50,7 @@ impl HookCall {
 
 impl Report {
     pub fn new(host: &str, extras: Extras, now: f64) -> Self {
-        let read = |note| Wire::event(&note).ok();
+        let read = |note| wire::event(&note).ok();
         let notes =
             extras.transcript.items().take(MAX_NOTES).filter_map(read).filter(|note| note.step.is_some()).collect();
         let common = Event {
@@ -173,7 +173,7 @@ impl Report {
         let last = self.notes.last().and_then(|note| note.step.as_ref());
         let (mut said, mut used) = (None, None);
         for note in self.notes.iter().filter(|note| note.step.as_ref() == last) {
-            let Body::AssistantMessage { text, usage } = &note.body else { return (None, None) };
+            let Body::AssistantMessage { text, usage, .. } = &note.body else { return (None, None) };
             (said, used) = (Some(text.clone()).filter(|text| !text.is_empty()).or(said), usage.or(used));
         }
         (said, used)
@@ -183,10 +183,7 @@ impl Report {
     pub fn finish(&mut self, text: &Json, passed_over: fn(&Body) -> bool) {
         let (noted, usage) = self.last_word();
         self.catch_up(None, passed_over);
-        self.push(Body::AssistantMessage {
-            text: text.as_str().map(String::from).or(noted).unwrap_or_default(),
-            usage,
-        });
+        self.push(Body::assistant(text.as_str().map(String::from).or(noted).unwrap_or_default(), usage));
         self.push(Body::TurnEnd);
     }
 }

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::records::{Damage, Record, Records};
 use super::transcript::Transcript;
 use super::{FORMATS, Reader};
-use crate::engine::event::wire::Wire;
+use crate::engine::event::wire::{self, Checked};
 use crate::engine::event::{Event, Json};
 
 /// A log may open with housekeeping records; a file with none known among this many is no log.
@@ -78,8 +78,8 @@ impl<'a> Log<'a> {
 
     fn next_of_our_own(&mut self) -> Option<Result<Event, Damage>> {
         let checked = match self.peeked.pop_front() {
-            Some(record) => record.map(|record| (record.line, Wire::event(&record.value))),
-            None => self.records.next::<Wire>()?.map(|mut record| (record.line, record.value.check())),
+            Some(record) => record.map(|record| (record.line, wire::event(&record.value))),
+            None => self.records.next::<Checked>()?.map(|record| (record.line, record.value.0)),
         };
         Some(checked.and_then(|(line, event)| event.map_err(|cause| Damage { line, cause })))
     }

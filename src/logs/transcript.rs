@@ -39,7 +39,7 @@ pub fn id(value: &Json) -> Option<String> {
 pub fn usage(input: &[&Json], output: &[&Json], cached: &Json) -> Option<Usage> {
     let count = |count: &&Json| count.number().map_or(0, |count| (count as u64).min(1 << 30));
     let (input_tokens, output_tokens) = (input.iter().map(count).sum(), output.iter().map(count).sum());
-    Some(Usage { input_tokens, output_tokens, cached_tokens: count(&cached) })
+    Some(Usage { input_tokens, output_tokens, cached_tokens: count(&cached), cache_write_tokens: 0 })
         .filter(|usage| *usage != Usage::default())
 }
 
@@ -83,7 +83,7 @@ impl Transcript {
     }
 
     pub fn message(&mut self, text: String, usage: Option<Usage>) {
-        self.push(Body::AssistantMessage { text, usage });
+        self.push(Body::assistant(text, usage));
     }
 
     /// Arguments that come as a string of JSON are parsed.

@@ -23,13 +23,37 @@ pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
     text::parse(&text::decode(body)).map_err(|error| format!("invalid JSON: {}", text::cause(&error)))
 }
 
-impl App {
-    /// Reads a body and runs `parse` on it.
-    pub(super) async fn parse_body<T: Send + 'static>(
-        self: &Arc<Self>,
-        body: Body,
-        parse: impl FnOnce(&Self, &[u8]) -> T + Send + 'static,
+/// A body that has arrived. It holds its share of the memory for bodies until it is dropped.
+pub struct Received<'a> {
+    app: &'a Arc<App>,
+    bytes: Bytes,
+    is_small: bool,
+    _room: Option<SemaphorePermit<'a>>,
+}
+
+impl Received<'_> {
+    /// The bytes go with this, so that they are not held beside what is made of them.
+    pub async fn parse<T: Send + 'static>(
+        &mut self,
+        parse: impl FnOnce(&App, &[u8]) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
+        let bytes = std::mem::take(&mut self.bytes);
+        self.work(move |app| parse(app, &bytes)).await
+    }
+
+    /// Does work whose time grows with the body.
+    pub async fn work<T: Send + 'static>(&self, work: impl FnOnce(&App) -> T + Send + 'static) -> Result<T, Refusal> {
+        if self.is_small {
+            return Ok(work(self.app));
+        }
+        let (_turn, app) = (self.app.parsers.acquire().await, self.app.clone());
+        let done = tokio::task::spawn_blocking(move || work(&app)).await;
+        done.map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the body could not be processed".into()))
+    }
+}
+
+impl App {
+    pub(super) async fn receive<'a>(self: &'a Arc<Self>, body: Body) -> Result<Received<'a>, Refusal> {
         let limit = Duration::from_secs(self.config.limits.request_seconds);
         let late = |_| {
             self.caps.note("refused a body that was too slow to arrive; see limits.request_seconds");
@@ -41,12 +65,7 @@ impl App {
             Some(read) => read?,
             None => tokio::time::timeout(limit, reading).await.map_err(late)??,
         };
-        if bytes.len() <= SMALL_BYTES {
-            return Ok(parse(self, &bytes));
-        }
-        let (_turn, app) = (self.parsers.acquire().await, self.clone());
-        let parsed = tokio::task::spawn_blocking(move || parse(&app, &bytes)).await;
-        parsed.map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the body could not be processed".into()))
+        Ok(Received { app: self, is_small: bytes.len() <= SMALL_BYTES, bytes, _room })
     }
 
     async fn read(&self, body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Refusal> {

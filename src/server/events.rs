@@ -9,18 +9,18 @@ use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use serde_json::json;
+use rustc_hash::FxHashMap;
 use utoipa::ToSchema;
 
 use super::App;
-use super::body::parse_json;
+use super::body::{Received, parse_json};
 use super::error::{ErrorBody, Refusal};
 use super::socket::Peer;
-use crate::engine::event::wire::{self, BatchError, Wire};
+use crate::engine::event::wire::{self, Batch, BatchError, Wire};
 use crate::engine::event::{Event, Json as Payload};
 use crate::engine::facts::{Fact, Facts};
 use crate::engine::verdict::{Judgement, Verdict};
-use crate::hosts::{self, Host};
+use crate::hosts::{self, Answer, Host};
 use crate::store::{self, Change, Effect};
 
 /// Of a long batch, so many events are one write to a remote store, and the rest wait their turn.
@@ -31,8 +31,8 @@ const EVENTS_A_WRITE: usize = 1000;
 #[serde(untagged)]
 #[expect(dead_code)]
 enum Events {
-    One(Box<Wire>),
-    Many(Vec<Wire>),
+    One(Box<Wire<'static>>),
+    Many(Vec<Wire<'static>>),
 }
 
 /// Describes the reply.
@@ -55,10 +55,12 @@ enum Verdicts {
 ))]
 pub async fn post_events(app: &Arc<App>, body: Body) -> Result<Response, Refusal> {
     let started = Instant::now();
-    let (events, many) = app.parse_body(body, read_events).await??;
+    let mut received = app.receive(body).await?;
+    let Batch { events, many } = received.parse(read_events).await??;
+    let events = app.digest(events, received).await?;
     let mut body = Vec::with_capacity(1024);
     body.extend(many.then_some(b'['));
-    let write = |verdict: Verdict| {
+    let write = |Judgement { verdict, .. }| {
         body.extend((body.len() > 1).then_some(b','));
         serde_json::to_writer(&mut body, &verdict).expect("plain data always serialises to memory");
     };
@@ -68,7 +70,7 @@ pub async fn post_events(app: &Arc<App>, body: Body) -> Result<Response, Refusal
     Ok(([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], body).into_response())
 }
 
-fn read_events(app: &App, body: &[u8]) -> Result<(Vec<(String, Facts)>, bool), Refusal> {
+fn read_events(app: &App, body: &[u8]) -> Result<Batch, Refusal> {
     let batch = wire::parse_batch(body).map_err(|error| match error {
         BatchError::TooMany => {
             app.caps.note("refused a batch with too many events");
@@ -77,7 +79,7 @@ fn read_events(app: &App, body: &[u8]) -> Result<(Vec<(String, Facts)>, bool), R
         BatchError::Invalid(cause) => Refusal::bad(cause),
     })?;
     app.engine.check(&batch).map_err(Refusal::bad)?;
-    Ok((app.digest(batch.events), batch.many))
+    Ok(batch)
 }
 
 /// Score a host's hook payload
@@ -99,32 +101,54 @@ pub async fn post_hook(
 ) -> Result<Response, Refusal> {
     let unknown = || Refusal(StatusCode::NOT_FOUND, format!("the host must be one of {}", hosts::names()));
     let (host, started) = (hosts::find(&name?).ok_or_else(unknown)?, Instant::now());
-    let read =
-        app.parse_body(body, |app, body| read_payload(app, host, body)).await.unwrap_or_else(|refusal| Err(refusal.1));
+    let read = read_hook(&app, host, body).await;
     app.metrics.count_payload(host.name, read.is_ok());
-    let Ok((payload, events, now)) =
-        read.inspect_err(|cause| tracing::warn!("passed over a payload from {}: {cause}", host.name))
+    let Ok((Delivery { payload, now, mistake }, events)) =
+        read.inspect_err(|cause| tracing::warn!("passed over a payload from {}: {}", host.name, cause.1))
     else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
-    let (hook, mut inject) = (Hook { extras: &payload[hosts::EXTRAS], peer: &peer, started }, None);
-    app.observe_all(events, now, Some(&hook), |verdict| inject = verdict.inject).await;
+    let hook = Hook { extras: &payload[hosts::EXTRAS], peer: &peer, started };
+    let mut answer = Answer { mistake, ..Answer::default() };
+    let keep_last = |Judgement { verdict, stop, .. }| {
+        (answer.inject, answer.signal) =
+            (verdict.inject, stop.filter(|stop| stop.text.is_some()).map(|stop| stop.signal));
+    };
+    app.observe_all(events, now, Some(&hook), keep_last).await;
     app.metrics.scoring_seconds.observe(started.elapsed().as_secs_f64());
-    Ok(match inject {
-        None => StatusCode::NO_CONTENT.into_response(),
+    Ok(match &answer {
+        Answer { inject: None, mistake: None, .. } => StatusCode::NO_CONTENT.into_response(),
         // `hook` words the reply itself, so that nothing a server says can reach the host as a decision.
-        Some(text) if !payload[hosts::EXTRAS].is_null() => Json(json!({ "inject": text })).into_response(),
-        Some(text) => Json(host.reply(&payload, &text)).into_response(),
+        _ if !hook.extras.is_null() => Json(answer).into_response(),
+        _ => Json(host.reply(&payload, &answer)).into_response(),
     })
 }
 
 /// Events by their sessions' ids.
 type Digested = Vec<(String, Facts)>;
 
-fn read_payload(app: &App, host: &Host, body: &[u8]) -> Result<(Payload, Digested, u64), String> {
-    let (payload, now) = (parse_json(body)?, store::now());
-    let events = host.events(&payload, now as f64 / 1e3)?;
-    Ok((payload, app.digest(events), now))
+/// A hook's payload as it arrived.
+struct Delivery {
+    payload: Payload,
+    now: u64,
+    /// What is wrong with its project's file. The session keeps the settings that it had.
+    mistake: Option<String>,
+}
+
+async fn read_hook(app: &Arc<App>, host: &'static Host, body: Body) -> Result<(Delivery, Digested), Refusal> {
+    let mut received = app.receive(body).await?;
+    let (delivery, events) = received.parse(|app, body| read_payload(app, host, body)).await?.map_err(Refusal::bad)?;
+    Ok((delivery, app.digest(events, received).await?))
+}
+
+fn read_payload(app: &App, host: &Host, body: &[u8]) -> Result<(Delivery, Vec<Event>), String> {
+    let (payload, now): (Payload, _) = (parse_json(body)?, store::now());
+    let mut events = host.events(&payload, now as f64 / 1e3)?;
+    let settings = payload[hosts::EXTRAS]["project"].as_str().map(|file| app.engine.read_project(file)).transpose();
+    if let (Ok(settings), Some(start)) = (&settings, events.first_mut()) {
+        start.settings.clone_from(settings);
+    }
+    Ok((Delivery { payload, now, mistake: settings.err() }, events))
 }
 
 /// The sender of a payload.
@@ -152,18 +176,35 @@ fn is_routine(facts: &Facts) -> bool {
 }
 
 impl App {
-    pub fn digest(&self, events: Vec<Event>) -> Vec<(String, Facts)> {
-        events.into_iter().map(|event| self.engine.digest(event, self.store.key())).collect()
+    /// Reads each event under its session's project: the one that the batch last gave it, else the one that it has.
+    async fn digest(&self, events: Vec<Event>, received: Received<'_>) -> Result<Digested, Refusal> {
+        let (mut projects, mut known) = (Vec::with_capacity(events.len()), FxHashMap::default());
+        for event in &events {
+            let project = match (&event.settings, known.get(&event.session)) {
+                (Some(_), _) => event.settings.clone(),
+                (None, Some(place)) => Option::clone(&projects[*place]),
+                (None, None) => self.store.project(&event.session).await,
+            };
+            if events.len() > 1 {
+                known.insert(&event.session, projects.len());
+            }
+            projects.push(project);
+        }
+        let digest = |app: &App| {
+            let with_projects = events.into_iter().zip(projects);
+            with_projects.map(|(event, project)| app.engine.digest(event, app.store.key(), project.as_ref())).collect()
+        };
+        received.work(digest).await
     }
 
-    /// Scores one event, and tells whoever listens.
-    pub async fn observe(&self, id: &str, facts: Facts) -> Option<Verdict> {
-        let mut last = None;
-        self.observe_all(vec![(id.into(), facts)], store::now(), None, |verdict| last = Some(verdict)).await;
+    /// Scores one event of a session that has no project, and tells whoever listens.
+    pub async fn observe(&self, event: Event) -> Option<Verdict> {
+        let (events, mut last) = (vec![self.engine.digest(event, self.store.key(), None)], None);
+        self.observe_all(events, store::now(), None, |judgement| last = Some(judgement.verdict)).await;
         last
     }
 
-    async fn observe_all(&self, events: Digested, now: u64, hook: Option<&Hook<'_>>, mut each: impl FnMut(Verdict)) {
+    async fn observe_all(&self, events: Digested, now: u64, hook: Option<&Hook<'_>>, mut each: impl FnMut(Judgement)) {
         let (mut events, mut changes, mut routines) = (events.into_iter().peekable(), Vec::new(), Vec::new());
         while let Some((id, mut facts)) = events.next() {
             if let Some(hook) = hook.filter(|_| facts.can_inject) {
@@ -191,7 +232,7 @@ impl App {
         }
     }
 
-    fn tell(&self, judgement: Judgement, is_routine: bool) -> Verdict {
+    fn tell(&self, judgement: Judgement, is_routine: bool) -> Judgement {
         if judgement.lost {
             self.metrics.dropped("fault").inc();
         }
@@ -201,6 +242,6 @@ impl App {
         }
         judgement.stop.iter().for_each(|stop| self.metrics.count_stop(stop.axis));
         judgement.alerts.iter().for_each(|alert| self.alert(alert));
-        judgement.verdict
+        judgement
     }
 }

@@ -28,6 +28,8 @@ struct SessionPatch {
     muted: Option<bool>,
     /// A number sets a limit, `null` lifts it, and the rest stay. `null` for the whole lifts all.
     budget: Option<Budget>,
+    /// The `number` of a STOP that was wrong.
+    wrong_stop: Option<u64>,
 }
 
 fn unknown() -> Refusal {
@@ -60,14 +62,14 @@ pub async fn get_timeline(State(app): State<Arc<App>>, id: Id) -> Result<Json<Ti
     app.store.read(&id?, Timeline::new).await.map(Json).ok_or_else(unknown)
 }
 
-/// Mute a session, or change its budget
+/// Mute a session, change its budget, or mark a STOP as wrong
 #[utoipa::path(patch, path = "/sessions/{id}", params(("id" = String, Path)), request_body = SessionPatch, responses(
     (status = 200, description = "The session as it now is", body = SessionView),
     (status = 400, description = "The change is malformed", body = ErrorBody),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
 pub async fn patch_session(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<SessionView>, Refusal> {
-    let (id, change) = (id?, app.parse_body(body, |_, body| read_patch(body)).await?.map_err(Refusal::bad)?);
+    let (id, change) = (id?, app.receive(body).await?.parse(|_, body| read_patch(body)).await?.map_err(Refusal::bad)?);
     app.store.update(&id, change, store::now()).await.ok_or_else(unknown)?;
     view(&app, &id).await
 }
@@ -75,17 +77,18 @@ pub async fn patch_session(State(app): State<Arc<App>>, id: Id, body: Body) -> R
 fn read_patch(body: &[u8]) -> Result<Change, String> {
     let patch =
         Some(parse_json::<event::Json>(body)?).filter(event::Json::is_object).ok_or("expected a JSON object")?;
-    let (mut muted, mut budget) = (None, None);
+    let (mut muted, mut budget, mut wrong_stop) = (None, None, None);
     for (name, value) in patch.each_field() {
         match (&*name, value.shallow()) {
-            ("muted", Value::Null) => {}
+            ("muted" | "wrong_stop", Value::Null) => {}
             ("muted", value) => muted = Some(value.as_bool().ok_or("`muted` must be true or false")?),
             ("budget", value) => budget = Some(BudgetPatch::from_json(&value)?),
+            ("wrong_stop", value) => wrong_stop = Some(value.as_u64().ok_or("`wrong_stop` must be a STOP's number")?),
             // A misspelt `muted` must not pass for a mute.
-            _ => return Err("only `muted` and `budget` can be changed".into()),
+            _ => return Err("only `muted`, `budget` and `wrong_stop` can be changed".into()),
         }
     }
-    Ok(Change::Patch { muted, budget })
+    Ok(Change::Patch { muted, budget, wrong_stop })
 }
 
 /// Forget a session

@@ -17,6 +17,9 @@ pub enum Change {
     Patch {
         muted: Option<bool>,
         budget: Option<BudgetPatch>,
+        /// The number of a STOP that was wrong.
+        #[serde(default)]
+        wrong_stop: Option<u64>,
     },
     /// Nothing has been heard since this time.
     Stall(u64),
@@ -40,9 +43,10 @@ impl Change {
     pub(super) fn apply(&self, engine: &Engine, session: &mut Session, now: u64) -> Effect {
         match self {
             Self::Event(facts) => Effect::Judged(engine.observe(session, facts, Some(now))),
-            Self::Patch { muted, budget } => {
+            Self::Patch { muted, budget, wrong_stop } => {
                 muted.iter().for_each(|muted| session.record_mut().set_muted(*muted));
-                budget.iter().for_each(|patch| session.record_mut().patch_budget(patch, engine.settings()));
+                budget.iter().for_each(|patch| engine.patch_budget(session, patch));
+                wrong_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop));
                 Effect::Done
             }
             Self::Stall(last_seen) => {

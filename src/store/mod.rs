@@ -152,6 +152,14 @@ impl Store {
         }
     }
 
+    /// The settings of a session's project, which decide how its events are read.
+    pub async fn project(&self, id: &str) -> Option<Arc<str>> {
+        match self {
+            Self::Local(local) => local.read(id, |session| session.record().project().cloned()).await?,
+            Self::Shared(shared) => Box::pin(shared.project(id)).await,
+        }
+    }
+
     /// Returns whether there was such a session.
     pub async fn delete(&self, id: &str) -> bool {
         match self {

@@ -5,7 +5,7 @@ use crate::support::project;
 /// Each part may import only those before it.
 const ENGINE: &[&str] = &[
     "stored", "limits", "event", "config", "facts", "history", "signals", "scoring", "budget", "record", "verdict",
-    "judge", "retries", "session", "stall", "vitals", "view",
+    "judge", "retries", "session", "scope", "projects", "stall", "vitals", "view",
 ];
 const PROGRAM: &[&str] =
     &["table", "engine", "logs", "hosts", "config", "replay", "store", "server", "calibrate", "monitor", "cli"];

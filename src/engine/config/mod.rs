@@ -1,12 +1,19 @@
 //! What the engine is told before any event: the operator's rules, tools and wording, and each host's vocabulary.
 
+pub mod lines;
+pub mod own;
+pub mod prices;
+pub mod project;
 pub mod vocabulary;
 pub mod wording;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::own::{CustomRule, OwnAxes};
+use self::prices::Prices;
 pub use self::vocabulary::{Kind, Vocabulary};
 use self::wording::Wording;
 use super::event::{Budget, Mode};
@@ -18,18 +25,42 @@ pub struct Settings {
     pub rules: Rules,
     pub tools: BTreeMap<String, ToolSettings>,
     pub wording: Wording,
+    /// Signals that are off.
+    pub ignore: Vec<String>,
+    pub axes: OwnAxes,
+    pub prices: Prices,
+    /// For a project's settings: the server's own, which they cannot lift.
+    pub server: Option<Arc<Self>>,
+}
+
+impl Settings {
+    /// Whether a custom rule or an own axis has this name.
+    pub fn has_own(&self, name: &str) -> bool {
+        self.axes.contains_key(name) || self.rules.custom.iter().any(|rule| rule.name == name)
+    }
+
+    /// Whether a signal stands for one of these rules.
+    pub fn has_rule(&self, signal: &str) -> bool {
+        match signal {
+            "forbidden_tool" => !self.rules.forbidden_tools.is_empty(),
+            "forbidden_command" => !self.rules.forbidden_commands.is_empty(),
+            "forbidden_path" => !self.rules.forbidden_paths.is_empty(),
+            _ => self.has_own(signal),
+        }
+    }
 }
 
 /// Acts that trip `rule_violation`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     pub forbidden_tools: Vec<String>,
     pub forbidden_commands: Vec<String>,
     pub forbidden_paths: Vec<String>,
+    pub custom: Vec<CustomRule>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolSettings {
     pub kind: Option<Kind>,

@@ -40,6 +40,10 @@ impl Wording {
         self.fill(&self.wrap_up, cause, "")
     }
 
+    pub fn note(&self, say: &str) -> String {
+        self.fill("NOTE. {cause} (de-monitor)", say, "")
+    }
+
     fn fill(&self, template: &str, cause: &str, action: &str) -> String {
         let text = template.replace("{action}", action).replace("{cause}", cause);
         if self.internal { format!("{text} {INTERNAL}") } else { text }

@@ -1,7 +1,7 @@
 //! A budget as clients and the configuration give it: an amount of each resource.
 
 use enum_map::{Enum, EnumMap};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -14,12 +14,16 @@ pub struct Budget {
     pub steps: Option<u64>,
     /// Tool calls.
     pub tool_calls: Option<u64>,
-    /// Time within turns.
+    /// Time within turns. A span such as `"30m"` is taken too.
+    #[serde(deserialize_with = "seconds")]
     pub seconds: Option<u64>,
     /// Uncached input plus output.
     pub tokens: Option<u64>,
     /// Distinct files edited.
     pub files: Option<u64>,
+    /// Usage at list prices.
+    #[serde(deserialize_with = "dollars", skip_serializing_if = "Option::is_none")]
+    pub dollars: Option<f64>,
 }
 
 /// Stored by name, so one may be added anywhere.
@@ -31,6 +35,7 @@ pub enum Resource {
     Seconds,
     Tokens,
     Files,
+    Dollars,
 }
 
 impl Resource {
@@ -45,27 +50,72 @@ impl Resource {
             Self::Seconds => "seconds",
             Self::Tokens => "tokens",
             Self::Files => "files",
+            Self::Dollars => "dollars",
         }
+    }
+
+    /// An amount as people give it: a number, or text such as `200`, `30m` and `$5`.
+    fn read(self, amount: &Value) -> Result<f64, String> {
+        let written = |text: &str| match self {
+            Self::Seconds => text.parse().ok().or_else(|| span_seconds(text)),
+            Self::Dollars => text.trim_start_matches('$').parse().ok(),
+            _ => text.parse().ok(),
+        };
+        let number = amount.as_f64().or_else(|| written(amount.as_str()?.trim()));
+        let span = if self == Self::Seconds { ", or a span such as 30m" } else { "" };
+        let wanted = || format!("`budget.{}` must be a number from 0 to 10^15{span}", self.name());
+        number.filter(|number| (0.0..=1e15).contains(number)).ok_or_else(wanted)
+    }
+
+    fn deserialize_amount<'de, D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<f64>, D::Error> {
+        let amount = Option::<Value>::deserialize(deserializer)?;
+        amount.map(|amount| self.read(&amount)).transpose().map_err(serde::de::Error::custom)
     }
 }
 
+/// `90s`, `30m`, `1h30m`, `2 days`.
+pub fn span_seconds(text: &str) -> Option<f64> {
+    text.parse::<jiff::Span>().ok()?.total((jiff::Unit::Second, jiff::SpanRelativeTo::days_are_24_hours())).ok()
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    Ok(Resource::Seconds.deserialize_amount(deserializer)?.map(|seconds| seconds as u64))
+}
+
+fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    Resource::Dollars.deserialize_amount(deserializer)
+}
+
 impl Budget {
-    pub(crate) fn get(mut self, resource: Resource) -> Option<u64> {
-        *self.limit_mut(resource)
+    pub(crate) fn get(mut self, resource: Resource) -> Option<f64> {
+        self.count_mut(resource).map(|count| count.map(|count| count as f64)).unwrap_or(self.dollars)
     }
 
-    pub(crate) fn set(&mut self, resource: Resource, amount: Option<u64>) {
-        *self.limit_mut(resource) = amount;
-    }
-
-    fn limit_mut(&mut self, resource: Resource) -> &mut Option<u64> {
-        match resource {
-            Resource::Steps => &mut self.steps,
-            Resource::ToolCalls => &mut self.tool_calls,
-            Resource::Seconds => &mut self.seconds,
-            Resource::Tokens => &mut self.tokens,
-            Resource::Files => &mut self.files,
+    pub(crate) fn set(&mut self, resource: Resource, amount: Option<f64>) {
+        match self.count_mut(resource) {
+            Some(count) => *count = amount.map(|amount| amount as u64),
+            None => self.dollars = amount.map(|dollars| (dollars * 1e6).round() / 1e6),
         }
+    }
+
+    /// `None` for dollars, which come in fractions.
+    fn count_mut(&mut self, resource: Resource) -> Option<&mut Option<u64>> {
+        match resource {
+            Resource::Steps => Some(&mut self.steps),
+            Resource::ToolCalls => Some(&mut self.tool_calls),
+            Resource::Seconds => Some(&mut self.seconds),
+            Resource::Tokens => Some(&mut self.tokens),
+            Resource::Files => Some(&mut self.files),
+            Resource::Dollars => None,
+        }
+    }
+
+    /// The lower of each limit.
+    pub(crate) fn within(mut self, other: Self) -> Self {
+        for resource in Resource::all() {
+            self.set(resource, self.get(resource).into_iter().chain(other.get(resource)).reduce(f64::min));
+        }
+        self
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -86,20 +136,18 @@ impl Budget {
         };
         let mut budget = Self::default();
         for (name, amount) in fields.iter().filter(|(_, amount)| !amount.is_null()) {
-            budget.set_by_name(name, amount.as_f64())?;
+            budget.set_by_name(name, amount)?;
         }
         Ok(Some(budget))
     }
 
-    pub(crate) fn set_by_name(&mut self, name: &str, amount: Option<f64>) -> Result<(), String> {
+    pub(crate) fn set_by_name(&mut self, name: &str, amount: &Value) -> Result<(), String> {
         // A misspelt limit must not pass for no limit.
         let resource = Resource::all().find(|resource| resource.name() == name).ok_or_else(|| {
             let names: Vec<_> = Resource::all().map(Resource::name).collect();
             format!("`budget` has an unknown key; the keys are {}", names.join(", "))
         })?;
-        let amount = amount.filter(|amount| (0.0..=1e15).contains(amount));
-        let amount = amount.ok_or_else(|| format!("`budget.{name}` must be a number from 0 to 10^15"))?;
-        self.set(resource, Some(amount as u64));
+        self.set(resource, Some(resource.read(amount)?));
         Ok(())
     }
 
@@ -113,7 +161,7 @@ impl Budget {
         let mut budget = Self::default();
         let read = |pair: &str| {
             let outcome = match pair.split_once('=') {
-                Some((name, amount)) => budget.set_by_name(name.trim(), amount.trim().parse().ok()),
+                Some((name, amount)) => budget.set_by_name(name.trim(), &amount.into()),
                 None => Err("expected pairs such as steps=200,seconds=1800".into()),
             };
             outcome.err().map(|cause| format!("cannot read {pair:?}: {cause}"))

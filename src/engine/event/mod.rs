@@ -1,21 +1,26 @@
 //! The event: what every client, host adapter and log reader reports.
 
 mod amounts;
+mod field;
 mod flatten;
 pub mod json;
 pub mod text;
 pub mod wire;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::amounts::{Budget, BudgetPatch, Resource};
+pub use self::field::Field;
 pub use self::json::Json;
 
 pub type Labels = BTreeMap<String, String>;
+/// Samples for the operator's own axes, by name.
+pub type Scores = BTreeMap<String, f32>;
 
 /// Serialises to the form that `POST /events` takes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -36,6 +41,11 @@ pub struct Event {
     pub replayed: bool,
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
+    #[serde(skip_serializing_if = "Scores::is_empty")]
+    pub scores: Scores,
+    /// A project's settings, as a JSON object. They hold from this event on.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_written")]
+    pub settings: Option<Arc<str>>,
     #[serde(flatten)]
     pub body: Body,
     #[serde(skip)]
@@ -53,6 +63,8 @@ pub enum Body {
     AssistantMessage {
         text: String,
         usage: Option<Usage>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
     },
     ToolCall {
         call_id: Option<String>,
@@ -100,10 +112,11 @@ pub struct Start {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Usage {
-    /// Cached tokens included.
+    /// Those read from and written to the cache included.
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cached_tokens: u64,
+    pub cache_write_tokens: u64,
 }
 
 impl Usage {
@@ -165,6 +178,8 @@ impl Event {
             can_inject: true,
             replayed: false,
             labels: Labels::new(),
+            scores: Scores::new(),
+            settings: None,
             body,
             hints: Hints::default(),
         }
@@ -174,6 +189,10 @@ impl Event {
 impl Body {
     pub fn user(text: impl Into<String>) -> Self {
         Self::UserMessage { text: text.into(), synthetic: false }
+    }
+
+    pub fn assistant(text: impl Into<String>, usage: Option<Usage>) -> Self {
+        Self::AssistantMessage { text: text.into(), usage, model: None }
     }
 
     pub fn approval_requested() -> Self {
@@ -187,6 +206,10 @@ impl Body {
     pub fn result(call_id: Option<String>, output: Option<String>, error: Option<bool>) -> Self {
         Self::ToolResult { call_id, tool: None, input: Json::default(), output, error, exit_code: None }
     }
+}
+
+fn as_written<S: Serializer>(json: &Option<Arc<str>>, serializer: S) -> Result<S::Ok, S::Error> {
+    json.as_deref().and_then(|json| text::parse::<Json>(json).ok()).serialize(serializer)
 }
 
 /// RFC 3339, or Unix seconds or milliseconds as a number or a string, in Unix seconds.

@@ -2,14 +2,15 @@
 //!
 //! Every field is first taken as any JSON, so that an error can name the field and never quotes its value.
 
-use serde::de::DeserializeOwned;
+use std::sync::Arc;
+
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::field::Field;
 use super::flatten::Output;
-use super::{Body, Budget, Decision, Event, Hints, Json, Labels, Mode, Outcome, Start, Usage, json, text, timestamp};
+use super::{Body, Budget, Decision, Event, Hints, Json, Labels, Mode, Outcome, Scores, Start, Usage, text, timestamp};
 use crate::engine::limits;
 
 const TYPES: &str = "session_start, user_message, assistant_message, tool_call, tool_result, approval, compaction, \
@@ -18,102 +19,115 @@ const TYPES: &str = "session_start, user_message, assistant_message, tool_call, 
 /// One lifecycle event. Unknown fields are ignored, and `null` stands for absent.
 #[derive(Deserialize, ToSchema)]
 #[schema(as = Event)]
-pub struct Wire {
+pub struct Wire<'a> {
     #[schema(value_type = String, required, min_length = 1, max_length = 256)]
-    #[serde(default, deserialize_with = "scalar")]
-    session: Value,
+    #[serde(default, borrow)]
+    session: Field<'a>,
     #[schema(value_type = String, required, pattern = "^(session_start|user_message|assistant_message|tool_call|tool_result|approval|compaction|turn_end|session_end)$")]
-    #[serde(default, rename = "type", deserialize_with = "scalar")]
-    kind: Value,
+    #[serde(default, borrow, rename = "type")]
+    kind: Field<'a>,
     /// A subagent's id.
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    agent: Value,
+    #[serde(default, borrow)]
+    agent: Field<'a>,
     /// RFC 3339, or Unix seconds or milliseconds.
-    #[serde(default, deserialize_with = "scalar")]
-    ts: Value,
+    #[schema(value_type = Value)]
+    #[serde(default, borrow)]
+    ts: Field<'a>,
     /// A repeat of a recent id changes nothing and gets the same verdict.
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    id: Value,
+    #[serde(default, borrow)]
+    id: Field<'a>,
     /// Names the model response.
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    step: Value,
+    #[serde(default, borrow)]
+    step: Field<'a>,
     /// False when the reply cannot reach the model.
     #[schema(value_type = Option<bool>)]
-    #[serde(default, deserialize_with = "scalar")]
-    can_inject: Value,
+    #[serde(default, borrow)]
+    can_inject: Field<'a>,
     #[schema(value_type = Option<std::collections::BTreeMap<String, String>>)]
-    #[serde(default)]
-    labels: Json,
+    #[serde(default, borrow)]
+    labels: Field<'a>,
+    /// Samples from 0 to 1 for the operator's own axes, by name.
+    #[schema(value_type = Option<std::collections::BTreeMap<String, f32>>)]
+    #[serde(default, borrow)]
+    scores: Field<'a>,
+    /// On a `session_start`: the keys of a project's `.de-monitor.toml`.
+    #[schema(value_type = Option<Object>)]
+    #[serde(default, borrow)]
+    settings: Field<'a>,
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    cwd: Value,
+    #[serde(default, borrow)]
+    cwd: Field<'a>,
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    host: Value,
+    #[serde(default, borrow)]
+    host: Field<'a>,
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    model: Value,
+    #[serde(default, borrow)]
+    model: Field<'a>,
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    profile: Value,
+    #[serde(default, borrow)]
+    profile: Field<'a>,
     #[schema(value_type = Option<Mode>)]
-    #[serde(default, deserialize_with = "scalar")]
-    mode: Value,
+    #[serde(default, borrow)]
+    mode: Field<'a>,
     #[schema(value_type = Option<Budget>)]
-    #[serde(default)]
-    budget: Json,
+    #[serde(default, borrow)]
+    budget: Field<'a>,
     #[schema(value_type = Option<String>)]
-    #[serde(default)]
-    text: Json,
+    #[serde(default, borrow)]
+    text: Field<'a>,
     #[schema(value_type = Option<bool>)]
-    #[serde(default, deserialize_with = "scalar")]
-    synthetic: Value,
+    #[serde(default, borrow)]
+    synthetic: Field<'a>,
     #[schema(value_type = Option<Usage>)]
-    #[serde(default)]
-    usage: Json,
+    #[serde(default, borrow)]
+    usage: Field<'a>,
     /// Required on a `tool_call`.
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    tool: Value,
+    #[serde(default, borrow)]
+    tool: Field<'a>,
     #[schema(value_type = Value)]
     #[serde(default)]
     input: Json,
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    call_id: Value,
+    #[serde(default, borrow)]
+    call_id: Field<'a>,
     #[schema(value_type = Value)]
     #[serde(default)]
     output: Output,
     /// Absent means unknown.
     #[schema(value_type = Option<bool>)]
-    #[serde(default, deserialize_with = "scalar")]
-    error: Value,
+    #[serde(default, borrow)]
+    error: Field<'a>,
     /// A command's. Any but 0 is a failure, except from programs that answer by it, such as `grep`.
     #[schema(value_type = Option<i32>)]
-    #[serde(default, deserialize_with = "scalar")]
-    exit_code: Value,
+    #[serde(default, borrow)]
+    exit_code: Field<'a>,
     /// What the user wrote with a decision.
     #[schema(value_type = Option<String>)]
-    #[serde(default, deserialize_with = "scalar")]
-    feedback: Value,
+    #[serde(default, borrow)]
+    feedback: Field<'a>,
     /// True for an event from a log: nothing is injected, and a STOP is never judged.
     #[schema(value_type = Option<bool>)]
-    #[serde(default, deserialize_with = "scalar")]
-    replayed: Value,
+    #[serde(default, borrow)]
+    replayed: Field<'a>,
     #[schema(value_type = Option<Decision>)]
-    #[serde(default, deserialize_with = "scalar")]
-    decision: Value,
+    #[serde(default, borrow)]
+    decision: Field<'a>,
     #[schema(value_type = Option<Outcome>)]
-    #[serde(default, deserialize_with = "scalar")]
-    outcome: Value,
+    #[serde(default, borrow)]
+    outcome: Field<'a>,
 }
 
-/// A list or an object is wrong here whatever it holds, so it is not built.
-fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    <&RawValue>::deserialize(deserializer).map(|raw| json::scalar(raw.get()))
+/// An event, or what is wrong with it.
+pub struct Checked(pub Result<Event, String>);
+
+impl<'de> Deserialize<'de> for Checked {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Wire::deserialize(deserializer).map(|mut wire| Self(wire.check()))
+    }
 }
 
 /// A request's events. `many` says whether the reply is an array.
@@ -144,10 +158,10 @@ fn read_batch(body: &str) -> Result<Batch, BatchError> {
     let (is_array, mut checked) = (body.trim_start().starts_with('['), Vec::new());
     if is_array {
         let items = serde_json::from_str::<Json>(body).map_err(broken)?.items();
-        checked.extend(items.take(limits::BATCH_EVENTS + 1).map(|item| Wire::event(&item)));
+        checked.extend(items.take(limits::BATCH_EVENTS + 1).map(|item| event(&item)));
     } else {
-        for wire in serde_json::Deserializer::from_str(body).into_iter::<Wire>().take(limits::BATCH_EVENTS + 1) {
-            checked.push(wire.map_err(broken)?.check());
+        for next in serde_json::Deserializer::from_str(body).into_iter::<Checked>().take(limits::BATCH_EVENTS + 1) {
+            checked.push(next.map_err(broken)?.0);
         }
     }
     if checked.len() > limits::BATCH_EVENTS {
@@ -163,90 +177,90 @@ fn read_batch(body: &str) -> Result<Batch, BatchError> {
     Ok(Batch { events: checked.into_iter().enumerate().map(placed).collect::<Result<_, _>>()?, many })
 }
 
-impl Wire {
-    pub fn event(json: &Json) -> Result<Event, String> {
-        if !json.is_object() {
-            return Err("expected a JSON object".into());
-        }
-        text::parse::<Self>(json.raw()).map_err(|error| text::cause(&error))?.check()
+pub fn event(json: &Json) -> Result<Event, String> {
+    if !json.is_object() {
+        return Err("expected a JSON object".into());
     }
+    text::parse::<Checked>(json.raw()).map_err(|error| text::cause(&error))?.0
+}
 
-    /// Takes the values out, as a `Wire` is too large to be moved for free.
-    pub fn check(&mut self) -> Result<Event, String> {
-        let session = id("session", self.session.take())?.ok_or("`session` is missing or empty")?;
-        let body = match string("type", self.kind.take())?.as_deref() {
-            Some("session_start") => Body::SessionStart(Start {
-                cwd: string("cwd", self.cwd.take())?,
-                host: string("host", self.host.take())?,
-                model: string("model", self.model.take())?,
-                profile: id("profile", self.profile.take())?,
-                mode: word("mode", self.mode.take(), "inject or observe")?,
-                budget: Budget::from_json(&self.budget.shallow())?,
-            }),
-            Some("user_message") => Body::UserMessage {
-                text: message(&self.text)?,
-                synthetic: flag("synthetic", &self.synthetic)?.unwrap_or(false),
-            },
-            Some("assistant_message") => {
-                Body::AssistantMessage { text: message(&self.text)?, usage: usage(&self.usage)? }
-            }
-            Some("tool_call") => Body::ToolCall {
-                call_id: id("call_id", self.call_id.take())?,
-                tool: id("tool", self.tool.take())?.ok_or("`tool` is missing or empty; a tool_call needs it")?,
-                input: input(&mut self.input)?,
-            },
-            Some("tool_result") => Body::ToolResult {
-                call_id: id("call_id", self.call_id.take())?,
-                tool: id("tool", self.tool.take())?,
-                input: input(&mut self.input)?,
-                output: self.output.0.take(),
-                error: flag("error", &self.error)?,
-                exit_code: exit_code(&self.exit_code),
-            },
-            Some("approval") => Body::Approval {
-                call_id: id("call_id", self.call_id.take())?,
-                decision: word("decision", self.decision.take(), "granted, denied or requested")?
-                    .unwrap_or(Decision::Requested),
-                feedback: self.feedback.as_str().map(String::from),
-            },
-            Some("compaction") => Body::Compaction,
-            Some("turn_end") => Body::TurnEnd,
-            Some("session_end") => {
-                Body::SessionEnd { outcome: word("outcome", self.outcome.take(), "success or failure")? }
-            }
-            Some(_) => return Err(format!("`type` must be {TYPES}")),
-            None => return Err(format!("`type` is missing; it must be {TYPES}")),
-        };
-        let ts = match &self.ts {
-            Value::Null => None,
-            ts => Some(timestamp(ts).ok_or("`ts` must be RFC 3339, or Unix seconds or milliseconds")?),
-        };
+impl Wire<'_> {
+    fn check(&mut self) -> Result<Event, String> {
+        let session = self.session.id("session")?.ok_or("`session` is missing or empty")?;
+        let body = self.body()?;
+        let bad_time = "`ts` must be RFC 3339, or Unix seconds or milliseconds";
         Ok(Event {
             session,
-            agent: id("agent", self.agent.take())?,
-            ts,
-            id: id("id", self.id.take())?,
-            step: id("step", self.step.take())?,
-            can_inject: flag("can_inject", &self.can_inject)?.unwrap_or(true),
-            replayed: self.replayed == true,
+            ts: self.ts.raw().map(|_| timestamp(&self.ts.scalar()).ok_or(bad_time)).transpose()?,
+            agent: self.agent.id("agent")?,
+            id: self.id.id("id")?,
+            step: self.step.id("step")?,
+            can_inject: self.can_inject.flag("can_inject")?.unwrap_or(true),
+            replayed: self.replayed.raw() == Some("true"),
             labels: labels(self.labels.shallow())?,
+            scores: scores(self.scores)?,
+            settings: if matches!(body, Body::SessionStart(_)) { settings(self.settings)? } else { None },
             body,
             hints: Hints::default(),
         })
     }
-}
 
-fn string(field: &str, value: Value) -> Result<Option<String>, String> {
-    match value {
-        Value::Null => Ok(None),
-        Value::String(text) => Ok(Some(text)),
-        _ => Err(format!("`{field}` must be a string")),
+    fn body(&mut self) -> Result<Body, String> {
+        Ok(match self.kind.string("type")?.as_deref() {
+            Some("session_start") => Body::SessionStart(Start {
+                cwd: self.cwd.string("cwd")?.map(String::from),
+                host: self.host.string("host")?.map(String::from),
+                model: self.model.string("model")?.map(String::from),
+                profile: self.profile.id("profile")?,
+                mode: self.mode.word("mode", "inject or observe")?,
+                budget: Budget::from_json(&self.budget.shallow())?,
+            }),
+            Some("user_message") => Body::UserMessage {
+                text: message(self.text)?,
+                synthetic: self.synthetic.flag("synthetic")?.unwrap_or(false),
+            },
+            Some("assistant_message") => Body::AssistantMessage {
+                text: message(self.text)?,
+                usage: usage(self.usage)?,
+                // Earlier releases ignored this field here, so a value that is no name is ignored still.
+                model: self.model.id("model").unwrap_or_default(),
+            },
+            Some("tool_call") => Body::ToolCall {
+                call_id: self.call_id.id("call_id")?,
+                tool: self.tool.id("tool")?.ok_or("`tool` is missing or empty; a tool_call needs it")?,
+                input: input(&mut self.input)?,
+            },
+            Some("tool_result") => Body::ToolResult {
+                call_id: self.call_id.id("call_id")?,
+                tool: self.tool.id("tool")?,
+                input: input(&mut self.input)?,
+                output: self.output.0.take(),
+                error: self.error.flag("error")?,
+                // As with a response's model.
+                exit_code: self.exit_code.number().map(|code| code as i32),
+            },
+            Some("approval") => Body::Approval {
+                call_id: self.call_id.id("call_id")?,
+                decision: self
+                    .decision
+                    .word("decision", "granted, denied or requested")?
+                    .unwrap_or(Decision::Requested),
+                feedback: self.feedback.string("feedback").unwrap_or_default().map(String::from),
+            },
+            Some("compaction") => Body::Compaction,
+            Some("turn_end") => Body::TurnEnd,
+            Some("session_end") => Body::SessionEnd { outcome: self.outcome.word("outcome", "success or failure")? },
+            Some(_) => return Err(format!("`type` must be {TYPES}")),
+            None => return Err(format!("`type` is missing; it must be {TYPES}")),
+        })
     }
 }
 
-fn message(value: &Json) -> Result<String, String> {
-    let is_text = value.is_null() || value.is_string() || value.is_array();
-    is_text.then(|| value.message_text()).ok_or_else(|| "`text` must be a string".into())
+fn message(text: Field) -> Result<String, String> {
+    match text.raw() {
+        Some(blocks) if blocks.starts_with('[') => Ok(text.json().message_text()),
+        _ => Ok(text.string("text")?.unwrap_or_default().into()),
+    }
 }
 
 fn input(value: &mut Json) -> Result<Json, String> {
@@ -257,54 +271,54 @@ fn input(value: &mut Json) -> Result<Json, String> {
     Ok(std::mem::take(value))
 }
 
-/// A short string or a number. An empty one is absent.
-pub fn id(field: &str, value: Value) -> Result<Option<String>, String> {
-    let id = match value {
-        Value::Number(number) => Some(number.to_string()),
-        other => string(field, other)?,
+fn usage(value: Field) -> Result<Option<Usage>, String> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, bound(deserialize = "'de: 'a"))]
+    struct Counts<'a> {
+        input_tokens: Field<'a>,
+        output_tokens: Field<'a>,
+        cached_tokens: Field<'a>,
+        cache_write_tokens: Field<'a>,
+    }
+    let Some(raw) = value.raw() else { return Ok(None) };
+    let counts = raw.starts_with('{').then(|| serde_json::from_str::<Counts>(raw).ok()).flatten();
+    let counts = counts.ok_or("`usage` must be an object, with each key once")?;
+    let count = |name: &str, count: Field| match count.raw().map(|_| count.number()) {
+        None => Ok(0),
+        Some(Some(count)) if (0.0..=4e9).contains(&count) => Ok(count as u64),
+        Some(_) => Err(format!("`usage.{name}` must be a number from 0 to 4 billion")),
     };
-    match id {
-        Some(id) if id.len() > limits::ID_BYTES => {
-            Err(format!("`{field}` is {} bytes long; the limit is {}", id.len(), limits::ID_BYTES))
+    let usage = Usage {
+        input_tokens: count("input_tokens", counts.input_tokens)?,
+        output_tokens: count("output_tokens", counts.output_tokens)?,
+        cached_tokens: count("cached_tokens", counts.cached_tokens)?,
+        cache_write_tokens: count("cache_write_tokens", counts.cache_write_tokens)?,
+    };
+    Ok(counts.input_tokens.raw().or(counts.output_tokens.raw()).map(|_| usage))
+}
+
+fn scores(value: Field) -> Result<Scores, String> {
+    let pairs = match value.shallow() {
+        Value::Null => return Ok(Scores::new()),
+        Value::Object(pairs) if pairs.len() <= 2 * limits::OWN_ITEMS => pairs,
+        _ => return Err(format!("`scores` must be an object of at most {} numbers", 2 * limits::OWN_ITEMS)),
+    };
+    let sample = |(name, value): (String, Value)| match value.as_f64() {
+        Some(sample) if (0.0..=1.0).contains(&sample) => Ok((name, sample as f32)),
+        _ => Err("each value in `scores` must be a number from 0 to 1".to_string()),
+    };
+    pairs.into_iter().filter(|(_, value)| !value.is_null()).map(sample).collect()
+}
+
+/// What they say is for the engine to check, as it depends on the server's own.
+fn settings(value: Field) -> Result<Option<Arc<str>>, String> {
+    match value.raw() {
+        Some(raw) if !raw.starts_with('{') => Err("`settings` must be an object".into()),
+        Some(raw) if raw.len() > limits::SETTINGS_BYTES => {
+            Err(format!("`settings` is {} bytes long; the limit is {}", raw.len(), limits::SETTINGS_BYTES))
         }
-        id => Ok(id.filter(|id| !id.is_empty())),
+        raw => Ok(raw.map(Arc::from)),
     }
-}
-
-fn flag(field: &str, value: &Value) -> Result<Option<bool>, String> {
-    match value {
-        Value::Null => Ok(None),
-        Value::Bool(flag) => Ok(Some(*flag)),
-        _ => Err(format!("`{field}` must be true or false")),
-    }
-}
-
-/// Earlier releases ignored this field, so a value that is no code is ignored still.
-fn exit_code(value: &Value) -> Option<i32> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).map(|code| code as i32)
-}
-
-fn word<T: DeserializeOwned>(field: &str, value: Value, choices: &str) -> Result<Option<T>, String> {
-    serde_json::from_value(value).map_err(|_| format!("`{field}` must be {choices}"))
-}
-
-fn usage(value: &Json) -> Result<Option<Usage>, String> {
-    if !value.is_null() && !value.is_object() {
-        return Err("`usage` must be an object".into());
-    }
-    let count = |field: &str| match &value[field] {
-        count if count.is_null() => Ok(None),
-        count => match count.number() {
-            Some(count) if (0.0..=4e9).contains(&count) => Ok(Some(count as u64)),
-            _ => Err(format!("`usage.{field}` must be a number from 0 to 4 billion")),
-        },
-    };
-    let (input, output, cached) = (count("input_tokens")?, count("output_tokens")?, count("cached_tokens")?);
-    Ok(input.or(output).map(|_| Usage {
-        input_tokens: input.unwrap_or(0),
-        output_tokens: output.unwrap_or(0),
-        cached_tokens: cached.unwrap_or(0),
-    }))
 }
 
 pub fn labels(value: Value) -> Result<Labels, String> {

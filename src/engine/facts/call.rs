@@ -16,7 +16,7 @@ use super::shell::{self, Dialect};
 use super::tools::{self, field};
 use super::words::{after_any, lines};
 use crate::engine::config::wording::safe_name;
-use crate::engine::config::{Kind, ToolSettings};
+use crate::engine::config::{Kind, ToolSettings, project};
 use crate::engine::event::{Json, text};
 use crate::engine::limits;
 
@@ -85,6 +85,8 @@ pub struct Targets {
     /// The model or kind of agent that the brief is for.
     pub addressee: Tag,
     pub forbidden: Option<Forbidden>,
+    /// It changes the project's settings for this very monitor.
+    pub edits_settings: bool,
 }
 
 /// A call as an event tells of it.
@@ -157,6 +159,8 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
     if digester.rules.forbids_tool(tool) {
         targets.forbidden = Some(Forbidden::Tool);
     }
+    targets.edits_settings |=
+        targets.written.iter().chain(&targets.touched).any(|path| path.is_named(key.tag(project::FILE_NAME)));
     facts.label = match (safe_name(tool, 40), safe_name(&subject, 48)) {
         (tool, subject) if subject.is_empty() => tool.into(),
         (tool, subject) => format!("{tool} ({subject})").into(),
@@ -265,6 +269,8 @@ impl CallReader<'_> {
         if commands.iter().any(|command| self.digester.rules.forbids_command(command)) {
             self.targets.forbidden = Some(Forbidden::Command);
         }
+        self.targets.edits_settings =
+            commands.iter().any(|command| command.program() == "de-monitor" && command.subcommand() == Some("ignore"));
         if effects.kind == Kind::Edit {
             self.shell_edit(&effects);
         }

@@ -5,6 +5,7 @@
 pub mod ban;
 pub mod brief;
 pub mod call;
+pub mod cues;
 pub mod deeds;
 pub mod edit;
 pub mod fingerprint;
@@ -28,9 +29,12 @@ mod tools;
 pub mod vcs;
 mod words;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use self::call::Invocation;
+use self::cues::{Cue, CueSet};
 use self::fingerprint::{Fingerprint, Key};
 use self::lexicon::Lexicon;
 use self::output::OutputFacts;
@@ -39,7 +43,7 @@ use self::prose::Prose;
 use self::request::Request;
 use self::rules::RuleSet;
 use super::config::{Settings, Vocabulary};
-use super::event::{Body, Decision, Event, Hints, Labels, Outcome, Start, Usage};
+use super::event::{Body, Decision, Event, Hints, Json, Labels, Outcome, Start, Usage};
 use super::limits;
 
 #[apply(stored)]
@@ -53,6 +57,19 @@ pub struct Facts {
     pub labels: Labels,
     pub hints: Hints,
     pub fact: Fact,
+    pub cues: Vec<Cue>,
+    /// A project's settings, as JSON.
+    pub settings: Option<Arc<str>>,
+}
+
+impl Facts {
+    /// The call that the event tells of, if any.
+    pub fn call(&self) -> Option<&Invocation> {
+        match &self.fact {
+            Fact::Call { call, .. } | Fact::Result { call: Some(call), .. } => Some(call),
+            _ => None,
+        }
+    }
 }
 
 /// Stored by name. A field that is added needs `#[serde(default)]`.
@@ -70,6 +87,8 @@ pub enum Fact {
     Message {
         text: Option<Prose>,
         usage: Option<Usage>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
     },
     Call {
         id: Option<Fingerprint>,
@@ -100,20 +119,54 @@ pub enum Fact {
 pub struct Digester {
     lexicon: Lexicon,
     rules: RuleSet,
+    cues: CueSet,
+    own_axes: Vec<String>,
+    /// The server's own, where a project's `tools` could hide a call from the server's rules or budget.
+    server: Option<Box<Self>>,
 }
 
 impl Digester {
     pub fn new(settings: &Settings, vocabularies: &[Vocabulary]) -> Result<Self, String> {
-        Ok(Self { lexicon: Lexicon::new(vocabularies, settings)?, rules: RuleSet::new(&settings.rules)? })
+        let server = settings.server.as_deref().filter(|server| server.tools != settings.tools);
+        Ok(Self {
+            cues: CueSet::new(settings)?,
+            own_axes: settings.axes.keys().cloned().collect(),
+            server: server.map(|server| Self::of_calls(server, vocabularies)).transpose()?.map(Box::new),
+            ..Self::of_calls(settings, vocabularies)?
+        })
+    }
+
+    fn of_calls(settings: &Settings, vocabularies: &[Vocabulary]) -> Result<Self, String> {
+        let (cues, own_axes, server) = Default::default();
+        let (lexicon, rules) = (Lexicon::new(vocabularies, settings)?, RuleSet::new(&settings.rules)?);
+        Ok(Self { lexicon, rules, cues, own_axes, server })
+    }
+
+    /// The memory of its compiled patterns.
+    pub fn bytes(&self) -> usize {
+        self.cues.bytes()
     }
 
     /// Returns the session's id and the facts.
     pub fn digest(&self, event: Event, key: Key) -> (String, Facts) {
-        let Event { session, agent, ts, id, step, can_inject, replayed, labels, hints, body } = event;
-        let fact =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.fact(body, key))).unwrap_or(Fact::Lost);
+        let Event { session, agent, ts, id, step, can_inject, replayed, labels, scores, settings, hints, body } = event;
+        let read = std::panic::AssertUnwindSafe(|| (self.cues.read(&body), self.fact(body, key)));
+        let (mut cues, fact) = std::panic::catch_unwind(read).unwrap_or((Vec::new(), Fact::Lost));
+        let scores = scores.into_iter().filter(|(name, _)| self.own_axes.contains(name));
+        cues.extend(scores.map(|(name, sample)| Cue { name, on: None, sample }));
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
-        (session, Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact })
+        (session, Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings })
+    }
+
+    fn call(&self, tool: &str, input: &Json, key: Key) -> Invocation {
+        let mut call = call::digest(tool, input, self, key);
+        if let Some(mut plain) = self.server.as_ref().map(|server| call::digest(tool, input, server, key)) {
+            if plain.facts.edits && plain.targets.written != call.targets.written {
+                std::mem::swap(&mut call, &mut plain);
+            }
+            call.targets.forbidden = plain.targets.forbidden.or(call.targets.forbidden);
+        }
+        call
     }
 
     fn fact(&self, body: Body, key: Key) -> Fact {
@@ -128,13 +181,15 @@ impl Digester {
             }
             Body::UserMessage { synthetic: true, text } => Fact::Nudge { text: Some(key.fingerprint(&text)) },
             Body::UserMessage { text, .. } => Fact::Request(Box::new(Request::new(&text, key))),
-            Body::AssistantMessage { text, usage } => Fact::Message { text: Prose::new(&text, key), usage },
+            Body::AssistantMessage { text, usage, model } => {
+                Fact::Message { text: Prose::new(&text, key), usage, model }
+            }
             Body::ToolCall { call_id, tool, input } => {
-                Fact::Call { id: fingerprint(call_id), call: Box::new(call::digest(&tool, &input, self, key)) }
+                Fact::Call { id: fingerprint(call_id), call: Box::new(self.call(&tool, &input, key)) }
             }
             Body::ToolResult { call_id, tool, input, output, error, exit_code } => Fact::Result {
                 id: fingerprint(call_id),
-                call: tool.map(|tool| Box::new(call::digest(&tool, &input, self, key))),
+                call: tool.map(|tool| Box::new(self.call(&tool, &input, key))),
                 output: output::digest(output.as_deref(), error, exit_code, &self.lexicon, key),
             },
             Body::Approval { call_id, decision, feedback } => {

@@ -52,6 +52,10 @@ impl Path {
             || self.parts.ends_with(&other.parts)
     }
 
+    pub fn is_named(&self, name: Tag) -> bool {
+        self.parts.last() == Some(&name)
+    }
+
     pub fn file(&self) -> u64 {
         fold(&self.parts)
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::call::Call;
+use super::cued::Cued;
 use super::forgotten::Forgotten;
 use super::known_lines::KnownLines;
 use super::nudges::Nudges;
@@ -32,6 +33,7 @@ pub struct Agent {
     replies: Vec<Reply>,
     question: Option<Prose>,
     pub(super) nudges: Nudges,
+    pub(super) cued: Cued,
     /// The number of the turn's first step.
     turn_start: u32,
     /// The latest step can get no more events.
@@ -87,6 +89,10 @@ impl Agent {
 
     pub fn nudges(&self) -> &Nudges {
         &self.nudges
+    }
+
+    pub fn cued(&self) -> &Cued {
+        &self.cued
     }
 
     pub fn replies(&self) -> &[Reply] {
@@ -231,7 +237,9 @@ impl Agent {
         if self.calls_in(number).is_empty() {
             self.nudges.note_reply(intake.facts.ts);
         }
+        intake.update.message = Some(number);
         if self.step_mut(number).hear(text) {
+            intake.update.new_text = true;
             intake.update.mark_changed(number);
         }
         let known = self.step(number).usage();

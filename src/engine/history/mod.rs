@@ -6,6 +6,7 @@
 mod agent;
 mod answer;
 mod call;
+mod cued;
 mod forgotten;
 mod known_lines;
 mod matching;
@@ -22,6 +23,7 @@ pub use self::refusal::Refusal;
 pub use self::step::{Silence, Step};
 pub use self::turn::{Reply, Turn};
 use super::config::Kind;
+use super::config::own::Watched;
 use super::event::Usage;
 use super::facts::paths::Path;
 use super::facts::{Fact, Facts};
@@ -54,6 +56,9 @@ pub struct Update {
     pub described: Option<u32>,
     pub answered: Option<u32>,
     pub granted: Option<u32>,
+    /// The step that a message belongs to, and whether its text is more than was known.
+    pub message: Option<u32>,
+    pub new_text: bool,
     pub new_step: bool,
     /// If there is a new call, how many its step now has.
     pub calls_in_step: Option<usize>,
@@ -152,7 +157,7 @@ impl History {
         let intake =
             &mut Intake { facts, turn: &mut self.turn, folder, session_steps: &mut self.steps, update: &mut update };
         match &facts.fact {
-            Fact::Message { text, usage } => agent.add_message(intake, *text, *usage),
+            Fact::Message { text, usage, .. } => agent.add_message(intake, *text, *usage),
             Fact::Call { id, call } => agent.add_call(intake, *id, call),
             Fact::Result { id, call, output } => agent.add_result(intake, *id, call.as_deref(), output),
             Fact::Approval { id, decision, directs } => agent.add_approval(intake, *id, *decision, *directs),
@@ -173,6 +178,10 @@ impl History {
             }
             Fact::Start { .. } | Fact::TurnEnd | Fact::End(_) | Fact::Poll | Fact::Lost => {}
         }
+        for cue in facts.cues.iter().filter(|cue| cue.sample > 0.0) {
+            let step = cue.on.map_or(Some(agent.current().number()), |on| update.step_of(on, agent));
+            step.filter(|step| agent.cued.add(*step, &cue.name)).into_iter().for_each(|step| update.mark_changed(step));
+        }
         update.changed_from.into_iter().for_each(|step| agent.recount_silence(step));
         update
     }
@@ -184,6 +193,16 @@ impl History {
 }
 
 impl Update {
+    /// `None` if the event told nothing new of that part. Hosts tell of a call again and again.
+    fn step_of(&self, part: Watched, agent: &Agent) -> Option<u32> {
+        match part {
+            Watched::UserMessage => Some(agent.current().number()),
+            Watched::AssistantMessage => self.message,
+            Watched::ToolCall => agent.call(self.described?).map(Call::step),
+            Watched::ToolResult => agent.call(self.answered?).map(Call::step),
+        }
+    }
+
     fn mark_changed(&mut self, step: u32) {
         self.changed_from = Some(self.changed_from.map_or(step, |earliest| earliest.min(step)));
     }

@@ -34,6 +34,7 @@ pub struct Spend {
     input: u32,
     output: u32,
     cached: u32,
+    cache_write: u32,
     pub tokens: f32,
     pub baseline: Option<f32>,
 }
@@ -84,8 +85,10 @@ impl Step {
     }
 
     pub fn usage(&self) -> Option<Usage> {
-        let Spend { input, output, cached, .. } = self.spend?;
-        Some(Usage { input_tokens: input.into(), output_tokens: output.into(), cached_tokens: cached.into() })
+        let Spend { input, output, cached, cache_write, .. } = self.spend?;
+        let [input_tokens, output_tokens, cached_tokens, cache_write_tokens] =
+            [input, output, cached, cache_write].map(u64::from);
+        Some(Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens })
     }
 
     pub fn silence(&self) -> Silence {
@@ -136,9 +139,10 @@ impl Step {
     }
 
     pub(super) fn charge(&mut self, usage: Usage, tokens: f32, baseline: Option<f32>) {
-        let [input, output, cached] = [usage.input_tokens, usage.output_tokens, usage.cached_tokens]
-            .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
-        self.spend = Some(Spend { input, output, cached, tokens, baseline });
+        let [input, output, cached, cache_write] =
+            [usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens]
+                .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
+        self.spend = Some(Spend { input, output, cached, cache_write, tokens, baseline });
     }
 
     /// `earlier` are the turn's steps before this one.

@@ -1,20 +1,29 @@
 //! The lasting account of a session: who it is, its totals, its timeline, its budget and its mute.
 
 mod notes;
+mod own_levels;
 mod presence;
 mod stops;
+mod texts;
 mod timeline;
 
+use std::sync::Arc;
+
 pub use self::notes::{Note, Notes};
+pub use self::own_levels::OwnLevels;
 pub use self::presence::{Phase, Presence};
 pub use self::stops::{Stop, StopLog};
+pub use self::texts::{Text, TextKind};
 pub use self::timeline::{Point, Timeline};
 use super::budget::{Allowance, Announced, BudgetStatus, Meter};
 use super::config::Settings;
 use super::event::{BudgetPatch, Labels, Mode, Start};
 use super::facts::{Fact, Facts};
 use super::history::{Agent, Update};
-use super::limits;
+use super::limits::{self, push_capped};
+
+/// Stands for the model where neither a response nor its session names one.
+const UNNAMED_MODEL: &str = "unknown";
 
 #[apply(stored)]
 pub struct Record {
@@ -29,6 +38,10 @@ pub struct Record {
     timeline: Timeline,
     stops: StopLog,
     notes: Notes,
+    texts: Vec<Text>,
+    own_levels: OwnLevels,
+    /// Its project's settings, as JSON.
+    project: Option<Arc<str>>,
 }
 
 /// What a session has said of itself.
@@ -66,10 +79,6 @@ impl Record {
         &self.timeline
     }
 
-    pub fn timeline_mut(&mut self) -> &mut Timeline {
-        &mut self.timeline
-    }
-
     pub fn stops(&self) -> &StopLog {
         &self.stops
     }
@@ -84,6 +93,31 @@ impl Record {
 
     pub fn add_note(&mut self, note: Note) {
         self.notes.add(note);
+    }
+
+    pub fn texts(&self) -> &[Text] {
+        &self.texts
+    }
+
+    pub fn add_text(&mut self, text: Text) {
+        self.dropped += u64::from(push_capped(&mut self.texts, text, limits::TEXTS));
+    }
+
+    pub fn own_levels(&self) -> &OwnLevels {
+        &self.own_levels
+    }
+
+    pub fn own_levels_mut(&mut self) -> &mut OwnLevels {
+        &mut self.own_levels
+    }
+
+    /// The own axes' levels go in beside the built-in ones.
+    pub fn plot<'a>(&'a mut self, point: Point, levels: impl Iterator<Item = (&'a str, f32)>) {
+        self.timeline.plot(point, levels.chain(self.own_levels.values()));
+    }
+
+    pub fn project(&self) -> Option<&Arc<str>> {
+        self.project.as_ref()
     }
 
     pub fn errors(&self) -> u64 {
@@ -115,6 +149,10 @@ impl Record {
     pub fn hear(&mut self, facts: &Facts, now: Option<u64>, settings: &Settings) {
         self.presence.hear(facts, now.unwrap_or(0));
         self.add_labels(&facts.labels);
+        if facts.settings.is_some() && facts.settings != self.project {
+            self.project.clone_from(&facts.settings);
+            self.allowance.rearm(settings.budget, &self.meter);
+        }
         match &facts.fact {
             // Adapters send one with every payload; it says nothing of whether the agent was working until now.
             Fact::Start { start, .. } => return self.start(start, facts.hints.hosted, settings),
@@ -160,6 +198,17 @@ impl Record {
         self.meter.count(update);
         self.errors += u64::from(update.new_error);
         self.dropped += update.dropped;
+    }
+
+    /// Prices a response. Returns its model if that has just turned out to slip through a budget in dollars.
+    pub fn charge(&mut self, facts: &Facts, update: &Update, settings: &Settings) -> Option<String> {
+        let Fact::Message { model, .. } = &facts.fact else { return None };
+        if model.is_some() && facts.agent.is_none() {
+            self.identity.model.clone_from(model);
+        }
+        let model = model.as_deref().or(self.identity.model.as_deref()).unwrap_or(UNNAMED_MODEL);
+        let is_news = self.meter.charge(update, model, &settings.prices);
+        (is_news && self.allowance.budget_or(settings.budget).dollars.is_some()).then(|| model.into())
     }
 
     pub fn count_dropped_agent(&mut self) {

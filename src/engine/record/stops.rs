@@ -27,6 +27,9 @@ pub struct Stop {
     /// It was found in a log, after the fact.
     #[serde(default)]
     pub replayed: bool,
+    /// The user has said that it was wrong.
+    #[serde(default)]
+    pub wrong: bool,
 }
 
 #[apply(stored)]
@@ -65,6 +68,10 @@ impl StopLog {
         stop.outcome = if text.is_some() { StopOutcome::Delivered } else { StopOutcome::Withheld };
         (stop.call, stop.detail, stop.text) = (call, detail, text);
         Some(stop.clone())
+    }
+
+    pub fn mark_wrong(&mut self, number: u64) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.wrong = true);
     }
 
     /// Scoring has restarted, and follows none of these any more.

@@ -98,6 +98,14 @@ impl Alarm {
         if heard { &mut self.told } else { &mut self.withheld }
     }
 
+    pub(super) fn drop_signal(&mut self, signal: SignalId, ledger: &mut impl Ledger) {
+        if self.pending.as_ref().is_some_and(|pending| pending.signal == signal) {
+            self.drop_pending(ledger);
+        }
+        let watches = self.watches.extract_if(.., |watch| watch.signal == signal);
+        watches.for_each(|watch| ledger.settle(watch.stop, StopOutcome::Unjudged));
+    }
+
     fn drop_pending(&mut self, ledger: &mut impl Ledger) {
         self.pending.take().into_iter().for_each(|pending| ledger.settle(pending.stop, StopOutcome::Dropped));
     }

@@ -13,7 +13,7 @@ pub const REARM: f64 = 0.75;
 const TRIPPED_HEALTH: f64 = 0.6;
 pub const ALPHA: f32 = 0.3;
 /// For a step whose client left an axis's data out.
-const DECAY: f32 = 0.99;
+pub const DECAY: f32 = 0.99;
 
 /// A value for each axis, by [`AxisId`]. The built-in ones need no allocation.
 pub type PerAxis<T> = SmallVec<[T; 8]>;
@@ -115,10 +115,21 @@ impl Levels {
         }
     }
 
+    /// Takes a signal's share out of its axis, and its trip.
+    pub fn remove(&mut self, signal: SignalId, axis: AxisId, share: f32) {
+        self.values.get_mut(axis.index()).into_iter().for_each(|level| *level *= 1.0 - share);
+        self.tripped.retain(|tripped| *tripped != signal);
+    }
+
     /// Rounded as it is shown, so that what a client compares with the threshold is what the engine compared.
     pub fn health(&self, profile: &Profile) -> f64 {
+        self.health_less(0.0, profile)
+    }
+
+    /// `own_cost` is that of the operator's own axes.
+    pub fn health_less(&self, own_cost: f32, profile: &Profile) -> f64 {
         let cost: f32 = self.values.iter().zip(profile.weights()).map(|(level, weight)| level * weight).sum();
-        rounded(1.0 - cost).clamp(0.0, if self.tripped.is_empty() { 1.0 } else { TRIPPED_HEALTH })
+        rounded(1.0 - cost - own_cost).clamp(0.0, if self.tripped.is_empty() { 1.0 } else { TRIPPED_HEALTH })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Why an agent's health is what it is.
 
+use super::alarm::Ledger;
 use super::average::{ALPHA, Reading};
 use super::profile::{Profile, Role};
 use super::scorecard::{Scorecard, StepScore};
@@ -58,6 +59,11 @@ impl Scorecard {
                 }
             }
         }
+        for own in self.own_costs.iter().filter(|own| own.cost >= LEAST_COST) {
+            let detail = profile.catalog().signal(own.signal).cause((own.level * 100.0).round() as u32, "");
+            let fresh = current.readings.iter().any(|reading| reading.signal == own.signal);
+            causes.push(Cause { signal: own.signal, detail, cost: own.cost, tripped: false, fresh });
+        }
         causes.sort_by(|a, b| b.cost.total_cmp(&a.cost));
         causes
     }
@@ -73,6 +79,21 @@ impl Scorecard {
             fresh: true,
         };
         step.readings.iter().filter(|reading| reading.is_note()).map(note).collect()
+    }
+
+    pub(super) fn drop_signal(&mut self, signal: SignalId, profile: &Profile, ledger: &mut impl Ledger) {
+        let was_read = |step: &StepScore| step.readings.iter().any(|reading| reading.signal == signal);
+        let Some(current) = self.steps.last().filter(|_| self.steps.iter().any(was_read)) else { return };
+        let axis = profile.catalog().signal(signal).axis();
+        let blames = self.blames(axis, current.number, profile);
+        let own: f32 = blames.iter().filter(|blame| blame.latest.signal == signal).map(|blame| blame.share).sum();
+        let share = own / blames.iter().map(|blame| blame.share).sum::<f32>().max(f32::MIN_POSITIVE);
+        for step in &mut self.steps {
+            step.readings.retain(|reading| reading.signal != signal);
+            step.of_calls.retain(|known| known.reading.signal != signal);
+            step.levels.remove(signal, axis, share);
+        }
+        self.alarm.drop_signal(signal, ledger);
     }
 
     fn blames(&self, axis: AxisId, current: u32, profile: &Profile) -> Vec<Blame<'_>> {

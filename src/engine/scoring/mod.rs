@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::alarm::{Delivery, Ledger, StopOutcome};
 pub use self::causes::Cause;
 pub use self::profile::Profile;
-pub use self::scorecard::Scorecard;
+pub use self::scorecard::{OwnCost, Scorecard};
 use super::history::Agent;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,6 +49,13 @@ impl Scoring {
 
     pub fn health(&self, agent: &Agent, profile: &Profile) -> f64 {
         self.card(agent).map_or(1.0, |card| card.health(profile))
+    }
+
+    /// What a signal has already cost goes with it, so that ignoring it counts from the next call.
+    pub fn drop_ignored(&mut self, profile: &Profile, ledger: &mut impl Ledger) {
+        for signal in profile.ignored() {
+            self.cards.iter_mut().for_each(|card| card.drop_signal(*signal, profile, ledger));
+        }
     }
 
     pub fn forget(&mut self, agent: &Agent, ledger: &mut impl Ledger) {

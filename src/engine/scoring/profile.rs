@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use enum_map::EnumMap;
 use serde::Deserialize;
 
+use crate::engine::config::Settings;
 use crate::engine::facts::fingerprint::hash;
-use crate::engine::signals::{AxisId, Catalog, RETIRED, Signal, SignalId, Stage};
+use crate::engine::signals::{AxisId, Catalog, RETIRED, Signal, SignalId, Stage, own};
 
 /// Raise this when the meaning of anything in [`super::Scoring`] changes.
 const STATE_LAYOUT: u32 = 2;
@@ -57,6 +58,8 @@ pub struct Profile {
     active: EnumMap<Stage, Vec<SignalId>>,
     /// The signals that its file names and this release no longer has.
     retired: Vec<String>,
+    /// They keep their roles, so that ignoring one restarts nobody's scoring.
+    ignored: Vec<SignalId>,
     stamp: OnceLock<u64>,
 }
 
@@ -106,7 +109,42 @@ impl Profile {
         for (id, signal) in catalog.signals().filter(|(id, _)| roles[id.index()] != Role::Off) {
             active[signal.stage()].push(id);
         }
-        Ok(Self { name: file.name, catalog, weights, roles, active, retired, stamp: OnceLock::new() })
+        Ok(Self {
+            name: file.name,
+            catalog,
+            weights,
+            roles,
+            active,
+            retired,
+            ignored: Vec::new(),
+            stamp: OnceLock::new(),
+        })
+    }
+
+    /// With the operator's own rules and weighted axes, and without the signals that they ignore.
+    pub fn under(&self, settings: &Settings) -> Self {
+        let rules = settings.rules.custom.iter().map(|rule| (own::of_rule(rule), Role::Trip));
+        // An axis's cost is its own level's. Its signal only tells whether it is still being fed.
+        let weighted = settings.axes.iter().filter(|(_, axis)| axis.weight > 0.0);
+        let added: Vec<_> =
+            rules.chain(weighted.map(|(name, axis)| (own::of_axis(name, axis), Role::Gain(0.0)))).collect();
+        let mut profile = Self { stamp: OnceLock::new(), ..self.clone() };
+        if !added.is_empty() {
+            let mut catalog = Catalog::new();
+            for (signal, role) in added {
+                profile.active[signal.stage()].push(catalog.add_signal(signal));
+                profile.roles.push(role);
+            }
+            profile.catalog = Arc::new(catalog);
+        }
+        let ignored = settings.ignore.iter().filter(|name| own::can_be_ignored(name));
+        profile.ignored = ignored.filter_map(|name| self.catalog.find(name)).collect();
+        profile.active.values_mut().for_each(|active| active.retain(|signal| !profile.ignored.contains(signal)));
+        profile
+    }
+
+    pub fn ignored(&self) -> &[SignalId] {
+        &self.ignored
     }
 
     pub fn to_toml(&self) -> String {

@@ -19,6 +19,15 @@ pub struct Scorecard {
     /// In order. Those that can still be rescored, and older ones in which something was read.
     pub(super) steps: Vec<StepScore>,
     pub(super) alarm: Alarm,
+    pub(super) own_costs: Vec<OwnCost>,
+}
+
+/// What one of the operator's own axes takes from health.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OwnCost {
+    pub signal: SignalId,
+    pub level: f32,
+    pub cost: f32,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,7 +66,13 @@ impl Scorecard {
     }
 
     pub fn health(&self, profile: &Profile) -> f64 {
-        self.levels().map_or(1.0, |levels| levels.health(profile))
+        let own_cost = self.own_costs.iter().map(|own| own.cost).sum();
+        self.levels().map_or(1.0, |levels| levels.health_less(own_cost, profile))
+    }
+
+    pub fn set_own_costs(&mut self, costs: impl Iterator<Item = OwnCost>) {
+        self.own_costs.clear();
+        self.own_costs.extend(costs);
     }
 
     pub fn readings_in(&self, step: u32) -> &[Reading] {

@@ -28,7 +28,7 @@ impl Catalog {
     pub fn new() -> Self {
         let mut catalog = Self::default();
         Axis::all().for_each(|axis| _ = catalog.add_axis(AxisPolicy::built_in(axis)));
-        library::SIGNALS.iter().for_each(|signal| catalog.add_signal(signal()));
+        library::SIGNALS.iter().for_each(|signal| _ = catalog.add_signal(signal()));
         catalog
     }
 
@@ -42,8 +42,9 @@ impl Catalog {
         AxisId(self.axes.len() as u16 - 1)
     }
 
-    pub fn add_signal(&mut self, signal: Signal) {
+    pub fn add_signal(&mut self, signal: Signal) -> SignalId {
         self.signals.push(signal);
+        SignalId(self.signals.len() as u16 - 1)
     }
 
     pub fn axes(&self) -> impl ExactSizeIterator<Item = (AxisId, &AxisPolicy)> {

@@ -7,6 +7,7 @@ mod axes;
 mod catalog;
 mod context;
 mod library;
+pub mod own;
 mod repeats;
 #[cfg(test)]
 mod testing;

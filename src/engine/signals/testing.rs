@@ -124,7 +124,7 @@ impl Scenario {
         assert_eq!(events.len(), self.events.len());
         events
             .into_iter()
-            .map(|event| engine.observe(&mut session, &engine.digest(event, Key(1)).1, None).verdict)
+            .map(|event| engine.observe(&mut session, &engine.digest(event, Key(1), None).1, None).verdict)
             .collect()
     }
 

@@ -229,6 +229,16 @@ impl Shared {
         }
     }
 
+    /// From this replica's copy, which is at most one event behind: asking Redis each time would double an event's cost.
+    pub async fn project(&self, id: &str) -> Option<Arc<str>> {
+        let copy = self.copy(id);
+        let mut copy = copy.lock().await;
+        if let Some(mut link) = self.link().filter(|_| copy.session().is_none() && !copy.deleted) {
+            self.refresh(&mut link, id, &mut copy).await;
+        }
+        copy.session()?.record().project().cloned()
+    }
+
     pub async fn read(&self, id: &str) -> Option<Session> {
         self.read_with(id, None).await
     }

@@ -1,0 +1,42 @@
+//! A project's settings, and how far they reach. They come from a cloned repository, so they add to the server's rules
+//! and budgets, and can take nothing away.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::own::{self, OwnAxes};
+use super::{Rules, Settings, ToolSettings};
+use crate::engine::event::{Budget, Mode};
+
+pub const FILE_NAME: &str = ".de-monitor.toml";
+
+#[apply(stored)]
+#[serde(deny_unknown_fields)]
+pub struct Project {
+    pub mode: Option<Mode>,
+    pub ignore: Vec<String>,
+    pub budget: Budget,
+    pub rules: Rules,
+    pub tools: BTreeMap<String, ToolSettings>,
+    pub axes: OwnAxes,
+}
+
+impl Project {
+    /// Where both name a rule, an axis or a tool, the server's holds.
+    pub fn under(self, server: &Settings) -> Result<Settings, String> {
+        own::check(&self.rules.custom, &self.axes)?;
+        let Self { mode, ignore, budget, rules, tools, axes } = self;
+        let mut settings = Settings { server: Some(Arc::new(server.clone())), ..server.clone() };
+        settings.mode = mode.unwrap_or(server.mode);
+        settings.ignore.extend(ignore);
+        settings.budget = budget.within(server.budget);
+        settings.rules.forbidden_tools.extend(rules.forbidden_tools);
+        settings.rules.forbidden_commands.extend(rules.forbidden_commands);
+        settings.rules.forbidden_paths.extend(rules.forbidden_paths);
+        // The project's come first, so that an error gives a rule's place in its own file.
+        settings.rules.custom.splice(..0, rules.custom.into_iter().filter(|rule| !server.has_own(&rule.name)));
+        settings.axes.extend(axes.into_iter().filter(|(name, _)| !server.has_own(name)));
+        settings.tools.extend(tools.into_iter().filter(|(name, _)| !server.tools.contains_key(name)));
+        Ok(settings)
+    }
+}

@@ -1,0 +1,24 @@
+//! The texts other than STOPs that a session was given.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A WRAP UP or a NOTE.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Text {
+    pub kind: TextKind,
+    pub step: u32,
+    /// The session's calls so far.
+    pub call: u64,
+    pub agent: Option<String>,
+    pub text: String,
+    /// False if the session was muted or only observed, or its log was replayed.
+    pub delivered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TextKind {
+    WrapUp,
+    Note,
+}
