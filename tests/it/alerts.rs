@@ -1,6 +1,6 @@
 //! Stalls, and alerts to the log, the stream and a webhook.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -77,5 +77,54 @@ fn a_hung_or_dead_webhook_holds_up_no_verdict() {
         assert_eq!(server.post_all(&events).len(), 1500);
         assert!(server.metric("dropped_total{where=\"webhook\"}") >= 40.0);
         assert!(!server.stop().contains("hunter2"));
+    }
+}
+
+#[test]
+fn a_webhook_that_asks_for_a_wait_gets_it_and_then_the_alert() {
+    let (url, received) = mock_server(&["429 later", "200 ok"]);
+    let (server, start) = (home_with_webhook(&url, "each_stop = true").serve("memory"), Instant::now());
+    server.post_all(&vec![call("a/b", "make"); 5]);
+    let [first, second] = [(); 2].map(|()| received.recv_timeout(WAIT).unwrap());
+    assert!(first == second && start.elapsed() >= Duration::from_secs(3));
+    assert_eq!(second["link"], format!("{}/#/session/a%2Fb", server.url));
+}
+
+#[test]
+fn each_chat_tool_gets_its_own_body_with_a_link() {
+    const CARD: &str = "/cardsV2/0/card/sections/0/widgets";
+    for (format, keys, text, link) in [
+        ("json", "agent cwd host kind labels link session text", "/text", "/link"),
+        ("slack", "blocks mrkdwn text unfurl_links", "/blocks/0/text/text", "/blocks/1/text/text"),
+        ("discord", "allowed_mentions content", "/content", "/content"),
+        (
+            "google_chat",
+            "cardsV2 fallbackText",
+            &format!("{CARD}/0/textParagraph/text"),
+            &format!("{CARD}/1/buttonList/buttons/0/onClick/openLink/url"),
+        ),
+        (
+            "teams",
+            "attachments type",
+            "/attachments/0/content/body/0/inlines/0/text",
+            "/attachments/0/content/actions/0/url",
+        ),
+    ] {
+        let (url, received) = mock_server(&["200 ok"]);
+        let alerts = format!("alerts = {{ webhook = '{url}', each_stop = true, format = '{format}' }}");
+        let server = Home::configured(&format!("public_url = 'https://a.example/m/'\n{alerts}")).serve("memory");
+        server.post_all(&vec![call("<@all>", "make"); 5]);
+        let body = received.recv_timeout(WAIT).unwrap();
+        let mut found = Vec::from_iter(body.as_object().unwrap().keys().cloned());
+        found.sort();
+        assert_eq!(found.join(" "), keys);
+        let [text, link] = [text, link].map(|place| body.pointer(place).expect(place).as_str().unwrap());
+        assert!(text.contains("Bash (make)") && !text.contains("@all"), "{text}");
+        assert!(link.contains("https://a.example/m/#/session/%3C%40all%3E"), "{link}");
+    }
+    for (setting, cause) in
+        [("alerts.format = 'irc'", "google_chat"), ("public_url = 'https://a/?b'", "public_url must")]
+    {
+        assert!(Home::configured(setting).run(&["config", "check"]).failure().contains(cause));
     }
 }

@@ -1,20 +1,9 @@
 //! Past a limit comes a quick, clear refusal; below it, what real clients send is taken.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
 use serde_json::json;
 
-use crate::support::{Home, Server, call, event, eventually, injected, ran, score, with};
-
-/// Sends bytes, and reads until the server closes the connection.
-fn exchange(server: &Server, request: &str) -> String {
-    let (mut socket, mut reply) = (TcpStream::connect(&server.address).unwrap(), String::new());
-    socket.set_read_timeout(Some(std::time::Duration::from_secs(20))).unwrap();
-    socket.write_all(request.as_bytes()).unwrap();
-    socket.read_to_string(&mut reply).unwrap();
-    reply
-}
+use crate::connections::exchange;
+use crate::support::{Home, call, event, eventually, injected, ran, score, with};
 
 #[test]
 fn what_is_too_large_is_refused_by_name() {
@@ -47,16 +36,6 @@ fn what_real_clients_send_is_taken() {
     let odd = "\u{FEFF}{\"session\":7,\"type\":\"tool_result\",\"call_id\":1,\"agent\":null,\"output\":[\"cut \\ud83d\",NaN]}";
     assert_eq!(server.request("POST", "/events", odd).1["session"], "7");
     assert_eq!(server.post(&ran("s", "cat big.log", &"0123456789abcde\n".repeat(330_000)))["health"], 1.0);
-}
-
-#[test]
-fn slow_idle_and_surplus_connections_are_closed() {
-    let server = Home::configured("[limits]\nrequest_seconds = 1\nconnections = 2").serve("memory");
-    assert_eq!(exchange(&server, "GET /healthz HT"), "");
-    assert!(exchange(&server, "GET /healthz HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 200"));
-    assert!(exchange(&server, "POST /events HTTP/1.1\r\ncontent-length: 9\r\n\r\n{").starts_with("HTTP/1.1 408"));
-    let _held = [server.stream(), server.stream()];
-    assert!(exchange(&server, "GET /healthz HTTP/1.1\r\n\r\n").contains("too many connections"));
 }
 
 #[test]

@@ -10,14 +10,14 @@ use crate::sqlite::all_scenarios;
 use crate::support::{Home, Process, call, eventually, free_address, injected, mock_server, project, score};
 use crate::upgrades::assert_whole;
 
-struct Redis {
+pub struct Redis {
     home: Home,
-    address: String,
-    process: Option<Process>,
+    pub address: String,
+    pub process: Option<Process>,
 }
 
 impl Redis {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let mut redis = Self { home: Home::new(), address: free_address(), process: None };
         redis.start(&[]);
         redis
@@ -27,7 +27,7 @@ impl Redis {
         self.address.rsplit(':').next().unwrap().into()
     }
 
-    fn start(&mut self, more: &[&str]) {
+    pub fn start(&mut self, more: &[&str]) {
         let program = std::env::var("REDIS_SERVER").unwrap_or("redis-server".into());
         let mut command = Command::new(program);
         command.args([
@@ -55,12 +55,12 @@ impl Redis {
         eventually("Redis", || TcpStream::connect(&self.address).ok());
     }
 
-    fn ask<T: redis::FromRedisValue>(&self, command: &[&str]) -> T {
+    pub fn ask<T: redis::FromRedisValue>(&self, command: &[&str]) -> T {
         let mut connection = redis::Client::open(self.url()).unwrap().get_connection().unwrap();
         redis::cmd(command[0]).arg(&command[1..]).query(&mut connection).unwrap()
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("redis://:hunter2@{}", self.address)
     }
 }
@@ -73,7 +73,13 @@ fn two_replicas_in_turn_answer_as_one_does() {
     let verdicts: Vec<_> =
         rounds.iter().zip(replicas.iter().cycle()).flat_map(|(events, replica)| replica.post_all(events)).collect();
     assert!(verdicts == score("", &rounds.concat()));
+    replicas.iter().for_each(|replica| _ = replica.wait_for_store("ok"));
     assert_eq!((replicas[0].get("/sessions"), replicas[0].ids("").len()), (replicas[1].get("/sessions"), 50));
+    // A clean stop writes sessions whole, and they read as their logs did.
+    let (listed, [stopping, staying]) = (replicas[0].get("/sessions"), replicas);
+    stopping.stop();
+    let replicas = [home.serve(&redis.url()), staying];
+    assert!(replicas[0].get("/sessions") == listed);
     let stream = replicas[1].stream();
     replicas[0].post(&call("new", "ls"));
     while stream.next("verdict")["session"] != "new" {}
@@ -145,8 +151,8 @@ fn a_wrong_password_is_reported_and_a_newer_store_is_refused() {
     let log = home.serve(&redis.url().replace("hunter2", "hunter3")).stop();
     assert!(log.contains("cannot use Redis") && !log.contains("hunter3"));
     let mut connection = redis::Client::open(redis.url()).unwrap().get_connection().unwrap();
-    redis::cmd("HSET").arg(&["de-monitor:meta", "format", "3"]).exec(&mut connection).unwrap();
-    assert!(home.run(&["serve", "--listen", "127.0.0.1:0", "--store", &redis.url()]).failure().contains("format 3"));
+    redis::cmd("HSET").arg(&["de-monitor:meta", "format", "4"]).exec(&mut connection).unwrap();
+    assert!(home.run(&["serve", "--listen", "127.0.0.1:0", "--store", &redis.url()]).failure().contains("format 4"));
 }
 
 #[test]
@@ -184,15 +190,17 @@ fn tls_is_verified() {
 
 #[test]
 #[ignore = "needs redis-server"]
-fn a_store_of_format_1_opens_whole() {
-    let mut redis = Redis { home: Home::new(), address: free_address(), process: None };
-    redis.home.write("dump.rdb", std::fs::read(project("tests/stores/format-1.rdb")).unwrap());
-    redis.start(&["--appendonly", "no"]);
-    let server = Home::configured("limits.expire_days = 100000").serve(&redis.url());
-    server.wait_for_store("ok");
-    assert_eq!(server.get("/sessions")["sessions"][0], server.get("/sessions/saved"));
-    assert_whole(&server, "stores/format-1-redis.jsonl");
-    assert_eq!(redis.ask::<u32>(&["HGET", "de-monitor:meta", "format"]), 2);
+fn stores_of_earlier_formats_open_whole() {
+    for format in [1, 2] {
+        let mut redis = Redis { home: Home::new(), address: free_address(), process: None };
+        redis.home.write("dump.rdb", std::fs::read(project(&format!("tests/stores/format-{format}.rdb"))).unwrap());
+        redis.start(&["--appendonly", "no"]);
+        let server = Home::configured("limits.expire_days = 100000").serve(&redis.url());
+        server.wait_for_store("ok");
+        assert_eq!(server.get("/sessions")["sessions"][0], server.get("/sessions/saved"));
+        assert_whole(&server, &format!("stores/format-{format}-redis.jsonl"));
+        assert_eq!(redis.ask::<u32>(&["HGET", "de-monitor:meta", "format"]), 3);
+    }
 }
 
 #[test]

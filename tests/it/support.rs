@@ -53,6 +53,14 @@ pub fn ran(session: &str, command: &str, output: &str) -> Value {
     with(call(session, command), json!({"type": "tool_result", "output": output}))
 }
 
+/// Claude Code's payload after a command that failed.
+pub fn failed_make(session: &str, id: usize) -> Value {
+    json!({"hook_event_name": "PostToolBatch", "session_id": session, "tool_calls": [{
+        "tool_name": "Bash", "tool_use_id": format!("t{id}"), "tool_input": {"command": "make"},
+        "tool_response": "Exit code 2\nerror: no rule",
+    }]})
+}
+
 pub fn event(session: &str, kind: &str, fields: Value) -> Value {
     with(json!({"session": session, "type": kind}), fields)
 }
@@ -205,6 +213,10 @@ impl Server {
     pub fn start(command: &mut Command) -> Self {
         let mut process = Process(command.spawn().unwrap());
         let log = lines_of(process.0.stderr.take().unwrap());
+        Self::with_log(process, log)
+    }
+
+    pub fn with_log(process: Process, log: mpsc::Receiver<String>) -> Self {
         let mut started_with = String::new();
         let address = loop {
             let line =
@@ -290,11 +302,13 @@ impl Server {
 
     /// Follows `/stream`.
     pub fn stream(&self) -> Stream {
-        let mut socket = TcpStream::connect(&self.address).unwrap();
-        socket.write_all(b"GET /stream HTTP/1.0\r\n\r\n").unwrap();
-        let lines = lines_of(socket);
-        while lines.recv_timeout(PATIENCE).unwrap() != ": connected" {}
-        Stream(lines)
+        Stream::from(&self.address)
+    }
+
+    /// The next line of its log that has this text.
+    pub fn wait_for_log(&self, text: &str) -> String {
+        let log = self.log.lock().unwrap();
+        std::iter::repeat_with(|| log.recv_timeout(PATIENCE).expect(text)).find(|line| line.contains(text)).unwrap()
     }
 
     /// Stops it cleanly, and returns its log.
@@ -310,6 +324,14 @@ impl Server {
 pub struct Stream(mpsc::Receiver<String>);
 
 impl Stream {
+    pub fn from(address: &str) -> Self {
+        let mut socket = TcpStream::connect(address).unwrap();
+        socket.write_all(b"GET /stream HTTP/1.0\r\n\r\n").unwrap();
+        let lines = lines_of(socket);
+        while lines.recv_timeout(PATIENCE).unwrap() != ": connected" {}
+        Self(lines)
+    }
+
     /// The data of the next event of this name.
     pub fn next(&self, name: &str) -> Value {
         while self.0.recv_timeout(PATIENCE).expect(name) != format!("event: {name}") {}
@@ -326,7 +348,7 @@ pub fn lines_of(source: impl Read + Send + 'static) -> mpsc::Receiver<String> {
 }
 
 /// A server that gives its replies in turn and then the last again, and passes on each request's body. An empty reply
-/// is never sent, and the connection hangs.
+/// is never sent, and the connection hangs. A 429 asks for a wait of three seconds.
 pub fn mock_server(replies: &'static [&'static str]) -> (String, mpsc::Receiver<Value>) {
     let (listener, (sender, bodies)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -343,9 +365,10 @@ pub fn mock_server(replies: &'static [&'static str]) -> (String, mpsc::Receiver<
             let _ = sender.send(serde_json::from_slice(&body).unwrap_or_default());
             match replies[number.min(replies.len() - 1)].split_once(' ') {
                 Some((status, body)) => {
+                    let wait = if status == "429" { "retry-after: 3\r\n" } else { "" };
                     _ = write!(
                         reader.get_mut(),
-                        "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+                        "HTTP/1.1 {status} X\r\n{wait}connection: close\r\ncontent-length: {}\r\n\r\n{body}",
                         body.len()
                     )
                 }

@@ -125,3 +125,13 @@ fn a_killed_store_of_format_1_opens_whole() {
         (&json!("ok"), 0.0)
     );
 }
+
+/// The fixture has a session that is saved, one only in the journal of a killed server, and one half in each.
+#[test]
+fn a_killed_store_of_format_2_opens_whole() {
+    let home = Home::configured("limits.expire_days = 100000");
+    home.write(STORE, std::fs::read(project("tests/stores/format-2-killed.db")).unwrap());
+    let server = home.serve(STORE);
+    assert_whole(&server, "stores/format-2-killed.jsonl");
+    assert_eq!(server.metric("dropped_total{where=\"unreadable\"}"), 0.0);
+}
