@@ -21,6 +21,8 @@ from clients import CLIENTS, HOME, MODEL_PORT, PROJECT, RECORDER_PORT, Client
 
 RIG = Path(__file__).resolve().parent
 LIMIT_SECONDS = 120
+# Codex's daemon listens here whatever TMPDIR says, so runs would find each other's.
+CODEX_SOCKETS = Path("/tmp/codex-daemon-0")
 
 
 def options() -> argparse.Namespace:
@@ -62,6 +64,8 @@ def isolate(out: Path) -> None:
         (out / "home/dev" / name).mkdir(parents=True)
     subprocess.run(["mount", "--bind", out / "project", PROJECT], check=True)
     subprocess.run(["mount", "--bind", out / "home", HOME.parent], check=True)
+    CODEX_SOCKETS.mkdir(mode=0o700, exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=700", "tmpfs", CODEX_SOCKETS], check=True)
 
 
 def environment(client: Client, command: str, opts: argparse.Namespace) -> dict[str, str]:

@@ -3,6 +3,10 @@
 import pytest
 
 DOCTOR = "de-monitor doctor"
+CODEX_DAEMON = (
+    "sed -i /daemon_auto_start/d ~/.codex/config.toml;"
+    "DE_MONITOR_MODE=observe DE_MONITOR_LABELS=job=first codex app-server daemon start"
+)
 
 
 @pytest.mark.parametrize("client", ["claude", "claude-2.1.0", "claude-2.1.100", "codex", "gemini", "opencode"])
@@ -46,20 +50,17 @@ def test_gemini_in_github_actions_passes_on_the_runs_settings(rig):
 
 
 def test_a_codex_session_does_not_take_the_settings_of_the_daemons_first(rig):
-    daemon = "sed -i /daemon_auto_start/d ~/.codex/config.toml"
-    first = "DE_MONITOR_MODE=observe DE_MONITOR_LABELS=job=first codex app-server daemon start"
     trust = ["see:Hooks need review", "key:Down", "key:Enter"]
-    run = rig(
-        "codex", "short", trusted=False, before=f"{daemon}; {first}", do=[*trust, "see:still fails"], after=DOCTOR
-    )
+    run = rig("codex", "short", trusted=False, before=CODEX_DAEMON, do=[*trust, "see:still fails"], after=DOCTOR)
     assert (run.session["mode"], run.session["labels"]) == ("inject", {})
     assert run.text("output.txt").count("de-monitor ignores variables") == 1
     assert "--no-daemon" in run.text("after.txt") and "does not trust" not in run.text("after.txt")
 
 
 def test_a_codex_session_outside_the_daemon_has_its_own_settings(rig):
-    first = "DE_MONITOR_LABELS=job=first codex app-server daemon start"
-    run = rig("codex", "short", before=first, env="DE_MONITOR_LABELS=job=own", arg="--no-daemon", do="see:still fails")
+    run = rig(
+        "codex", "short", before=CODEX_DAEMON, env="DE_MONITOR_LABELS=job=own", arg="--no-daemon", do="see:still fails"
+    )
     assert run.session["labels"] == {"job": "own"}
 
 
