@@ -1,12 +1,22 @@
 //! `config show` and `config check`.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use toml::Table;
 
 use super::options::{EngineOptions, load_engine};
+use super::origins::{self, Layer};
+use super::run_variables::RunVariables;
 use super::serve;
-use crate::config::Config;
+use super::terminal::plain;
+use crate::config::{Config, project_file, read_text};
+use crate::engine::Engine;
+use crate::engine::config::project::Project;
+use crate::engine::config::{Settings, lines};
+
+const DEFAULT: &str = "default";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,27 +28,77 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print the configuration that `serve` would start with, as TOML, without its secrets
+    /// Print the settings for a session in this folder, as TOML, with where each came from and without secrets
     Show,
-    /// Load it as the server would, and work out the worst-case run time
+    /// Load them as the server would, and work out the worst-case run time
     Check,
 }
 
+/// The settings of the project that this folder is in.
+struct InProject {
+    file: PathBuf,
+    written: Table,
+    config: Config,
+    overruled: Vec<String>,
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let (config, file) = args.engine.load()?;
-    let source = file.map_or("the defaults and the environment".into(), |file| file.display().to_string());
+    let (server, file) = args.engine.load()?;
+    let engine = load_engine(&server)?;
+    let is_other =
+        |found: &PathBuf| file.as_ref().and_then(|file| file.canonicalize().ok()) != found.canonicalize().ok();
+    let found = project_file::find(&std::env::current_dir()?).filter(is_other);
+    let project = found.map(|found| InProject::read(found, &server, &engine)).transpose()?;
+    let config = project.as_ref().map_or(&server, |project| &project.config);
+    let layers = layers(file.as_deref(), &server, project.as_ref())?;
+    let shown = origins::print(&layers, &Table::try_from(without_secrets(config.clone()))?);
     let text = match args.action {
-        Action::Show => format!("# From {source}\n{}", toml::to_string(&without_secrets(config))?),
+        Action::Show => shown,
         Action::Check => {
-            let profile = load_engine(&config)?.profile().name().to_string();
-            serve::address_of(&config)?;
-            format!(
-                "The configuration is valid: {source}, with the profile {profile}.\n{}\n",
-                timing(&config).join("\n")
-            )
+            serve::address_of(&server)?;
+            let files = file.iter().chain(project.iter().map(|project| &project.file));
+            let files = files.map(|file| file.display().to_string()).reduce(|all, file| format!("{all} and {file}"));
+            let sources = files.unwrap_or("the defaults and the environment".into());
+            let valid = format!("The configuration is valid: {sources}, with the profile {}.", engine.profile().name());
+            let set =
+                shown.lines().filter(|line| !line.ends_with(&format!("# {DEFAULT}"))).map(|line| format!("  {line}"));
+            let overruled =
+                project.iter().flat_map(|project| &project.overruled).map(|what| format!("warning: {what}"));
+            [valid].into_iter().chain(set).chain(overruled).chain(timing(config)).map(|line| line + "\n").collect()
         }
     };
-    Ok(std::io::stdout().write_all(text.as_bytes())?)
+    text.lines().try_for_each(|line| Ok(writeln!(std::io::stdout(), "{}", plain(line))?))
+}
+
+impl InProject {
+    fn read(file: PathBuf, server: &Config, engine: &Engine) -> Result<Self> {
+        let (text, in_file) = (project_file::read(&file)?, |cause| anyhow!("{}: {cause}", file.display()));
+        engine.read_project(&text).map_err(in_file)?;
+        let project: Project = lines::parse(&text).map_err(in_file)?;
+        let overruled = project.overruled_by(engine.settings());
+        let Settings { mode, budget, rules, tools, ignore, axes, .. } =
+            project.under(engine.settings()).map_err(in_file)?;
+        // A hook sends its own variables, which beat the file.
+        let run = RunVariables::read();
+        let (mode, budget) = (run.mode.unwrap_or(mode), run.budget.map_or(budget, |own| own.or(budget)));
+        let config = Config { mode, budget, rules, tools, ignore, axes, ..server.clone() };
+        Ok(Self { written: text.parse()?, file, config, overruled })
+    }
+}
+
+fn layers(file: Option<&Path>, server: &Config, project: Option<&InProject>) -> Result<Vec<Layer>> {
+    let layer = |source: String, config: &Config, written| {
+        anyhow::Ok(Layer { source: plain(&source), values: Table::try_from(config)?, written })
+    };
+    let mut layers = vec![layer(DEFAULT.into(), &Config::default(), Table::new())?];
+    if let Some(file) = file {
+        layers.push(layer(file.display().to_string(), &Config::from_file(file)?, read_text(file)?.parse()?)?);
+    }
+    layers.push(layer("a variable or a flag".into(), server, Table::new())?);
+    if let Some(InProject { file, config, written, .. }) = project {
+        layers.push(layer(file.display().to_string(), config, written.clone())?);
+    }
+    Ok(layers)
 }
 
 fn without_secrets(mut config: Config) -> Config {

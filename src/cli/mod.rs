@@ -9,9 +9,12 @@ mod demo;
 mod doctor;
 mod hook;
 mod host_version;
+mod ignore;
+mod ignore_list;
 mod install;
 mod notices;
 mod options;
+mod origins;
 mod replay;
 mod run_variables;
 mod serve;
@@ -55,6 +58,8 @@ enum Command {
     Mute(sessions::MuteArgs),
     /// Let a muted session be told again
     Unmute(sessions::MuteArgs),
+    /// Switch a signal off for this project, after a STOP that was wrong
+    Ignore(ignore::Args),
     /// Score logs of past runs, with no server needed
     Replay(replay::Args),
     /// Fit a profile to your own runs, and write a report
@@ -120,6 +125,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Sessions(args) => sessions::list(args)?,
         Command::Mute(args) => sessions::mute(args, true)?,
         Command::Unmute(args) => sessions::mute(args, false)?,
+        Command::Ignore(args) => ignore::run(args)?,
         Command::Calibrate(args) => calibrate::run(args)?,
         Command::Config(args) => config::run(args)?,
         Command::Completions { shell } => {

@@ -71,17 +71,24 @@ fn the_configuration_reference_has_every_key_with_its_default() {
     let mut actual = BTreeMap::new();
     flatten(
         "",
-        &Home::configured("[tools.NAME]").set("DE_MONITOR_LISTEN", "").run(&["config", "show"]).ok().parse().unwrap(),
+        &Home::configured("[tools.NAME]\n[axes.NAME]")
+            .set("DE_MONITOR_LISTEN", "")
+            .run(&["config", "show"])
+            .ok()
+            .parse()
+            .unwrap(),
         &mut actual,
     );
     actual.remove("store");
     // Keys without a default are not shown, but the error for an unknown key lists them.
-    for section in ["", "budget.", "limits.", "alerts.", "rules.", "wording.", "tools.NAME."] {
+    for section in
+        ["", "budget.", "limits.", "alerts.", "rules.", "wording.", "tools.NAME.", "axes.NAME.", "prices.GLOB."]
+    {
         let error = Home::configured(&format!("{section}unknown = 1")).run(&["config", "check"]).failure();
         for key in error.split_once("expected").unwrap().1.split('`').skip(1).step_by(2) {
             match key {
                 "profiles" => _ = actual.entry("profiles.NAME".into()).or_default(),
-                "budget" | "limits" | "alerts" | "rules" | "wording" | "tools" => {}
+                "budget" | "limits" | "alerts" | "rules" | "wording" | "tools" | "axes" | "prices" => {}
                 _ => _ = actual.entry(format!("{section}{key}")).or_default(),
             }
         }

@@ -17,6 +17,8 @@ mod logs;
 mod memory;
 mod notices;
 mod outcomes;
+mod own_rules;
+mod projects;
 mod properties;
 mod records;
 mod redis;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::own::{self, OwnAxes};
 use super::{Rules, Settings, ToolSettings};
-use crate::engine::event::{Budget, Mode};
+use crate::engine::event::{Budget, Mode, Resource};
 
 pub const FILE_NAME: &str = ".de-monitor.toml";
 
@@ -22,6 +22,31 @@ pub struct Project {
 }
 
 impl Project {
+    /// What it asks for in vain, in sentences.
+    pub fn overruled_by(&self, server: &Settings) -> Vec<String> {
+        let is_higher = |resource: &Resource| {
+            self.budget.get(*resource).zip(server.budget.get(*resource)).is_some_and(|(own, cap)| own > cap)
+        };
+        let budgets = Resource::all().filter(is_higher).map(|resource| format!("budget.{}", resource.name()));
+        let names =
+            self.rules.custom.iter().map(|rule| &rule.name).chain(self.axes.keys()).filter(|name| server.has_own(name));
+        let tools =
+            self.tools.keys().filter(|name| server.tools.contains_key(*name)).map(|name| format!("tools.{name}"));
+        let is_rule = |name: &&String| {
+            name.starts_with("forbidden_")
+                || server.has_own(name)
+                || self.axes.contains_key(*name)
+                || self.rules.custom.iter().any(|rule| rule.name == **name)
+        };
+        let ignored =
+            self.ignore.iter().filter(is_rule).map(|name| format!("{name} is a rule, which `ignore` does not lift."));
+        let held = budgets
+            .chain(names.cloned())
+            .chain(tools)
+            .map(|key| format!("the server's {key} holds, and not the project's."));
+        held.chain(ignored).collect()
+    }
+
     /// Where both name a rule, an axis or a tool, the server's holds.
     pub fn under(self, server: &Settings) -> Result<Settings, String> {
         own::check(&self.rules.custom, &self.axes)?;

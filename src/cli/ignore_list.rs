@@ -1,0 +1,113 @@
+//! Edits the `ignore` list of a project's file, and keeps its comments and layout.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use toml_edit::{Array, DocumentMut};
+
+use crate::config::project_file;
+use crate::engine::config::lines;
+use crate::engine::config::project::Project;
+
+pub struct SettingsFile {
+    document: DocumentMut,
+    has_crlf: bool,
+}
+
+impl SettingsFile {
+    pub fn read(file: Option<&Path>) -> Result<Self> {
+        let text = file.map(project_file::read).transpose()?.unwrap_or_default();
+        lines::parse::<Project>(&text)
+            .map_err(|cause| anyhow!("{}: {cause}", file.unwrap_or(Path::new("")).display()))?;
+        Ok(Self { document: text.replace("\r\n", "\n").parse()?, has_crlf: text.contains("\r\n") })
+    }
+
+    fn list(&mut self) -> &mut Array {
+        let list = self.document.entry("ignore").or_insert(toml_edit::value(Array::new()));
+        list.as_array_mut().expect("the file was read as a project's")
+    }
+
+    /// Returns whether it was new.
+    pub fn add(&mut self, signal: &str) -> bool {
+        let list = self.list();
+        let is_new = list.iter().all(|name| name.as_str() != Some(signal));
+        if is_new {
+            push_line(list, signal);
+        }
+        is_new
+    }
+
+    /// Returns whether it was there.
+    pub fn remove(&mut self, signal: &str) -> bool {
+        let list = self.list();
+        let mut was_there = false;
+        while let Some(place) = { list.iter().position(|name| name.as_str() == Some(signal)) } {
+            remove_keeping_comments(list, place);
+            was_there = true;
+        }
+        was_there
+    }
+
+    /// A hook may read it at any moment, so it is replaced whole.
+    pub fn write(&self, file: &Path) -> Result<()> {
+        let text = self.document.to_string().replace('\n', if self.has_crlf { "\r\n" } else { "\n" });
+        let write = || {
+            let permissions =
+                std::fs::OpenOptions::new().create(true).append(true).open(file)?.metadata()?.permissions();
+            let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
+            new.write_all(text.as_bytes())?;
+            new.as_file().set_permissions(permissions)?;
+            anyhow::Ok(drop(new.persist(file)?))
+        };
+        write().with_context(|| format!("cannot write {}", file.display()))
+    }
+}
+
+/// In a list of several lines, a comment beside an item is kept as the start of whatever follows it.
+fn push_line(list: &mut Array, name: &str) {
+    let after_last = list.iter().last().and_then(|last| last.decor().suffix()?.as_str()).unwrap_or_default();
+    let end = format!("{after_last}{}", list.trailing().as_str().unwrap_or_default());
+    let Some((comments, indent)) = end.rsplit_once('\n') else { return list.push(name) };
+    list.iter_mut().last().into_iter().for_each(|last| last.decor_mut().set_suffix(""));
+    list.push_formatted(toml_edit::Value::from(name).decorated(format!("{comments}\n{indent}  "), ""));
+    list.set_trailing(format!("\n{indent}"));
+    list.set_trailing_comma(true);
+}
+
+fn remove_keeping_comments(list: &mut Array, place: usize) {
+    let removed = list.remove(place);
+    let text = |raw: Option<&toml_edit::RawString>| raw.and_then(|raw| raw.as_str()).unwrap_or_default().to_string();
+    let around = text(removed.decor().prefix()) + &text(removed.decor().suffix());
+    let comments = around.rsplit_once('\n').map_or("", |(comments, _)| comments);
+    let joined = |next: String| match next.trim_start_matches(' ') {
+        next if comments.contains('#') && !next.starts_with('\n') => format!("{comments}\n{next}"),
+        bare => format!("{comments}{}", if place == 0 && !bare.starts_with('#') { bare } else { &next }),
+    };
+    match list.get_mut(place) {
+        Some(next) => {
+            let prefix = joined(text(next.decor().prefix()));
+            next.decor_mut().set_prefix(prefix);
+        }
+        None => list.set_trailing(joined(text(Some(list.trailing())))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_stay_beside_their_items() {
+        for (before, added) in [
+            ("ignore = [\"a\"] # why\n", "ignore = [\"a\", \"b\"] # why\n"),
+            ("ignore = [\n  \"a\", # polls\n]\n", "ignore = [\n  \"a\", # polls\n  \"b\",\n]\n"),
+        ] {
+            let mut file = SettingsFile { document: before.parse().unwrap(), has_crlf: false };
+            assert!(file.add("b") && !file.add("b"));
+            assert_eq!(file.document.to_string(), added);
+            assert!(file.remove("b") && !file.remove("b"));
+            assert_eq!(file.document.to_string(), before);
+        }
+    }
+}
