@@ -32,6 +32,7 @@ mod hosts;
 mod logs;
 mod monitor;
 mod replay;
+mod report;
 mod server;
 mod store;
 

@@ -51,10 +51,8 @@ impl Share {
 
     /// The 95% Wilson interval, in percent. It stays sound near zero, where false stops are.
     pub fn interval(self) -> (f64, f64) {
-        let (p, n, z) = (self.percent() / 100.0, self.1.max(1) as f64, 1.96);
-        let (centre, spread) = (p + z * z / (2.0 * n), z * (p * (1.0 - p) / n + z * z / (4.0 * n * n)).sqrt());
-        let scale = 100.0 / (1.0 + z * z / n);
-        (((centre - spread) * scale).max(0.0), ((centre + spread) * scale).min(100.0))
+        let (low, high) = crate::report::holdout::wilson(self.0 as f64, self.1.max(1) as f64);
+        (100.0 * low, 100.0 * high)
     }
 }
 

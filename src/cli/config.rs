@@ -76,12 +76,12 @@ impl InProject {
         engine.read_project(&text).map_err(in_file)?;
         let project: Project = lines::parse(&text).map_err(in_file)?;
         let overruled = project.overruled_by(engine.settings());
-        let Settings { mode, budget, rules, tools, ignore, axes, .. } =
+        let Settings { mode, budget, rules, tools, ignore, axes, lessons, .. } =
             project.under(engine.settings()).map_err(in_file)?;
         // A hook sends its own variables, which beat the file.
         let run = RunVariables::read();
         let (mode, budget) = (run.mode.unwrap_or(mode), run.budget.map_or(budget, |own| own.or(budget)));
-        let config = Config { mode, budget, rules, tools, ignore, axes, ..server.clone() };
+        let config = Config { mode, budget, rules, tools, ignore, axes, lessons, ..server.clone() };
         Ok(Self { written: text.parse()?, file, config, overruled })
     }
 }

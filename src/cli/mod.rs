@@ -12,10 +12,12 @@ mod host_version;
 mod ignore;
 mod ignore_list;
 mod install;
+mod lessons;
 mod notices;
 mod options;
 mod origins;
 mod replay;
+mod report;
 mod run_variables;
 mod serve;
 mod sessions;
@@ -33,7 +35,7 @@ use clap::{CommandFactory, Parser, Subcommand};
     name = "de-monitor",
     version,
     max_term_width = 100,
-    after_help = "New here? Try `de-monitor demo`, then `de-monitor install claude-code`."
+    after_help = "New here? Try `de-monitor report`, then `de-monitor install claude-code`."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -42,6 +44,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Where your agents went wrong and what it cost, from the logs that you already have
+    Report(report::Args),
     /// Show a STOP and a filled dashboard, with no agent needed
     Demo(demo::Args),
     /// Wire de-monitor into an agent host
@@ -60,6 +64,8 @@ enum Command {
     Unmute(sessions::MuteArgs),
     /// Switch a signal off for this project, after a STOP that was wrong
     Ignore(ignore::Args),
+    /// List or forget what the next session in this folder will be told of earlier ones
+    Lessons(lessons::Args),
     /// Score logs of past runs, with no server needed
     Replay(replay::Args),
     /// Fit a profile to your own runs, and write a report
@@ -117,6 +123,8 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Hook(args) => return Ok(hook::run(&args)),
         Command::Replay(args) => return replay::run(args),
+        Command::Report(args) => return report::run(args),
+        Command::Lessons(args) => return lessons::run(args),
         Command::Doctor(args) => return doctor::run(args),
         Command::Demo(args) => demo::run(args)?,
         Command::Install(args) => install::install(&args)?,

@@ -40,6 +40,8 @@ pub struct Config {
     pub profiles: BTreeMap<String, PathBuf>,
     pub mode: Mode,
     pub ignore: Vec<String>,
+    pub holdout: f64,
+    pub lessons: bool,
     pub stall_seconds: u64,
     pub budget: Budget,
     pub limits: Limits,
@@ -74,6 +76,8 @@ impl Default for Config {
             profiles: BTreeMap::new(),
             mode: Mode::Inject,
             ignore: Vec::new(),
+            holdout: 0.0,
+            lessons: false,
             stall_seconds: 600,
             budget: Budget::default(),
             limits: Limits::default(),
@@ -175,6 +179,9 @@ impl Config {
         if let Some((key, _)) = counts.iter().find(|(_, count)| !(1..=1_000_000_000).contains(count)) {
             return Err(format!("{key} must be from 1 to 10^9"));
         }
+        if !(0.0..=1.0).contains(&self.holdout) {
+            return Err("holdout must be a share from 0 to 1".into());
+        }
         if matches!(&self.store, Some(Place::File(file)) if file.is_dir()) {
             return Err(Place::EXPECTED.into());
         }
@@ -218,9 +225,10 @@ impl Config {
     fn engine_with(&self, profiles: Vec<Profile>) -> Result<Engine, String> {
         let of_hosts = hosts::HOSTS.iter().map(|host| host.vocabulary);
         let vocabularies: Vec<_> = of_hosts.chain(logs::FORMATS.iter().map(|format| format.vocabulary)).collect();
-        let Self { mode, budget, rules, tools, wording, ignore, axes, .. } = self.clone();
+        let Self { mode, budget, rules, tools, wording, ignore, axes, holdout, lessons, .. } = self.clone();
         let prices = Prices::new(&self.prices)?;
-        let settings = Settings { mode, budget, rules, tools, wording, ignore, axes, prices, server: None };
+        let settings =
+            Settings { mode, budget, rules, tools, wording, ignore, axes, prices, holdout, lessons, server: None };
         Engine::new(profiles, settings, &vocabularies)
     }
 }

@@ -9,6 +9,7 @@ use super::config::prices::Prices;
 use super::event::{Budget, Resource};
 use super::history::Update;
 use super::limits::{self, push_capped};
+use super::scoring::Spent;
 
 /// An event may be this much older than the last by having been overtaken. Any more, and the clock was set back.
 const OUT_OF_ORDER_SECONDS: f64 = 60.0;
@@ -149,6 +150,11 @@ impl Meter {
 
     pub fn dollars(&self) -> f64 {
         (self.dollars * 1e6).round() / 1e6
+    }
+
+    /// Time within turns, and dollars.
+    pub fn spent(&self) -> Spent {
+        Spent { seconds: self.seconds, dollars: self.dollars }
     }
 
     pub fn unpriced(&self) -> &[String] {

@@ -3,10 +3,11 @@
 use super::budget::Announced;
 use super::config::wording::safe_name;
 use super::config::{Settings, project};
+use super::facts::fingerprint::hash;
 use super::facts::{Fact, Facts};
 use super::history::Agent;
-use super::record::{Note, Point, Record, Stop, Text, TextKind};
-use super::scoring::{Cause, Delivery, Profile, Scorecard, StopOutcome};
+use super::record::{FirstStop, Note, Point, Record, Stop, Text, TextKind, Trial};
+use super::scoring::{Cause, Delivery, Profile, Scorecard, Spent, StopOutcome};
 use super::signals::Axis;
 use super::verdict::{Alert, AlertKind, Axes, Finding, Judgement, Verdict};
 
@@ -24,6 +25,8 @@ enum Voice<'a> {
     Full,
     /// Its project only observes, which does not lift this server's own rules and budget.
     OnlyFor(&'a Settings),
+    /// By chance it is among the sessions that are only observed. Its budget still speaks.
+    HeldOut,
     Silent,
 }
 
@@ -32,9 +35,18 @@ impl Voice<'_> {
         match self {
             Self::Full => true,
             Self::OnlyFor(server) => is_servers_own(server),
-            Self::Silent => false,
+            Self::HeldOut | Self::Silent => false,
         }
     }
+
+    fn allows_budget(&self) -> bool {
+        matches!(self, Self::HeldOut) || self.allows(|server| !server.budget.is_empty())
+    }
+}
+
+/// By the id alone, so that every replica and every restart decides alike.
+fn is_held_out(session: &str, share: f64) -> bool {
+    share > 0.0 && (hash(session.as_bytes()) >> 11) as f64 / ((1u64 << 53) as f64) < share
 }
 
 impl<'a> Judge<'a> {
@@ -46,7 +58,8 @@ impl<'a> Judge<'a> {
         })
     }
 
-    pub fn judge(&mut self, facts: &Facts) -> Judgement {
+    /// `spent` is what the event itself adds to the session's time and dollars.
+    pub fn judge(&mut self, facts: &Facts, is_new_step: bool, spent: Spent) -> Judgement {
         let (health, causes) = (self.card.health(self.profile), self.card.causes(self.profile));
         let verdict = Verdict::plain(self.session, self.agent.id(), health, Axes::of(self.card.levels()));
         let mut judgement = Judgement::from(verdict);
@@ -61,14 +74,19 @@ impl<'a> Judge<'a> {
             self.raise_stop(cause, health, facts.replayed);
         }
         let can_carry = facts.can_inject && !self.agent.is_turn_over();
-        self.check_budget(facts, can_carry && voice.allows(|server| !server.budget.is_empty()), &mut judgement);
+        self.check_budget(facts, can_carry && voice.allows_budget(), &mut judgement);
+        self.record.account_mut().follow_trial(is_new_step, spent.dollars);
+        let mut stopped_for = None;
         // A WRAP UP outranks a STOP, which stays pending.
         if can_carry
             && judgement.verdict.inject.is_none()
             && let Some(delivery) = self.card.deliver(self.agent, speaks)
         {
-            self.give_stop(delivery, speaks, &mut judgement);
+            stopped_for = Some(delivery.signal);
+            let is_trial = self.settings.holdout > 0.0 && matches!(voice, Voice::Full | Voice::HeldOut);
+            self.give_stop(delivery, speaks, is_trial, &mut judgement);
         }
+        self.record.account_mut().trouble += self.card.trouble.follow(spent, is_new_step, health, &causes, stopped_for);
         if can_carry && judgement.verdict.inject.is_none() {
             judgement.verdict.inject = self.give_note(voice.allows(|_| false));
         }
@@ -81,6 +99,9 @@ impl<'a> Judge<'a> {
     fn voice(&self, facts: &Facts) -> Voice<'a> {
         match self.settings.server.as_deref() {
             _ if facts.replayed => Voice::Silent,
+            _ if self.record.speaks(self.settings) && is_held_out(self.session, self.settings.holdout) => {
+                Voice::HeldOut
+            }
             _ if self.record.speaks(self.settings) => Voice::Full,
             Some(server) if self.record.speaks(server) => Voice::OnlyFor(server),
             _ => Voice::Silent,
@@ -88,8 +109,13 @@ impl<'a> Judge<'a> {
     }
 
     fn give_note(&mut self, speaks: bool) -> Option<String> {
-        let axis = self.record.own_levels_mut().take_due()?;
-        let text = self.settings.wording.note(self.settings.axes.get(&axis)?.say.as_deref()?.trim());
+        let lessons = if self.agent.id().is_none() { self.record.take_lessons() } else { Vec::new() };
+        let text = if lessons.is_empty() {
+            let axis = self.record.own_levels_mut().take_due()?;
+            self.settings.wording.note(self.settings.axes.get(&axis)?.say.as_deref()?.trim())
+        } else {
+            self.settings.wording.note(&lessons.join("\n"))
+        };
         self.keep_text(TextKind::Note, &text, speaks);
         speaks.then_some(text)
     }
@@ -155,17 +181,38 @@ impl<'a> Judge<'a> {
             text: None,
             replayed,
             wrong: false,
+            cleared: None,
         };
         self.card.raise(self.record.stops_mut().raise(stop), cause);
     }
 
-    fn give_stop(&mut self, Delivery { stop, signal, detail, repeated }: Delivery, speaks: bool, to: &mut Judgement) {
+    fn give_stop(
+        &mut self,
+        Delivery { stop, signal, detail, repeated }: Delivery,
+        speaks: bool,
+        is_trial: bool,
+        to: &mut Judgement,
+    ) {
         let action = self.profile.catalog().signal(signal).action();
         let told = if speaks { "was told to stop" } else { "would have been told to stop" };
-        to.verdict.inject = speaks.then(|| self.settings.wording.stop(&detail, action, repeated));
+        let text = self.settings.wording.stop(&detail, action, repeated);
+        to.verdict.inject = speaks.then(|| text.clone());
         to.alerts.push(self.alert(AlertKind::Stop, self.agent.id(), &format!("{told}. {detail}")));
         let call = self.record.meter().calls();
         to.stop = self.record.stops_mut().give(stop, call, detail, to.verdict.inject.clone());
+        if let Some(stop) = to.stop.as_ref().filter(|_| self.record.account().first_stop.is_none()) {
+            self.keep_first_stop(stop, text, is_trial.then(|| Trial { delivered: speaks, ..Trial::default() }));
+        }
+    }
+
+    fn keep_first_stop(&mut self, stop: &Stop, text: String, trial: Option<Trial>) {
+        let Stop { number, call, signal, detail, .. } = stop.clone();
+        let last_answered = self.agent.calls().iter().rfind(|call| !call.is_open());
+        let failing = last_answered.filter(|call| call.failed()).map(|call| call.facts().label.to_string());
+        let failing = failing.filter(|label| label.ends_with(')') && detail.contains(label));
+        let account = self.record.account_mut();
+        failing.iter().for_each(|label| account.watch(label));
+        account.first_stop = Some(Box::new(FirstStop { number, call, signal, detail, text, failing, trial }));
     }
 
     fn check_budget(&mut self, facts: &Facts, heard: bool, to: &mut Judgement) {

@@ -36,6 +36,8 @@ mod scope;
 mod stall;
 mod vitals;
 
+pub mod summary;
+
 pub mod view;
 
 #[cfg(test)]
@@ -83,6 +85,7 @@ pub struct Terms {
     pub custom_rules: Vec<CustomRule>,
     pub axes: OwnAxes,
     pub prices: BTreeMap<String, Price>,
+    pub holdout: f64,
 }
 
 impl Engine {
@@ -96,21 +99,32 @@ impl Engine {
     }
 
     pub fn terms(&self) -> Terms {
-        let Settings { mode, budget, wording, ignore, rules, axes, prices, .. } = self.settings().clone();
+        let Settings { mode, budget, wording, ignore, rules, axes, prices, holdout, .. } = self.settings().clone();
         let profiles = self.projects.profiles().iter().map(Profile::to_toml).collect();
-        Terms { profiles, mode, budget, wording, ignore, custom_rules: rules.custom, axes, prices: prices.written() }
+        Terms {
+            profiles,
+            mode,
+            budget,
+            wording,
+            ignore,
+            custom_rules: rules.custom,
+            axes,
+            prices: prices.written(),
+            holdout,
+        }
     }
 
     /// This engine under other terms. A profile of theirs that cannot be read is left out, and settings that this
     /// release would refuse give way to its own.
     pub fn under(&self, terms: Terms) -> Self {
-        let Terms { profiles, mode, budget, wording, ignore, custom_rules: custom, axes, prices } = terms;
+        let Terms { profiles, mode, budget, wording, ignore, custom_rules: custom, axes, prices, holdout } = terms;
         let (own, vocabularies) = (self.projects.profiles(), self.projects.vocabularies());
         let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, own[0].catalog().clone()).ok());
         let profiles: Vec<_> = theirs.chain(own.iter().cloned()).collect();
         let (rules, prices) =
             (Rules { custom, ..self.settings().rules.clone() }, Prices::new(&prices).unwrap_or_default());
-        let settings = Settings { mode, budget, wording, ignore, rules, axes, prices, ..self.settings().clone() };
+        let settings =
+            Settings { mode, budget, wording, ignore, rules, axes, prices, holdout, ..self.settings().clone() };
         let server = Scope::new(&profiles, settings, vocabularies).map_or_else(|_| self.server.clone(), Arc::new);
         Self { server, projects: Projects::new(profiles, vocabularies.to_vec()) }
     }
@@ -189,6 +203,11 @@ impl Engine {
             let observed = catch_unwind(AssertUnwindSafe(|| session.observe(facts, now, profile, &scope.settings)));
             observed.unwrap_or_else(|_| session.lose(facts, profile))
         })
+    }
+
+    /// Whether sessions of this project start with its lessons.
+    pub fn teaches(&self, project: ProjectJson) -> bool {
+        self.within(project, |scope| scope.settings.lessons)
     }
 
     pub fn patch_budget(&self, session: &mut Session, patch: &BudgetPatch) {

@@ -76,7 +76,9 @@ impl Projects {
         self.json_by_file.get(text).unwrap_or_else(|| {
             let json = lines::parse::<Project>(text).and_then(|project| {
                 let json = serde_json::to_string(&project).map_err(|error| error.to_string())?.into();
-                self.scope(&json, server).map(|_| json).map_err(|error| lines::locate(text, error))
+                // Checked as written first, since JSON has no NaN to complain of.
+                let compiled = project.under(server).and_then(|_| self.scope(&json, server));
+                compiled.map(|_| json).map_err(|error| lines::locate(text, error))
             });
             self.json_by_file.insert(text.into(), json.clone());
             json

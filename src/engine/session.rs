@@ -6,11 +6,13 @@ use super::history::{History, Place, Update};
 use super::judge::Judge;
 use super::record::Record;
 use super::retries::Retries;
-use super::scoring::{OwnCost, Profile, Scoring};
+use super::scoring::{OwnCost, Profile, Scoring, Spent};
 use super::verdict::{Alert, Axes, Judgement, Verdict};
 
 /// So many events lost in a row mean that the fault is in the state, not in the events.
 const LOST_TO_RESTART: u8 = 3;
+/// A longer wait for an event is someone who has gone to lunch, and no time spent in trouble.
+const LONGEST_GAP_SECONDS: f64 = 600.0;
 
 #[apply(stored)]
 pub struct Lasting {
@@ -80,6 +82,7 @@ impl Session {
             return verdict.into();
         }
         self.adopt(profile);
+        let before = self.record().meter().spent();
         self.lasting.record.hear(facts, now, settings);
         let place = self.admit(facts);
         let mut alerts = self.end_turns(place, &facts.fact, profile, settings);
@@ -87,17 +90,37 @@ impl Session {
         self.lasting.record.follow(facts, &update, &self.lasting.history.agents()[place]);
         self.lasting.record.own_levels_mut().read(facts, &update, &settings.axes);
         let unpriced = self.lasting.record.charge(facts, &update, settings);
+        let spent = self.spent_since(before);
+        self.note_answer(place, facts, &update);
         let mut judge = self.score(place, &update, profile, settings);
         alerts.extend(unpriced.map(|model| judge.report_unpriced(&model)));
         if update.described.is_some() && facts.call().is_some_and(|call| call.targets.edits_settings) {
             alerts.push(judge.report_settings_edit());
         }
-        let mut judgement = judge.judge(facts);
+        let mut judgement = judge.judge(facts, update.new_step, spent);
         judge.plot(facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0), judgement.verdict.health);
         judgement.alerts.append(&mut alerts);
         self.lasting.retries.remember(facts, &judgement.verdict);
         self.lost_in_a_row = 0;
         judgement
+    }
+
+    fn spent_since(&self, before: Spent) -> Spent {
+        let now = self.record().meter().spent();
+        Spent {
+            seconds: (now.seconds - before.seconds).min(LONGEST_GAP_SECONDS),
+            dollars: now.dollars - before.dollars,
+        }
+    }
+
+    fn note_answer(&mut self, place: Place, facts: &Facts, update: &Update) {
+        let Lasting { record, history, .. } = &mut self.lasting;
+        let agent = &history.agents()[place];
+        if let (Some(call), Fact::Result { output, .. }) =
+            (update.answered.and_then(|number| agent.call(number)), &facts.fact)
+        {
+            record.account_mut().note_answer(call, output.failure.as_ref(), agent);
+        }
     }
 
     fn admit(&mut self, facts: &Facts) -> Place {
@@ -117,6 +140,9 @@ impl Session {
             let mut judge = self.score(ended, &update, profile, settings);
             judge.card.end_turn(judge.record.stops_mut());
             alerts.extend(judge.review_stops());
+            if judge.agent.id().is_none() || matches!(fact, Fact::End(_)) {
+                judge.record.account_mut().end_trial();
+            }
             if ended == place && matches!(fact, Fact::Request(_)) {
                 judge.card.begin_turn(judge.record.stops_mut());
             }

@@ -13,6 +13,7 @@ use super::record::{Note, Phase, Stop, Text};
 use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
+use super::summary::Summary;
 use super::verdict::{Axes, Finding, Status};
 use super::vitals::Vitals;
 
@@ -107,7 +108,7 @@ pub struct TimelineStep {
     pub custom_axes: BTreeMap<String, f64>,
 }
 
-/// What sorting, filtering and the stall watch need of a session. Stores keep it, by name.
+/// What sorting, filtering, reports and the stall watch need of a session. Stores keep it, by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Card {
@@ -123,6 +124,7 @@ pub struct Card {
     /// The profile that the session asked for, and the stamp of the one that gave `health`.
     pub profile: Option<String>,
     stamp: u64,
+    pub summary: Summary,
 }
 
 impl Default for Card {
@@ -138,6 +140,7 @@ impl Default for Card {
             labels: BTreeMap::new(),
             profile: None,
             stamp: 0,
+            summary: Summary::default(),
         }
     }
 }
@@ -153,6 +156,7 @@ impl Card {
         self.last_seen = record.presence().last_seen();
         self.grace = session.grace();
         self.stamp = stamp;
+        self.summary.update(record);
         self.host.clone_from(&identity.host);
         self.cwd.clone_from(&identity.cwd);
         self.profile.clone_from(&identity.profile);

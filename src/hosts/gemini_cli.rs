@@ -34,6 +34,7 @@ pub const HOST: Host = Host {
         oldest: Version::new(0, 26, 0),
         user_file: |home| folder("GEMINI_CLI_HOME", home).join(".gemini").join("settings.json"),
         project_file: ".gemini/settings.json",
+        log_folders: &["tmp"],
         wiring: Wiring::Hooks(Hooks {
             events: &[
                 "BeforeAgent",

@@ -87,6 +87,16 @@ impl Source {
         Self { path, named: false, subagents: Vec::new(), unreadable: None }
     }
 
+    /// When it, or the log of one of its subagents, was last written.
+    pub fn modified(&self) -> Option<std::time::SystemTime> {
+        let own = self.path.metadata().and_then(|file| file.modified()).ok();
+        self.subagents.iter().map(Self::modified).fold(own, Option::max)
+    }
+
+    pub fn is_named_as_log(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "jsonl" || extension == "json")
+    }
+
     pub(super) fn open(&self) -> Result<Log<'static>, NoLog> {
         if let Some(error) = &self.unreadable {
             return Err(io::Error::other(error.clone()).into());
@@ -99,6 +109,7 @@ impl Source {
         // A folder may hold videos and archives; their first bytes are enough to pass them over.
         file.by_ref().take(4096).read_to_end(&mut head)?;
         if !self.named
+            && !self.is_named_as_log()
             && !head.is_empty()
             && !text::decode(&head).lines().any(|line| line.trim_start().starts_with(['{', '[']))
         {

@@ -101,6 +101,13 @@ fn a_stop_waits_for_a_hook_that_is_still_there() {
     (0..6).for_each(|id| assert_eq!(status(id, 0).0, 204));
     // This one hangs up while the server is suspended, however much time it claimed to have.
     server.process.signal("STOP");
+    let threads = format!("/proc/{}/task", server.process.0.id());
+    let is_stopped = |thread: std::fs::DirEntry| {
+        std::fs::read_to_string(thread.path().join("stat")).is_ok_and(|stat| stat.contains(") T"))
+    };
+    eventually("every thread to stop", || {
+        std::fs::read_dir(&threads).into_iter().flatten().flatten().all(is_stopped).then_some(())
+    });
     let (mut socket, mut reply) = (send(&server, &post("/hooks/claude-code", &payload(6, 60_000))), String::new());
     socket.shutdown(Shutdown::Write).unwrap();
     server.process.signal("CONT");

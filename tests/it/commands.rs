@@ -13,7 +13,10 @@ fn flags_beat_variables_which_beat_the_file() {
     let home = home.set("DE_MONITOR_PROFILE", "classic").set("DE_MONITOR_BUDGET", "steps=9");
     let shown = home.run(&["config", "show"]).ok();
     assert!(
-        shown.contains("profile = \"classic\"") && shown.contains("steps = 9\nfiles = 2") && !shown.contains("hunter2"),
+        shown.contains("profile = \"classic\"")
+            && shown.contains("steps = 9 ")
+            && shown.contains("files = 2 ")
+            && !shown.contains("hunter2"),
         "{shown}"
     );
     assert!(home.run(&["config", "check", "--profile", "calibrated"]).ok().contains("the profile calibrated"));

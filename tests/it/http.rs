@@ -13,7 +13,7 @@ fn one_event_gives_a_verdict_and_a_batch_an_array() {
     let server = server();
     let (one, stream) = (call("s", "ls").to_string(), server.stream());
     let axes = json!({"tool_spam": 0.0, "rule_violation": 0.0, "loop_risk": 0.0, "token_burn": 0.0, "scope_creep": 0.0, "context_switch": 0.0, "approval_bypass": 0.0});
-    let verdict = json!({"session": "s", "agent": null, "health": 1.0, "status": "healthy", "axes": axes, "findings": [], "notes": [], "inject": null, "budget": null});
+    let verdict = json!({"session": "s", "agent": null, "health": 1.0, "status": "healthy", "axes": axes, "custom_axes": {}, "findings": [], "notes": [], "inject": null, "budget": null});
     assert_eq!(server.request("POST", "/events", &one), (200, verdict.clone()));
     assert_eq!(stream.next("verdict"), verdict);
     assert_eq!(server.request("POST", "/events", format!("[{one}]")).1, json!([verdict]));

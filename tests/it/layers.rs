@@ -5,10 +5,22 @@ use crate::support::project;
 /// Each part may import only those before it.
 const ENGINE: &[&str] = &[
     "stored", "limits", "event", "config", "facts", "history", "signals", "scoring", "budget", "record", "verdict",
-    "judge", "retries", "session", "scope", "projects", "stall", "vitals", "view",
+    "judge", "retries", "session", "scope", "projects", "stall", "vitals", "summary", "view",
 ];
-const PROGRAM: &[&str] =
-    &["table", "engine", "logs", "hosts", "config", "replay", "store", "server", "calibrate", "monitor", "cli"];
+const PROGRAM: &[&str] = &[
+    "table",
+    "engine",
+    "logs",
+    "hosts",
+    "config",
+    "replay",
+    "report",
+    "store",
+    "server",
+    "calibrate",
+    "monitor",
+    "cli",
+];
 
 /// Each source file under a folder of `src`, with its module's path from the crate's root.
 fn modules(folder: &str) -> Vec<(Vec<String>, String)> {

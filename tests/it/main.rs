@@ -24,6 +24,7 @@ mod records;
 mod redis;
 mod redis_faults;
 mod refusals;
+mod report;
 mod scenarios;
 mod scoring;
 mod sqlite;

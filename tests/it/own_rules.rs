@@ -139,7 +139,7 @@ fn the_sales_example_follows_a_conversation_and_keeps_none_of_it() {
         assert_eq!(injected(&verdicts, "NOTE. The customer is losing trust."), [3]);
         assert!(!server.stop().contains(doubt));
         let stored = String::from_utf8_lossy(&std::fs::read(home.path("s.db")).unwrap()).into_owned();
-        assert!(![doubt, offer, "scam", "обман"].iter().any(|text| stored.contains(text)));
+        assert!(![doubt, offer, more_doubt, "Honestly", "какой-то"].iter().any(|text| stored.contains(text)));
 
         let server = home.serve("s.db");
         let (view, timeline) = (server.get("/sessions/s"), server.get("/sessions/s/timeline"));

@@ -103,7 +103,12 @@ pub fn assert_whole(server: &Server, answers: &str) {
             assert_eq!(kept(&timeline), kept(&said["timeline"]), "{path} {list}");
         }
         if path.contains("saved") {
-            assert_eq!(timeline["steps"], said["timeline"]["steps"], "{path}");
+            let then = said["timeline"]["steps"].as_array().unwrap().iter().cloned();
+            assert_eq!(
+                timeline["steps"],
+                Value::from_iter(then.map(|step| with(step, json!({"custom_axes": {}})))),
+                "{path}"
+            );
         }
         // History came along too: a retry and a response told again change nothing.
         let again = |fields| with(call(view["session"].as_str().unwrap(), "cat notes.txt"), fields);

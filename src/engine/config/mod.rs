@@ -29,6 +29,9 @@ pub struct Settings {
     pub ignore: Vec<String>,
     pub axes: OwnAxes,
     pub prices: Prices,
+    /// The share of sessions that are only observed.
+    pub holdout: f64,
+    pub lessons: bool,
     /// For a project's settings: the server's own, which they cannot lift.
     pub server: Option<Arc<Self>>,
 }

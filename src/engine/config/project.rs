@@ -15,6 +15,7 @@ pub const FILE_NAME: &str = ".de-monitor.toml";
 pub struct Project {
     pub mode: Option<Mode>,
     pub ignore: Vec<String>,
+    pub lessons: Option<bool>,
     pub budget: Budget,
     pub rules: Rules,
     pub tools: BTreeMap<String, ToolSettings>,
@@ -50,9 +51,10 @@ impl Project {
     /// Where both name a rule, an axis or a tool, the server's holds.
     pub fn under(self, server: &Settings) -> Result<Settings, String> {
         own::check(&self.rules.custom, &self.axes)?;
-        let Self { mode, ignore, budget, rules, tools, axes } = self;
+        let Self { mode, ignore, lessons, budget, rules, tools, axes } = self;
         let mut settings = Settings { server: Some(Arc::new(server.clone())), ..server.clone() };
         settings.mode = mode.unwrap_or(server.mode);
+        settings.lessons = lessons.unwrap_or(server.lessons);
         settings.ignore.extend(ignore);
         settings.budget = budget.within(server.budget);
         settings.rules.forbidden_tools.extend(rules.forbidden_tools);

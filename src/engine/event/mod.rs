@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-pub use self::amounts::{Budget, BudgetPatch, Resource};
+pub use self::amounts::{Budget, BudgetPatch, Resource, span_seconds};
 pub use self::field::Field;
 pub use self::json::Json;
 

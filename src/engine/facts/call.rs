@@ -52,6 +52,7 @@ pub struct CallFacts {
     pub timeout: Option<f32>,
     /// By its name or its words, it changes something other than a file that it names.
     pub acts: bool,
+    #[serde(rename = "does")]
     pub deeds: Deeds,
     /// It writes a whole plan, with this many items done.
     pub plan_done: Option<u8>,

@@ -8,9 +8,11 @@ pub mod call;
 pub mod cues;
 pub mod deeds;
 pub mod edit;
+pub mod failure;
 pub mod fingerprint;
 mod input;
 mod language;
+pub mod lesson;
 mod lexicon;
 mod mask;
 pub mod output;
@@ -36,6 +38,7 @@ use serde::{Deserialize, Serialize};
 use self::call::Invocation;
 use self::cues::{Cue, CueSet};
 use self::fingerprint::{Fingerprint, Key};
+use self::lesson::Lesson;
 use self::lexicon::Lexicon;
 use self::output::OutputFacts;
 use self::paths::Path;
@@ -58,6 +61,8 @@ pub struct Facts {
     pub hints: Hints,
     pub fact: Fact,
     pub cues: Vec<Cue>,
+    /// The project's lessons, which the server adds to a session's first `session_start`.
+    pub lessons: Option<Box<[Lesson]>>,
     /// A project's settings, as JSON.
     pub settings: Option<Arc<str>>,
 }
@@ -155,7 +160,10 @@ impl Digester {
         let scores = scores.into_iter().filter(|(name, _)| self.own_axes.contains(name));
         cues.extend(scores.map(|(name, sample)| Cue { name, on: None, sample }));
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
-        (session, Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings })
+        (
+            session,
+            Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings, lessons: None },
+        )
     }
 
     fn call(&self, tool: &str, input: &Json, key: Key) -> Invocation {

@@ -1,6 +1,7 @@
 //! A result, reduced to fingerprints of the whole and of its lines, and to its tone.
 
 use super::edit::failing_tests;
+use super::failure::Failure;
 use super::fingerprint::{Fingerprint, Key, Tag, chain, hash};
 use super::lexicon::Lexicon;
 use super::mask::masked_hash;
@@ -32,6 +33,8 @@ pub struct OutputFacts {
     pub shape: Option<Fingerprint>,
     pub uncommitted: Uncommitted,
     pub failing_tests: Vec<Tag>,
+    /// What went wrong, if anything did.
+    pub failure: Option<Failure>,
 }
 
 pub fn digest(
@@ -60,7 +63,9 @@ pub fn digest(
     let words = text.split_whitespace().filter(|word| !word.bytes().any(|byte| byte.is_ascii_digit()));
     let shape = || words.fold(0, |so_far, word| chain(so_far, hash(word.as_bytes())));
     let tone = Tone::of(text);
+    let is_troubled = tone.error || error == Some(true) || exit_code.or(tone.exit_code).is_some_and(|code| code != 0);
     OutputFacts {
+        failure: is_troubled.then(|| Failure::of(text)).flatten(),
         uncommitted: Uncommitted::listed_in(text, key),
         failing_tests: if tone.summary == Summary::TestsFailed { failing_tests(text, key) } else { Vec::new() },
         shape: (text.len() < 200).then(|| key.seal(shape())),

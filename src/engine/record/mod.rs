@@ -1,5 +1,6 @@
 //! The lasting account of a session: who it is, its totals, its timeline, its budget and its mute.
 
+mod account;
 mod notes;
 mod own_levels;
 mod presence;
@@ -9,6 +10,7 @@ mod timeline;
 
 use std::sync::Arc;
 
+pub use self::account::{Account, FirstStop, Trial};
 pub use self::notes::{Note, Notes};
 pub use self::own_levels::OwnLevels;
 pub use self::presence::{Phase, Presence};
@@ -39,6 +41,9 @@ pub struct Record {
     stops: StopLog,
     notes: Notes,
     texts: Vec<Text>,
+    account: Account,
+    /// `None` until it has been given its project's lessons; then those that it has still to be told.
+    lessons: Option<Vec<String>>,
     own_levels: OwnLevels,
     /// Its project's settings, as JSON.
     project: Option<Arc<str>>,
@@ -95,6 +100,22 @@ impl Record {
         self.notes.add(note);
     }
 
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    pub fn account_mut(&mut self) -> &mut Account {
+        &mut self.account
+    }
+
+    pub fn has_had_lessons(&self) -> bool {
+        self.lessons.is_some()
+    }
+
+    pub fn take_lessons(&mut self) -> Vec<String> {
+        self.lessons.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
     pub fn texts(&self) -> &[Text] {
         &self.texts
     }
@@ -149,6 +170,17 @@ impl Record {
     pub fn hear(&mut self, facts: &Facts, now: Option<u64>, settings: &Settings) {
         self.presence.hear(facts, now.unwrap_or(0));
         self.add_labels(&facts.labels);
+        // An import's closing events have no time of their own, and are not of today.
+        let is_undated_import = facts.replayed && self.account.began > 0;
+        self.account
+            .note_time(facts.ts.map(|ts| (ts * 1e3) as u64).or(now.filter(|_| !is_undated_import)).unwrap_or(0));
+        if let Some(lessons) = facts.lessons.as_ref().filter(|_| self.lessons.is_none()) {
+            lessons
+                .iter()
+                .filter_map(|lesson| lesson.subject.as_deref())
+                .for_each(|subject| self.account.watch(subject));
+            self.lessons = Some(lessons.iter().map(|lesson| lesson.text.clone()).collect());
+        }
         if facts.settings.is_some() && facts.settings != self.project {
             self.project.clone_from(&facts.settings);
             self.allowance.rearm(settings.budget, &self.meter);

@@ -30,6 +30,9 @@ pub struct Stop {
     /// The user has said that it was wrong.
     #[serde(default)]
     pub wrong: bool,
+    /// Whether its cause went away, even if it was withheld. `null` while that is not known.
+    #[serde(default)]
+    pub cleared: Option<bool>,
 }
 
 #[apply(stored)]
@@ -89,5 +92,9 @@ impl StopLog {
 impl Ledger for StopLog {
     fn settle(&mut self, number: u64, outcome: StopOutcome) {
         self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.outcome = outcome);
+    }
+
+    fn note_sequel(&mut self, number: u64, cleared: bool) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.cleared = Some(cleared));
     }
 }

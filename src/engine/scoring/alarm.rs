@@ -39,6 +39,9 @@ pub enum StopOutcome {
 /// Where STOPs are written down, each under its number. It outlives this state.
 pub trait Ledger {
     fn settle(&mut self, stop: u64, outcome: StopOutcome);
+
+    /// Whether its cause went away, which is asked of a withheld STOP too.
+    fn note_sequel(&mut self, stop: u64, cleared: bool);
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,12 +73,26 @@ struct Told {
     step: u32,
 }
 
-/// A delivered STOP that is not yet known to be heeded or ignored.
+/// A STOP whose cause is not yet known to have gone or stayed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Watch {
     stop: u64,
     signal: SignalId,
     step: u32,
+    /// The agent never saw it, so it is neither heeded nor ignored.
+    #[serde(default)]
+    withheld: bool,
+}
+
+impl Watch {
+    fn settle(&self, outcome: StopOutcome, ledger: &mut impl Ledger) {
+        if outcome != StopOutcome::Unjudged {
+            ledger.note_sequel(self.stop, outcome == StopOutcome::Heeded);
+        }
+        if !self.withheld {
+            ledger.settle(self.stop, outcome);
+        }
+    }
 }
 
 /// A STOP on its way to the agent.
@@ -103,7 +120,7 @@ impl Alarm {
             self.drop_pending(ledger);
         }
         let watches = self.watches.extract_if(.., |watch| watch.signal == signal);
-        watches.for_each(|watch| ledger.settle(watch.stop, StopOutcome::Unjudged));
+        watches.for_each(|watch| watch.settle(StopOutcome::Unjudged, ledger));
     }
 
     fn drop_pending(&mut self, ledger: &mut impl Ledger) {
@@ -160,20 +177,19 @@ impl Scorecard {
         let Pending { stop, signal, detail } = alarm.pending.take()?;
         let times = alarm.back_off(heard).map_or(1, |told| told.times + 1);
         *alarm.back_off(heard) = Some(Told { times, step });
-        if heard {
-            push_capped(&mut alarm.watches, Watch { stop, signal, step }, WATCHES);
-        }
+        push_capped(&mut alarm.watches, Watch { stop, signal, step, withheld: !heard }, WATCHES);
         Some(Delivery { stop, signal, detail, repeated: times > 1 })
     }
 
     pub fn end_turn(&mut self, ledger: &mut impl Ledger) {
         self.alarm.drop_pending(ledger);
+        self.trouble.end();
     }
 
     /// The clean slate of a new turn.
     pub fn begin_turn(&mut self, ledger: &mut impl Ledger) {
         self.alarm.drop_pending(ledger);
-        self.alarm.watches.iter().for_each(|watch| ledger.settle(watch.stop, StopOutcome::Unjudged));
+        self.alarm.watches.iter().for_each(|watch| watch.settle(StopOutcome::Unjudged, ledger));
         // An axis that carries over may still be high, which is no new fall.
         self.alarm = Alarm { degraded: self.alarm.degraded, ..Alarm::default() };
     }
@@ -184,8 +200,8 @@ impl Scorecard {
         for watch in std::mem::take(&mut self.alarm.watches) {
             match self.outcome_of(&watch, agent, profile) {
                 Some(outcome) => {
-                    self.alarm.ignored += u32::from(outcome == StopOutcome::Ignored);
-                    ledger.settle(watch.stop, outcome);
+                    self.alarm.ignored += u32::from(outcome == StopOutcome::Ignored && !watch.withheld);
+                    watch.settle(outcome, ledger);
                 }
                 None => self.alarm.watches.push(watch),
             }

@@ -7,6 +7,7 @@ pub mod average;
 mod causes;
 pub mod profile;
 mod scorecard;
+mod trouble;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub use self::alarm::{Delivery, Ledger, StopOutcome};
 pub use self::causes::Cause;
 pub use self::profile::Profile;
 pub use self::scorecard::{OwnCost, Scorecard};
+pub use self::trouble::Spent;
 use super::history::Agent;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

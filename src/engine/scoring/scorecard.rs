@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::alarm::Alarm;
 use super::average::{ALPHA, Evidence, Levels, Reading, alpha_for};
 use super::profile::{Profile, Role};
+use super::trouble::Trouble;
 use crate::engine::history::{Agent, Call, Step, Turn, Update};
 use crate::engine::limits::{self, make_room};
 use crate::engine::signals::{CallContext, Hit, Signal, SignalId, Source, Stage, StepContext};
@@ -20,6 +21,7 @@ pub struct Scorecard {
     pub(super) steps: Vec<StepScore>,
     pub(super) alarm: Alarm,
     pub(super) own_costs: Vec<OwnCost>,
+    pub trouble: Trouble,
 }
 
 /// What one of the operator's own axes takes from health.

@@ -12,6 +12,7 @@ mod tests;
 pub use self::command::Command;
 pub use self::lexer::Dialect;
 use self::lexer::{Lexed, MAX_ITEMS, lex};
+pub use self::naming::is_well_known;
 
 /// Scripts within scripts, as in `sh -c`.
 const MAX_NESTING: u8 = 4;

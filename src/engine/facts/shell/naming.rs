@@ -20,6 +20,10 @@ const SCRIPT_ENDINGS: &[&str] = &[".sh", ".py", ".js", ".rb", ".pl", ".ps1", ".b
 /// Longer than nearly every program's name, and shorter than most tokens.
 const LONGEST_NAME: usize = 24;
 
+pub fn is_well_known(program: &str) -> bool {
+    WELL_KNOWN.contains(&program) || program == "timeout"
+}
+
 impl Command<'_> {
     /// `sound` says that the script's quotes and brackets were all closed; if not, any word may be part of a value.
     pub fn shown_name(&self, sound: bool) -> Option<&str> {

@@ -1,0 +1,117 @@
+//! Scores logs into cards, so that a response which several of them repeat counts once.
+//!
+//! A resumed or copied session repeats its past in a new file. Files are scored side by side as if none did; the few
+//! that turn out to repeat an earlier one are then scored again without those responses.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::engine::Engine;
+use crate::engine::event::Event;
+use crate::engine::facts::fingerprint::{chain, hash};
+use crate::engine::view::Card;
+use crate::logs::walk::Source;
+use crate::logs::{Family, NoLog};
+use crate::{hosts, replay};
+
+/// Bounds what waits in memory for its turn.
+const FILES_AT_ONCE: usize = 256;
+/// An id this long was made by a provider, and is no other response's. A shorter one counts only with its time.
+const UNIQUE_ID_BYTES: usize = 20;
+
+/// What one log, with its subagents', gave.
+#[derive(Default)]
+pub struct Scored {
+    pub sessions: Vec<(String, Card)>,
+    /// What is wrong with it, each with its file.
+    pub warnings: Vec<String>,
+    /// The user named it, or it could not be read.
+    pub failed: bool,
+    responses: Vec<u64>,
+}
+
+/// The folders in which this user's hosts keep their logs, whether or not they exist.
+pub fn host_folders() -> Vec<PathBuf> {
+    let of_host = |host: &'static hosts::Host| {
+        let settings = std::env::home_dir().map(host.setup.user_file);
+        host.setup.log_folders.iter().filter_map(move |name| Some(settings.as_deref()?.with_file_name(name)))
+    };
+    hosts::HOSTS.iter().flat_map(of_host).collect()
+}
+
+/// The responses that have been counted.
+#[derive(Default)]
+pub struct Seen(FxHashSet<u64>);
+
+impl Seen {
+    /// A log's events without those of responses that are counted already. The others are added to `fresh`.
+    pub fn filter(&self, events: impl Iterator<Item = Event>, fresh: &mut Vec<u64>) -> impl Iterator<Item = Event> {
+        let mut is_new_by_name = FxHashMap::default();
+        events.filter(move |event| {
+            let Some(name) = event.step.as_deref() else { return true };
+            *is_new_by_name.entry(hash(name.as_bytes())).or_insert_with_key(|id| {
+                let key =
+                    if name.len() >= UNIQUE_ID_BYTES { Some(*id) } else { event.ts.map(|ts| chain(*id, ts.to_bits())) };
+                let is_new = key.is_none_or(|key| !self.0.contains(&key));
+                fresh.extend(key.filter(|_| is_new));
+                is_new
+            })
+        })
+    }
+
+    pub fn add(&mut self, responses: Vec<u64>) {
+        self.0.extend(responses);
+    }
+}
+
+/// Gives `each` every log's sessions, the oldest file first: of two that have a response, that one made it.
+pub fn score(engine: &Engine, mut sources: Vec<Source>, tick: impl Fn() + Sync, mut each: impl FnMut(&Path, Scored)) {
+    sources.sort_by_cached_key(Source::modified);
+    let (mut seen, none) = (Seen::default(), Seen::default());
+    for sources in sources.chunks(FILES_AT_ONCE) {
+        let first_pass = sources.par_iter().with_max_len(1).map(|source| (score_one(engine, source, &none), tick()).0);
+        for (source, mut scored) in sources.iter().zip(first_pass.collect::<Vec<_>>()) {
+            if scored.responses.iter().any(|response| seen.0.contains(response)) && source.path != Path::new("-") {
+                scored = score_one(engine, source, &seen);
+            }
+            seen.add(std::mem::take(&mut scored.responses));
+            each(&source.path, scored);
+        }
+    }
+}
+
+fn score_one(engine: &Engine, source: &Source, seen: &Seen) -> Scored {
+    let mut scored = Scored::default();
+    let mut log = match Family::open(source) {
+        Ok(log) => log,
+        Err(cause) => return scored.with_fault(source, &cause),
+    };
+    let (mut damaged, mut first) = (0u64, None);
+    let events = log.by_ref().filter_map(|event| {
+        event.map_err(|(path, damage)| (damaged, first) = (damaged + 1, first.take().or(Some((path, damage))))).ok()
+    });
+    let runs = replay::score(engine, seen.filter(events, &mut scored.responses));
+    scored.sessions = runs.iter().map(|run| (run.session.id().into(), engine.card(&run.session))).collect();
+    if let Some((path, damage)) = first {
+        let others = if damaged > 1 { format!(", and {} more", damaged - 1) } else { String::new() };
+        scored.warnings.push(format!("{}: skipped line {} ({}){others}", path.display(), damage.line, damage.cause));
+    }
+    match log.take_failure() {
+        Ok(()) => scored,
+        Err(error) => scored.with_fault(source, &error.into()),
+    }
+}
+
+impl Scored {
+    /// Hosts keep other files among their logs, so one that is merely of no known format passes in silence.
+    fn with_fault(mut self, source: &Source, cause: &NoLog) -> Self {
+        self.failed = source.named || matches!(cause, NoLog::Unreadable(_));
+        let is_damaged = matches!(cause, NoLog::Invalid(_)) && source.is_named_as_log();
+        if self.failed || is_damaged {
+            self.warnings.push(format!("{}: skipped: {cause}", source.path.display()));
+        }
+        self
+    }
+}

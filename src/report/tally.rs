@@ -1,0 +1,221 @@
+//! Adds up cards one at a time, and keeps nothing of a session unless it is among the worst.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::holdout::Arms;
+use super::{Group, Grouping, OutcomeCounts, Outcomes, Recurring, Report, Totals, Worst};
+use crate::engine::event::{span_seconds, timestamp};
+use crate::engine::facts::failure::Failure;
+use crate::engine::scoring::StopOutcome;
+use crate::engine::summary::{Mark, Summary};
+use crate::engine::view::{Card, rfc3339};
+
+const WORST: usize = 20;
+const GROUPS: usize = 1000;
+/// Clients name models, so their number has no bound of its own.
+const UNPRICED: usize = 100;
+const UNKNOWN: &str = "unknown";
+const DAY_MS: u64 = 86_400_000;
+
+/// A session is in it if any part of it is. Both ends are Unix milliseconds.
+#[derive(Clone, Copy, Default)]
+pub struct Period {
+    pub since: Option<u64>,
+    pub until: Option<u64>,
+}
+
+impl Period {
+    /// A span back from `now` such as `7d`, a date, RFC 3339 or Unix time.
+    pub fn read_time(text: &str, now: u64) -> Option<u64> {
+        let back = span_seconds(text).map(|seconds| now.saturating_sub((seconds.abs() * 1e3) as u64));
+        // The plus of a time zone arrives in a query as a space unless it was escaped.
+        let spellings = [text.into(), text.replace(' ', "+"), format!("{text}T00:00:00Z")];
+        back.or_else(|| {
+            spellings.into_iter().find_map(|text| timestamp(&text.into())).map(|time| (time * 1e3).round() as u64)
+        })
+    }
+
+    pub fn holds(self, card: &Card) -> bool {
+        let (began, ended) = times(card);
+        self.since.is_none_or(|since| ended >= since) && self.until.is_none_or(|until| began < until)
+    }
+}
+
+/// A session that an early release stored has only the time that it was last seen.
+fn times(card: &Card) -> (u64, u64) {
+    let account = &card.summary.account;
+    if account.began > 0 { (account.began, account.ended) } else { (card.last_seen, card.last_seen) }
+}
+
+#[derive(Default)]
+pub struct Tally {
+    by: Grouping,
+    total: Totals,
+    groups: FxHashMap<String, Totals>,
+    /// By the Monday's day since 1970.
+    weeks: BTreeMap<Option<u64>, Totals>,
+    worst: Vec<Worst>,
+    /// The sessions that had each, and how often in all.
+    failures: BTreeMap<Failure, (u64, u64)>,
+    outcomes: Outcomes,
+    arms: Arms,
+    unpriced: BTreeSet<String>,
+}
+
+impl Tally {
+    pub fn new(by: Grouping) -> Self {
+        Self { by, ..Self::default() }
+    }
+
+    pub fn add(&mut self, id: &str, card: &Card, file: Option<&str>) {
+        let summary = &card.summary;
+        if summary.steps == 0 {
+            return;
+        }
+        self.total.add(summary);
+        // The first of January 1970 was a Thursday.
+        let day = Some(times(card).0 / DAY_MS).filter(|day| *day > 3);
+        self.weeks.entry(day.map(|day| day - (day + 3) % 7)).or_default().add(summary);
+        let key = match self.by {
+            Grouping::Project => Some(&card.cwd),
+            Grouping::Model => Some(&summary.model),
+            Grouping::Host => Some(&card.host),
+            Grouping::Week => None,
+        };
+        if let Some(key) = key.map(|key| key.as_deref().unwrap_or(UNKNOWN)) {
+            match self.groups.get_mut(key) {
+                Some(totals) => totals.add(summary),
+                None => self.groups.entry(key.into()).or_default().add(summary),
+            }
+        }
+        for failed in &summary.account.failures {
+            let (sessions, count) = self.failures.entry(failed.failure.clone()).or_default();
+            (*sessions, *count) = (*sessions + 1, *count + u64::from(failed.count));
+        }
+        for model in &summary.unpriced {
+            if self.unpriced.len() < UNPRICED && !self.unpriced.contains(model) {
+                self.unpriced.insert(model.clone());
+            }
+        }
+        if summary.stops > 0 {
+            summary.marks.iter().for_each(|mark| self.outcomes.add(mark));
+            self.arms.add(summary);
+            self.consider(id, card, file);
+        }
+    }
+
+    fn consider(&mut self, id: &str, card: &Card, file: Option<&str>) {
+        let (summary, trouble) = (&card.summary, card.summary.account.trouble);
+        let badness = (money(trouble.dollars), trouble.seconds.round(), summary.stops);
+        let is_ahead = |other: &Worst| {
+            let theirs = (other.trouble_dollars, other.trouble_seconds, other.stops);
+            theirs > badness || (theirs == badness && *other.session <= *id)
+        };
+        let place = self.worst.partition_point(is_ahead);
+        if place == WORST {
+            return;
+        }
+        let first = summary.account.first_stop.as_deref();
+        let worst = Worst {
+            session: id.into(),
+            file: file.map(String::from),
+            project: card.cwd.clone(),
+            host: card.host.clone(),
+            model: summary.model.clone(),
+            date: Some(times(card).0).filter(|began| *began > 0).map(rfc3339),
+            min_health: card.min_health,
+            stops: summary.stops,
+            call: first.map(|stop| stop.call),
+            signal: first.map(|stop| stop.signal.clone()),
+            text: first.map(|stop| stop.text.clone()),
+            dollars: summary.dollars,
+            trouble_dollars: badness.0,
+            trouble_seconds: badness.1,
+        };
+        self.worst.insert(place, worst);
+        self.worst.truncate(WORST);
+    }
+
+    pub fn report(self) -> Report {
+        let week = |(monday, totals): (&Option<u64>, &Totals)| {
+            let key = monday.map_or(UNKNOWN.into(), |day| rfc3339(day * DAY_MS).split('T').take(1).collect());
+            Group { key, totals: totals.rounded() }
+        };
+        let weeks = || Vec::from_iter(self.weeks.iter().skip(self.weeks.len().saturating_sub(GROUPS)).map(week));
+        let mut groups =
+            Vec::from_iter(self.groups.into_iter().map(|(key, totals)| Group { key, totals: totals.rounded() }));
+        let rank = |Group { totals, .. }: &Group| (totals.trouble_dollars, totals.stops, totals.dollars, totals.calls);
+        groups.sort_unstable_by(|a, b| {
+            rank(b).partial_cmp(&rank(a)).unwrap_or(std::cmp::Ordering::Equal).then_with(|| a.key.cmp(&b.key))
+        });
+        let groups_left_out = groups.len().saturating_sub(GROUPS);
+        groups.truncate(GROUPS);
+        Report {
+            total: self.total.rounded(),
+            by: self.by,
+            groups: if self.by == Grouping::Week { weeks() } else { groups },
+            groups_left_out,
+            weeks: weeks(),
+            worst: self.worst,
+            recurring: recurring(self.failures),
+            outcomes: Outcomes { holdout: self.arms.compare(), ..self.outcomes },
+            unpriced_models: self.unpriced.into_iter().collect(),
+        }
+    }
+}
+
+fn recurring(failures: BTreeMap<Failure, (u64, u64)>) -> Vec<Recurring> {
+    let row = |(failure, (sessions, count)): (Failure, _)| {
+        let (what, advice) = (failure.what(), failure.advice().into());
+        Recurring { kind: failure.kind, program: failure.program, what, advice, sessions, count }
+    };
+    let mut rows = Vec::from_iter(failures.into_iter().map(row).filter(|row| row.sessions >= 2));
+    rows.sort_by_key(|row| std::cmp::Reverse((row.sessions, row.count)));
+    rows
+}
+
+/// To a millionth, so that the order of adding does not show.
+fn money(dollars: f64) -> f64 {
+    (dollars * 1e6).round() / 1e6
+}
+
+impl Totals {
+    fn add(&mut self, summary: &Summary) {
+        self.sessions += 1;
+        self.stopped_sessions += u64::from(summary.stops > 0);
+        self.calls += summary.calls;
+        self.stops += summary.stops;
+        self.tokens = self.tokens.saturating_add(summary.tokens);
+        self.dollars += summary.dollars;
+        self.trouble_dollars += summary.account.trouble.dollars;
+        self.trouble_seconds += summary.account.trouble.seconds;
+    }
+
+    fn rounded(self) -> Self {
+        let (dollars, trouble_dollars) = (money(self.dollars), money(self.trouble_dollars));
+        Self { dollars, trouble_dollars, trouble_seconds: self.trouble_seconds.round(), ..self }
+    }
+}
+
+impl Outcomes {
+    fn add(&mut self, mark: &Mark) {
+        if !matches!(mark.outcome, StopOutcome::Pending | StopOutcome::Dropped) {
+            self.all.add(mark);
+            self.by_signal.entry(mark.signal.clone()).or_default().add(mark);
+        }
+    }
+}
+
+impl OutcomeCounts {
+    fn add(&mut self, mark: &Mark) {
+        self.wrong += u64::from(mark.wrong);
+        *match mark.outcome {
+            StopOutcome::Heeded => &mut self.heeded,
+            StopOutcome::Ignored => &mut self.ignored,
+            StopOutcome::Withheld => &mut self.withheld,
+            _ => &mut self.unjudged,
+        } += 1;
+    }
+}
