@@ -1,6 +1,7 @@
 //! The command line. One file a command.
 
 mod autostart;
+mod background;
 mod calibrate;
 mod client;
 mod config;
@@ -12,10 +13,13 @@ mod host_version;
 mod install;
 mod notices;
 mod options;
+mod outdated;
 mod replay;
+mod restart;
 mod run_variables;
 mod serve;
 mod sessions;
+mod stop;
 mod terminal;
 
 use std::io::{ErrorKind, Write};
@@ -49,6 +53,10 @@ enum Command {
     Doctor(doctor::Args),
     /// Run the server and its dashboard
     Serve(serve::Args),
+    /// Stop the background server, once it has saved
+    Stop,
+    /// Start the background server anew, losing nothing
+    Restart(restart::Args),
     /// List sessions, or show one
     Sessions(sessions::ListArgs),
     /// Go on scoring a session, but inject nothing
@@ -117,6 +125,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Install(args) => install::install(&args)?,
         Command::Uninstall(args) => install::uninstall(&args)?,
         Command::Serve(args) => serve::run(args)?,
+        Command::Stop => stop::run()?,
+        Command::Restart(args) => restart::run(&args)?,
         Command::Sessions(args) => sessions::list(args)?,
         Command::Mute(args) => sessions::mute(args, true)?,
         Command::Unmute(args) => sessions::mute(args, false)?,

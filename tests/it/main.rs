@@ -1,6 +1,7 @@
 //! Tests of the real binary over real sockets, and of the library. One program, since each would be linked apart.
 
 mod alerts;
+mod background;
 mod budgets;
 mod calibrate;
 mod clocks;
@@ -22,6 +23,7 @@ mod records;
 mod redis;
 mod redis_faults;
 mod refusals;
+mod reload;
 mod scenarios;
 mod scoring;
 mod sqlite;
