@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::background::Background;
 use super::client::Client;
 use super::options::variable;
 use super::{deafness, run_variables};
@@ -21,57 +22,68 @@ const LOG_BYTES: u64 = 1 << 20;
 pub fn address(config: &Config, client: &Client) -> Option<SocketAddr> {
     let off =
         variable("DE_MONITOR_AUTOSTART").is_some_and(|value| matches!(value.as_str(), "0" | "false" | "no" | "off"));
+    own_address(config, client).filter(|_| !off)
+}
+
+/// The same, even where hooks are told to start none.
+pub fn own_address(config: &Config, client: &Client) -> Option<SocketAddr> {
     let address: SocketAddr = config.listen.replace("localhost:", "127.0.0.1:").parse().ok()?;
     let targeted = client.url().replace("//localhost:", "//127.0.0.1:") == format!("http://{address}");
-    (!off && targeted && address.ip().is_loopback()).then_some(address)
+    (targeted && address.ip().is_loopback()).then_some(address)
 }
 
 pub fn log_file() -> Option<PathBuf> {
     Some(config::data_folder()?.join("server.log"))
 }
 
+/// The right to start or stop a background server. Others wait for it, and then find the work done.
+pub struct Turn {
+    pub folder: PathBuf,
+    _lock: File,
+}
+
+impl Turn {
+    pub fn take() -> Result<Self> {
+        let folder = config::data_folder().context("there is no home folder")?;
+        std::fs::create_dir_all(&folder).with_context(|| unwritable(&folder))?;
+        let lock = open(&folder.join("start.lock")).filter(|lock| lock.lock().is_ok());
+        Ok(Self { _lock: lock.with_context(|| unwritable(&folder))?, folder })
+    }
+}
+
+fn unwritable(folder: &Path) -> String {
+    format!("cannot write in {}", folder.display())
+}
+
+pub fn listens(address: SocketAddr) -> bool {
+    TcpStream::connect(address).is_ok()
+}
+
 /// Returns once a server listens, or with the reason why none will. The hook's deadline ends the wait otherwise.
 pub fn start(address: SocketAddr) -> Result<()> {
-    let ((folder, log_path), mark_path) =
-        config::data_folder().zip(log_file()).zip(mark_file(address)).context("there is no home folder")?;
-    let unwritable = || format!("cannot write in {}", folder.display());
-    std::fs::create_dir_all(&folder).with_context(unwritable)?;
-    // Whoever holds the lock starts it; the others wait for the lock, and then find it there.
-    let lock = open(&folder.join("start.lock")).with_context(unwritable)?;
-    lock.lock().with_context(unwritable)?;
-    let listens = || TcpStream::connect(address).is_ok();
+    start_in(&Turn::take()?, address)
+}
+
+pub fn start_in(turn: &Turn, address: SocketAddr) -> Result<()> {
+    let (log_path, mark_path) = log_file().zip(mark_file(address)).context("there is no home folder")?;
+    let (unwritable, listens) = (|| unwritable(&turn.folder), || listens(address));
     if listens() {
         return Ok(());
     }
+    // It has the store that the new one needs.
+    Background::displaced(turn, address).iter().try_for_each(|server| server.ask_to_stop(turn))?;
     let log = open(&log_path).with_context(unwritable)?;
     if log.metadata()?.len() > LOG_BYTES {
         log.set_len(0)?;
     }
     let logged_before = log.metadata()?.len() as usize;
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = detached(&turn.folder)?;
     // The server inherits this lock as its input, and so holds it for exactly as long as it lives. That is what makes
     // the process id in the file safe to use.
     let mut mark = open(&mark_path).with_context(unwritable)?;
     let held = mark.try_lock().ok().and_then(|()| mark.set_len(0).and(mark.try_clone()).ok());
     let is_marked = held.is_some();
-    // The host waits until the hook's pipes close, so the server must not inherit them.
-    command.arg("serve").stdin(held.map_or_else(Stdio::null, Stdio::from)).stdout(Stdio::null()).stderr(log);
-    let unset = VARIABLES.iter().copied().filter(|name| variable(name).is_none());
-    run_variables::names().chain(unset).for_each(|name| _ = command.env_remove(name));
-    // It should not keep the project's folder in use, unless a relative path needs it.
-    let is_relative = |name| {
-        variable(name)
-            .is_some_and(|value| Path::new(&value).is_relative() && value.contains('.') && !value.contains("://"))
-    };
-    if !["DE_MONITOR_CONFIG", "DE_MONITOR_STORE", "DE_MONITOR_PROFILE"].into_iter().any(is_relative) {
-        command.current_dir(&folder);
-    }
-    // In a group of its own, it outlives the host's Ctrl-C and its clean-up of hooks.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    // Nor may it keep what the host left open, such as the lock of the cron job that runs the agent.
-    #[cfg(unix)]
-    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    command.arg("serve").stdin(held.map_or_else(Stdio::null, Stdio::from)).stderr(log);
     let mut server = command.spawn()?;
     if is_marked {
         _ = write!(mark, "{}", server.id());
@@ -88,8 +100,32 @@ pub fn start(address: SocketAddr) -> Result<()> {
     Ok(())
 }
 
+/// This program, to be run in the background.
+pub fn detached(folder: &Path) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    // The host waits until the hook's pipes close, so it must not inherit them.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let unset = VARIABLES.iter().copied().filter(|name| variable(name).is_none());
+    run_variables::names().chain(unset).for_each(|name| _ = command.env_remove(name));
+    // It should not keep the project's folder in use, unless a relative path needs it.
+    let is_relative = |name| {
+        variable(name)
+            .is_some_and(|value| Path::new(&value).is_relative() && value.contains('.') && !value.contains("://"))
+    };
+    if !["DE_MONITOR_CONFIG", "DE_MONITOR_STORE", "DE_MONITOR_PROFILE"].into_iter().any(is_relative) {
+        command.current_dir(folder);
+    }
+    // In a group of its own, it outlives the host's Ctrl-C and its clean-up of hooks.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    // Nor may it keep what the host left open, such as the lock of the cron job that runs the agent.
+    #[cfg(unix)]
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    Ok(command)
+}
+
 /// The error that a server ended with.
-fn last_words(log: &Path, from: usize) -> Option<String> {
+pub fn last_words(log: &Path, from: usize) -> Option<String> {
     let log = std::fs::read(log).ok()?;
     String::from_utf8_lossy(log.get(from..)?)
         .lines()
@@ -120,10 +156,10 @@ fn kill(id: i32) -> Option<()> {
     Command::new("taskkill").args(["/F", "/PID", &id.to_string()]).output().ok().map(drop)
 }
 
-fn mark_file(address: SocketAddr) -> Option<PathBuf> {
+pub fn mark_file(address: SocketAddr) -> Option<PathBuf> {
     Some(config::data_folder()?.join(format!("server-{}.pid", address.port())))
 }
 
-fn open(path: &Path) -> Option<File> {
+pub fn open(path: &Path) -> Option<File> {
     crate::store::private_file(OpenOptions::new().append(true), path).ok()
 }

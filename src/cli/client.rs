@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use ureq::http::Response;
 
 use super::terminal::plain;
 use crate::config::is_loopback;
@@ -48,12 +49,17 @@ impl Client {
 
     /// The reply's status and body.
     pub fn request(&self, method: &str, path: &str, body: &[u8]) -> Result<(u16, Vec<u8>), ureq::Error> {
+        self.exchange(method, path, body).map(|reply| (reply.status().as_u16(), reply.into_body()))
+    }
+
+    /// The whole reply.
+    pub fn exchange(&self, method: &str, path: &str, body: &[u8]) -> Result<Response<Vec<u8>>, ureq::Error> {
         let mut request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        let mut reply = self.agent.run(request.body(body)?)?;
-        Ok((reply.status().as_u16(), reply.body_mut().with_config().limit(64 << 20).read_to_vec()?))
+        let (head, mut body) = self.agent.run(request.body(body)?)?.into_parts();
+        Ok(Response::from_parts(head, body.with_config().limit(64 << 20).read_to_vec()?))
     }
 
     /// The body of a successful reply, else an error that says what to do.

@@ -1,7 +1,7 @@
 //! `hook`: a host's payload in, its reply out. Whatever goes wrong, it exits 0 within 300 ms, and the model hears
 //! nothing of it.
 
-use std::io::{IsTerminal, Read, Write};
+use std::io::{ErrorKind, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::OnceLock;
@@ -10,10 +10,11 @@ use std::time::{Duration, Instant, SystemTime};
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
-use super::{autostart, deafness, notices};
+use super::{autostart, deafness, notices, outdated};
 use crate::config::project_file;
 use crate::engine::event::{Json, text};
 use crate::hosts::{self, Answer, Extras, Host};
+use crate::server::build;
 
 /// Leaves some of the 300 ms for starting and ending the process.
 const DEADLINE: Duration = Duration::from_millis(270);
@@ -23,6 +24,9 @@ const UNUSED_FILE: &str = "de-monitor cannot use this project's settings.";
 
 /// When the request went to a server that a hook may replace.
 static WAITING_SINCE: OnceLock<SystemTime> = OnceLock::new();
+
+/// The build that such a server's reply named.
+static ANSWERED_BY: OnceLock<Option<String>> = OnceLock::new();
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -44,12 +48,13 @@ pub fn run(args: &Args) -> ExitCode {
     // One deadline for everything: an input that never ends, a slow disk, a hung server.
     std::thread::spawn(|| {
         std::thread::sleep(DEADLINE);
-        WAITING_SINCE.get().and_then(|since| deafness::note_miss(*since));
+        WAITING_SINCE.get().filter(|_| ANSWERED_BY.get().is_none()).and_then(|since| deafness::note_miss(*since));
         std::process::exit(0);
     });
     if let Some(reply) = exchange(args, Instant::now() + DEADLINE) {
         let _ = std::io::stdout().write_all(format!("{}\n", reply.raw()).as_bytes());
     }
+    ANSWERED_BY.get().and_then(|build| outdated::replace_if_older(build.as_deref()));
     ExitCode::SUCCESS
 }
 
@@ -115,21 +120,31 @@ fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline
         deafness::end_server_if_deaf(address, config.token.clone());
         WAITING_SINCE.get_or_init(SystemTime::now);
     }
-    let post = || client.request("POST", &format!("/hooks/{}", host.name), body.raw().as_bytes());
+    let post = || client.exchange("POST", &format!("/hooks/{}", host.name), body.raw().as_bytes());
     let mut answer = post();
-    if matches!(&answer, Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused) {
+    // A server that is stopping hangs up on the requests that it has not begun to read.
+    let hung_up = [ErrorKind::ConnectionReset, ErrorKind::UnexpectedEof, ErrorKind::BrokenPipe];
+    if own_server.is_some() && matches!(&answer, Err(ureq::Error::Io(error)) if hung_up.contains(&error.kind())) {
+        answer = post();
+    }
+    if matches!(&answer, Err(ureq::Error::Io(error)) if error.kind() == ErrorKind::ConnectionRefused) {
         options.mistake_in_file().map_or(Ok(()), Err)?;
         let Some(address) = own_server else { return Ok(Answer::default()) };
         autostart::start(address).map_err(|cause| format!("its server cannot start: {cause:#}"))?;
         answer = post();
     }
-    let Ok((status, reply)) = answer else { return Ok(Answer::default()) };
+    let Ok(reply) = answer else { return Ok(Answer::default()) };
+    let status = reply.status();
     own_server.inspect(|_| deafness::note_answer());
     if status == 401 {
         // The token may be in a file that can no longer be read.
         return Err(options.mistake_in_file().unwrap_or("the server wants another token".into()));
     }
-    let mut answer: Answer = serde_json::from_slice(&reply).ok().filter(|_| status == 200).unwrap_or_default();
+    if own_server.is_some() && status.is_success() {
+        let build = reply.headers().get(build::HEADER);
+        ANSWERED_BY.get_or_init(|| build.map(|name| name.to_str().unwrap_or_default().into()));
+    }
+    let mut answer: Answer = serde_json::from_slice(reply.body()).ok().filter(|_| status == 200).unwrap_or_default();
     answer.inject.take_if(|text| !(1..=MAX_TEXT_BYTES).contains(&text.len()));
     Ok(answer)
 }

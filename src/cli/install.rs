@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use semver::Version;
 
-use super::host_version;
+use super::{host_version, stop};
 use crate::hosts::{self, HOSTS, Host};
 
 #[derive(clap::Args)]
@@ -113,7 +113,21 @@ pub fn uninstall(args: &Args) -> Result<()> {
     after
         .map_or_else(|| std::fs::remove_file(&path), |text| replace(&path, &text))
         .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(writeln!(std::io::stdout(), "{} is no longer wired in {}.", host.title, path.display())?)
+    writeln!(std::io::stdout(), "{} is no longer wired in {}.", host.title, path.display())?;
+    // Should another project still be wired, its next hook starts the server again.
+    if !HOSTS.iter().any(may_be_wired)
+        && let Ok(address) = stop::address()
+        && let Err(error) = stop::stop(address)
+    {
+        writeln!(std::io::stderr(), "warning: {error:#}")?;
+    }
+    Ok(())
+}
+
+/// For the user or in this folder. A file that cannot be read may hold hooks if it names this program.
+fn may_be_wired(host: &Host) -> bool {
+    let mut texts = [false, true].into_iter().filter_map(|project| read(&settings_file(host, project).ok()?).ok()?);
+    texts.any(|text| host.wired(&text).map_or_else(|_| text.contains("de-monitor"), |wired| wired.is_some()))
 }
 
 /// This program's path. A link to it on the PATH is preferred: package managers keep those across upgrades.

@@ -39,9 +39,17 @@ pub struct EngineOptions {
 }
 
 impl EngineOptions {
+    fn named_file(&self) -> Option<PathBuf> {
+        self.config.clone().or(variable("DE_MONITOR_CONFIG").map(PathBuf::from))
+    }
+
     fn file(&self) -> Option<PathBuf> {
-        let named = self.config.clone().or(variable("DE_MONITOR_CONFIG").map(PathBuf::from));
-        named.or_else(|| config::default_file().filter(|file| file.exists()))
+        self.named_file().or_else(|| config::default_file().filter(|file| file.exists()))
+    }
+
+    /// Where the file is, or would be.
+    pub fn path(&self) -> Option<PathBuf> {
+        self.named_file().or_else(config::default_file)
     }
 
     /// Only the server's address and token. A mistake in any other setting must not cut a client off from a server

@@ -11,6 +11,7 @@ use super::terminal::wants_colour;
 use crate::config::{self, Config, Place};
 use crate::server::App;
 use crate::server::log::Log;
+use crate::server::reload::{self, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,20 +25,35 @@ pub struct Args {
     engine: EngineOptions,
 }
 
+impl Args {
+    fn config(&self) -> Result<Config> {
+        let (config, _) = self.engine.load()?;
+        let (listen, store) =
+            (self.listen.clone().unwrap_or(config.listen), place(self.store.clone())?.or(config.store));
+        let config = Config { listen, store, ..config };
+        config.check().map_err(|cause| anyhow!(cause))?;
+        Ok(config)
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let (config, _) = args.engine.load()?;
-    let config =
-        Config { listen: args.listen.unwrap_or(config.listen), store: place(args.store)?.or(config.store), ..config };
-    config.check().map_err(|cause| anyhow!(cause))?;
-    let (engine, store) = (config.engine()?, store_of(&config)?);
+    let source = Source { file: args.engine.path(), load: Box::new(move || args.config()) };
+    let (seen, loaded) = source.read();
+    let (config, engine) = loaded?;
+    let store = store_of(&config)?;
     let _log = Log::to_stderr(wants_colour(&std::io::stderr()));
     engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
     runtime()?.block_on(async {
         // The port first: of two servers that start at once, the loser must not touch the store.
         let (listener, stop) = (bind(&config)?, stop_signal()?);
         let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
-        let app = App::open(Config { listen: address.to_string(), ..config }, engine, &store).await?;
+        let app = App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store).await?;
         tracing::info!("listening on http://{address} (profile {profile}, store {store})");
+        let following = tokio::spawn(reload::follow(app.clone(), source, seen, config));
+        let stop = async {
+            stop.await;
+            following.abort();
+        };
         app.serve(listener, stop).await?;
         tracing::info!("stopped");
         Ok(())

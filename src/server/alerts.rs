@@ -6,13 +6,13 @@ use crate::engine::verdict::{Alert, AlertKind};
 impl App {
     pub(super) fn alert(&self, alert: &Alert) {
         let text = alert.text.trim_start_matches("de-monitor: ");
-        if alert.kind == AlertKind::Stop && !self.config.alerts.each_stop {
+        if alert.kind == AlertKind::Stop && !self.config().alerts.each_stop {
             return tracing::info!("{text}");
         }
         tracing::warn!(alert = alert.kind.name(), "{text}");
         self.metrics.count_alert(alert.kind);
         self.broadcast("alert", alert);
-        if self.webhook.as_ref().is_some_and(|webhook| !webhook.send(alert)) {
+        if Option::as_ref(&self.webhook.load()).is_some_and(|webhook| !webhook.send(alert)) {
             self.caps.note("dropped an alert, as too many are waiting for the webhook");
         }
     }

@@ -54,7 +54,7 @@ impl Received<'_> {
 
 impl App {
     pub(super) async fn receive<'a>(self: &'a Arc<Self>, body: Body) -> Result<Received<'a>, Refusal> {
-        let limit = Duration::from_secs(self.config.limits.request_seconds);
+        let limit = Duration::from_secs(self.config().limits.request_seconds);
         let late = |_| {
             self.caps.note("refused a body that was too slow to arrive; see limits.request_seconds");
             Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {} s to arrive", limit.as_secs()))

@@ -56,22 +56,17 @@ impl Places {
 }
 
 pub async fn serve(app: &Arc<App>, listener: TcpListener, shutdown: impl Future<Output = ()>) {
-    let (limits, router, turn) = (app.config.limits, routes::router(app.clone()), Arc::default());
+    let (router, turn) = (routes::router(app.clone()), Arc::default());
     let (mut places, refusals, graceful) = (Places::default(), Arc::new(Semaphore::new(64)), GracefulShutdown::new());
-    let (mut http, patience) = (http1::Builder::new(), Duration::from_secs(limits.request_seconds));
-    // The wait for a request's head is also the wait between requests, so this closes idle connections too.
-    http.timer(TokioTimer::new())
-        .header_read_timeout(patience)
-        .max_header_size(HEAD_BYTES)
-        .max_buf_size(2 * HEAD_BYTES)
-        .half_close(true);
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).max_header_size(HEAD_BYTES).max_buf_size(2 * HEAD_BYTES).half_close(true);
     let mut shutdown = std::pin::pin!(shutdown);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
             () = &mut shutdown => break,
         };
-        let count = places.count();
+        let (count, limits) = (places.count(), app.config().limits);
         let stream = match accepted {
             Ok((stream, _)) => stream,
             // Most likely the process may open no more files, which is a cap like the other.
@@ -94,6 +89,9 @@ pub async fn serve(app: &Arc<App>, listener: TcpListener, shutdown: impl Future<
             continue;
         }
         let _ = stream.set_nodelay(true);
+        let patience = Duration::from_secs(limits.request_seconds);
+        // The wait for a request's head is also the wait between requests, so this closes idle connections too.
+        http.header_read_timeout(patience);
         let (socket, peer) = Socket::new(stream, Arc::clone(&turn), patience);
         let (known, app) = (Arc::downgrade(&peer), app.clone());
         let caller = Arc::new(Caller { app: app.clone(), router: router.clone(), peer });

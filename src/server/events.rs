@@ -12,10 +12,10 @@ use axum::{Extension, Json};
 use rustc_hash::FxHashMap;
 use utoipa::ToSchema;
 
-use super::App;
 use super::body::{Received, parse_json};
 use super::error::{ErrorBody, Refusal};
 use super::socket::Peer;
+use super::{App, build};
 use crate::engine::event::wire::{self, Batch, BatchError, Wire};
 use crate::engine::event::{Event, Json as Payload};
 use crate::engine::facts::{Fact, Facts};
@@ -78,7 +78,7 @@ fn read_events(app: &App, body: &[u8]) -> Result<Batch, Refusal> {
         }
         BatchError::Invalid(cause) => Refusal::bad(cause),
     })?;
-    app.engine.check(&batch).map_err(Refusal::bad)?;
+    app.engine().check(&batch).map_err(Refusal::bad)?;
     Ok(batch)
 }
 
@@ -100,15 +100,21 @@ pub async fn post_hook(
     body: Body,
 ) -> Result<Response, Refusal> {
     let unknown = || Refusal(StatusCode::NOT_FOUND, format!("the host must be one of {}", hosts::names()));
-    let (host, started) = (hosts::find(&name?).ok_or_else(unknown)?, Instant::now());
-    let read = read_hook(&app, host, body).await;
+    let mut reply = answer_hook(&app, hosts::find(&name?).ok_or_else(unknown)?, &peer, body).await;
+    reply.headers_mut().insert(const { header::HeaderName::from_static(build::HEADER) }, app.build.clone());
+    Ok(reply)
+}
+
+async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Body) -> Response {
+    let started = Instant::now();
+    let read = read_hook(app, host, body).await;
     app.metrics.count_payload(host.name, read.is_ok());
     let Ok((Delivery { payload, now, mistake }, events)) =
         read.inspect_err(|cause| tracing::warn!("passed over a payload from {}: {}", host.name, cause.1))
     else {
-        return Ok(StatusCode::NO_CONTENT.into_response());
+        return StatusCode::NO_CONTENT.into_response();
     };
-    let hook = Hook { extras: &payload[hosts::EXTRAS], peer: &peer, started };
+    let hook = Hook { extras: &payload[hosts::EXTRAS], peer, started };
     let mut answer = Answer { mistake, ..Answer::default() };
     let keep_last = |Judgement { verdict, stop, .. }| {
         (answer.inject, answer.signal) =
@@ -116,12 +122,12 @@ pub async fn post_hook(
     };
     app.observe_all(events, now, Some(&hook), keep_last).await;
     app.metrics.scoring_seconds.observe(started.elapsed().as_secs_f64());
-    Ok(match &answer {
+    match &answer {
         Answer { inject: None, mistake: None, .. } => StatusCode::NO_CONTENT.into_response(),
         // `hook` words the reply itself, so that nothing a server says can reach the host as a decision.
         _ if !hook.extras.is_null() => Json(answer).into_response(),
         _ => Json(host.reply(&payload, &answer)).into_response(),
-    })
+    }
 }
 
 /// Events by their sessions' ids.
@@ -144,7 +150,7 @@ async fn read_hook(app: &Arc<App>, host: &'static Host, body: Body) -> Result<(D
 fn read_payload(app: &App, host: &Host, body: &[u8]) -> Result<(Delivery, Vec<Event>), String> {
     let (payload, now): (Payload, _) = (parse_json(body)?, store::now());
     let mut events = host.events(&payload, now as f64 / 1e3)?;
-    let settings = payload[hosts::EXTRAS]["project"].as_str().map(|file| app.engine.read_project(file)).transpose();
+    let settings = payload[hosts::EXTRAS]["project"].as_str().map(|file| app.engine().read_project(file)).transpose();
     if let (Ok(settings), Some(start)) = (&settings, events.first_mut()) {
         start.settings.clone_from(settings);
     }
@@ -192,14 +198,15 @@ impl App {
         }
         let digest = |app: &App| {
             let with_projects = events.into_iter().zip(projects);
-            with_projects.map(|(event, project)| app.engine.digest(event, app.store.key(), project.as_ref())).collect()
+            let engine = app.engine();
+            with_projects.map(|(event, project)| engine.digest(event, app.store.key(), project.as_ref())).collect()
         };
         received.work(digest).await
     }
 
     /// Scores one event of a session that has no project, and tells whoever listens.
     pub async fn observe(&self, event: Event) -> Option<Verdict> {
-        let (events, mut last) = (vec![self.engine.digest(event, self.store.key(), None)], None);
+        let (events, mut last) = (vec![self.engine().digest(event, self.store.key(), None)], None);
         self.observe_all(events, store::now(), None, |judgement| last = Some(judgement.verdict)).await;
         last
     }

@@ -110,17 +110,26 @@ pub struct Health {
     pub store: String,
     /// Why the store fails. Where a token is set, the details need it.
     pub store_error: Option<String>,
+    /// Why the changed configuration is not in force. Where a token is set, the details need it.
+    #[serde(default)]
+    pub config_error: Option<String>,
+    /// Keys that have changed, and count only after a restart.
+    #[serde(default)]
+    pub needs_restart: Vec<String>,
     /// Where a token is set, this needs it.
     pub process: Option<Process>,
 }
 
-/// The running server, and the defaults that it started with.
+/// The running server, and its present defaults.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Process {
     pub pid: u32,
     pub uptime_seconds: f64,
     pub profile: String,
     pub mode: Mode,
+    /// The version, and when the program's file was written, in seconds since 1970.
+    #[serde(default)]
+    pub build: Option<String>,
 }
 
 /// Check that the server lives
@@ -128,20 +137,24 @@ pub struct Process {
 /// Always 200, since it goes on scoring when its store fails, and a restart would lose what it holds.
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It lives", body = Health)))]
 pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json<Health> {
-    let trusted = app.config.token.as_ref().is_none_or(|token| access::has_token(&headers, token));
+    let trusted = app.config().token.as_ref().is_none_or(|token| access::has_token(&headers, token));
     let store_error =
         app.store.condition().fault().map(|fault| if trusted { fault } else { "the store is failing".into() });
     let status = if store_error.is_some() { "degraded" } else { "ok" };
+    let reload = app.reload.lock().clone();
     Json(Health {
         status: status.into(),
         version: env!("CARGO_PKG_VERSION").into(),
         store: app.store.kind().into(),
         store_error,
+        config_error: reload.error.map(|error| if trusted { error } else { "the configuration cannot be used".into() }),
+        needs_restart: reload.needs_restart,
         process: trusted.then(|| Process {
             pid: std::process::id(),
             uptime_seconds: app.started.elapsed().as_millis() as f64 / 1e3,
-            profile: app.engine.profile().name().into(),
-            mode: app.engine.settings().mode,
+            profile: app.engine().profile().name().into(),
+            mode: app.engine().settings().mode,
+            build: app.build.to_str().ok().map(String::from),
         }),
     })
 }

@@ -3,6 +3,7 @@
 mod access;
 mod alerts;
 mod body;
+pub mod build;
 mod caps;
 mod connections;
 mod error;
@@ -11,6 +12,7 @@ pub mod listing;
 pub mod log;
 pub mod metrics;
 mod pages;
+pub mod reload;
 mod routes;
 mod sessions;
 mod socket;
@@ -19,12 +21,16 @@ mod watch;
 mod webhook;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Instant;
 
 use anyhow::Result;
+use arc_swap::{ArcSwap, Guard};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, broadcast};
 
+use self::build::Build;
 use self::caps::CapLog;
 use self::metrics::Metrics;
 use self::webhook::Webhook;
@@ -34,16 +40,20 @@ use crate::store::Store;
 
 /// What every request shares.
 pub struct App {
-    config: Config,
-    engine: Arc<Engine>,
+    /// These three are replaced when the configuration changes, and read without a lock.
+    config: ArcSwap<Config>,
+    engine: ArcSwap<Engine>,
+    webhook: ArcSwap<Option<Webhook>>,
+    reload: Mutex<reload::Report>,
+    /// This program's [`Build`], for hooks.
+    build: axum::http::HeaderValue,
     store: Store,
     metrics: Metrics,
     caps: CapLog,
-    webhook: Option<Webhook>,
     /// Messages for `/stream`.
     stream: broadcast::Sender<Arc<str>>,
-    /// Places for its readers.
-    readers: Arc<Semaphore>,
+    /// How many are reading it.
+    readers: AtomicUsize,
     stopping: tokio::sync::watch::Sender<bool>,
     /// Kibibytes that large request bodies may take up at once.
     body_room: Semaphore,
@@ -54,14 +64,17 @@ pub struct App {
 
 impl App {
     pub async fn open(config: Config, engine: Engine, store: &Place) -> Result<Arc<Self>> {
+        let build = Build::own().to_string().try_into()?;
         let (engine, metrics, stream) = (Arc::new(engine), Metrics::new(), broadcast::Sender::new(stream::BACKLOG));
         Ok(Arc::new(Self {
             store: Store::open(store, engine.clone(), config.limits, stream.clone()).await?,
-            webhook: Webhook::start(&config, metrics.dropped("webhook")),
-            readers: Arc::new(Semaphore::new(stream::most_readers(&config))),
+            webhook: ArcSwap::from_pointee(Webhook::start(&config, metrics.dropped("webhook"))),
+            readers: AtomicUsize::default(),
             caps: CapLog::default(),
-            config,
-            engine,
+            config: ArcSwap::from_pointee(config),
+            engine: engine.into(),
+            reload: Mutex::default(),
+            build,
             metrics,
             stream,
             stopping: tokio::sync::watch::Sender::new(false),
@@ -71,13 +84,21 @@ impl App {
         }))
     }
 
+    fn config(&self) -> Guard<Arc<Config>> {
+        self.config.load()
+    }
+
+    fn engine(&self) -> Guard<Arc<Engine>> {
+        self.engine.load()
+    }
+
     /// Serves until `shutdown`, lets requests finish, and saves everything.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, shutdown: impl Future<Output = ()>) -> Result<()> {
         let watch = tokio::spawn(watch::run(self.clone()));
         connections::serve(&self, listener, shutdown).await;
         watch.abort();
         let closed = self.store.close().await;
-        if let Some(webhook) = &self.webhook {
+        if let Some(webhook) = &*self.webhook.load_full() {
             webhook.drain().await;
         }
         closed

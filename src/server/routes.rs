@@ -49,7 +49,7 @@ pub struct Caller {
 
 impl Caller {
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response {
-        let response = if access::is_from_configured_origin(&self.app.config, &request) {
+        let response = if access::is_from_configured_origin(&self.app.config(), &request) {
             self.answer_page(request).boxed().await
         } else {
             self.check_and_route(request).await
@@ -64,7 +64,8 @@ impl Caller {
     async fn answer_page(&self, request: Request<Incoming>) -> Response {
         let checked = tower::service_fn(|request| self.check_and_route(request).map(Ok::<_, Infallible>));
         let is_preflight = request.method() == Method::OPTIONS;
-        let Ok(mut response) = access::cors(&self.app.config).layer(checked).oneshot(request).await;
+        let cors = access::cors(&self.app.config());
+        let Ok(mut response) = cors.layer(checked).oneshot(request).await;
         if is_preflight {
             *response.status_mut() = StatusCode::NO_CONTENT;
         }
@@ -72,7 +73,7 @@ impl Caller {
     }
 
     async fn check_and_route(&self, mut request: Request<Incoming>) -> Response {
-        if let Some(refusal) = access::refusal(&self.app.config, &request) {
+        if let Some(refusal) = access::refusal(&self.app.config(), &request) {
             return refusal;
         }
         // The busiest route is spared the router, which clones and boxes a service for each request.

@@ -37,8 +37,8 @@ fn unknown() -> Refusal {
 }
 
 async fn view(app: &App, id: &str) -> Result<Json<SessionView>, Refusal> {
-    let view = app.store.read(id, |session| {
-        let view = app.engine.view(session);
+    let view = app.store.read_with_engine(id, |session, engine| {
+        let view = engine.view(session);
         SessionView { status: status_now(view.status, session.record().presence().last_seen(), store::now()), ..view }
     });
     view.await.map(Json).ok_or_else(unknown)

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::Extension;
@@ -16,23 +17,34 @@ use tokio::sync::broadcast::error::RecvError;
 use super::App;
 use super::error::{ErrorBody, Refusal};
 use super::socket::Peer;
-use crate::config::Config;
 
 /// Messages that a slow reader may fall behind by. Nothing ever waits for a reader.
 pub const BACKLOG: usize = 1024;
 /// Proxies close a connection that says nothing for long.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
-/// A reader keeps its connection for good, so half of them are kept for everyone else.
-pub fn most_readers(config: &Config) -> usize {
-    config.limits.connections / 2
+/// A reader's place, which it holds until it is dropped.
+struct Place(Arc<App>);
+
+impl Place {
+    /// A reader keeps its connection for good, so half of them are kept for everyone else.
+    fn take(app: &Arc<App>) -> Option<Self> {
+        let (others, place) = (app.readers.fetch_add(1, Relaxed), Self(app.clone()));
+        (others < app.config().limits.connections / 2).then_some(place)
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.readers.fetch_sub(1, Relaxed);
+    }
 }
 
 impl App {
     pub(super) fn broadcast(&self, event: &str, data: &impl Serialize) {
         let publisher = self.store.publisher();
         // The channel would take a lock to count them.
-        if self.readers.available_permits() < most_readers(&self.config) || publisher.is_some() {
+        if self.readers.load(Relaxed) > 0 || publisher.is_some() {
             let message = format!("{event} {}", serde_json::to_string(data).unwrap_or_default());
             publisher.into_iter().for_each(|publish| publish(&message));
             let _ = self.stream.send(message.into());
@@ -51,7 +63,7 @@ pub async fn get_stream(
     State(app): State<Arc<App>>,
     Extension(peer): Extension<Arc<Peer>>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let place = app.readers.clone().try_acquire_owned().map_err(|_| {
+    let place = Place::take(&app).ok_or_else(|| {
         app.caps.note("refused a reader of /stream; they may take half of limits.connections");
         let cause = "too many readers of /stream; they may take half of limits.connections";
         Refusal(StatusCode::SERVICE_UNAVAILABLE, cause.into())

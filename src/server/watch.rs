@@ -14,11 +14,11 @@ use crate::store::{self, Change, Effect};
 const DATE_TRUSTED_AFTER_MS: u64 = 3_600_000;
 
 pub async fn run(app: Arc<App>) {
-    let (patience, limits) = (app.config.stall_seconds * 1000, app.config.limits);
-    let pause = Duration::from_millis((patience / 4).min(5000));
     let (mut silences, mut date, mut last_round) = (HashMap::<String, Silence>::new(), Date::default(), Instant::now());
     loop {
+        let pause = Duration::from_millis((app.config().stall_seconds * 250).min(5000));
         tokio::time::sleep(pause).await;
+        let (patience, limits) = (app.config().stall_seconds * 1000, app.config().limits);
         // A round that is much too late was slept through, on systems whose monotonic clock counts sleep.
         let passed = std::mem::replace(&mut last_round, Instant::now()).elapsed().min(2 * pause).as_millis() as u64;
         let (now, mut before) = (store::now(), std::mem::take(&mut silences));
@@ -89,7 +89,8 @@ async fn drop_oldest(app: &App) {
     let mut sessions = Vec::new();
     app.store.scan(|id, card| sessions.push((card.last_seen, id.to_string()))).await;
     sessions.sort_unstable();
-    for (_, id) in &sessions[..sessions.len().saturating_sub(app.config.limits.sessions)] {
+    let excess = sessions.len().saturating_sub(app.config().limits.sessions);
+    for (_, id) in &sessions[..excess] {
         app.store.delete(id).await;
         app.store.condition().count_drop();
         app.caps.note("deleted the oldest session; see limits.sessions");

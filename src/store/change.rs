@@ -25,6 +25,8 @@ pub enum Change {
     Stall(u64),
     /// The clock has leapt since the last event, so the time until the next is not known.
     Wake,
+    /// The server has taken up other settings.
+    Adopt,
 }
 
 #[derive(Debug)]
@@ -54,6 +56,10 @@ impl Change {
             }
             Self::Wake => {
                 session.record_mut().pause_clock();
+                Effect::Done
+            }
+            Self::Adopt => {
+                engine.adopt(session);
                 Effect::Done
             }
         }

@@ -20,6 +20,8 @@ pub struct Journal {
     pub deleted: Vec<(String, u64)>,
     /// What a kill left and this release cannot read, to be set aside.
     pub unread: Vec<Vec<u8>>,
+    /// Terms that have come into force, as JSON, each with the number of the last entry before it.
+    pub terms: Vec<(u64, String)>,
     /// The number of the latest entry.
     pub last: u64,
 }
@@ -67,7 +69,7 @@ impl Journal {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.deleted.is_empty() && self.unread.is_empty()
+        self.entries.is_empty() && self.deleted.is_empty() && self.unread.is_empty() && self.terms.is_empty()
     }
 
     /// Moves everything to the end of `batch`.
@@ -78,6 +80,7 @@ impl Journal {
         batch.entries.append(&mut self.entries);
         batch.deleted.append(&mut self.deleted);
         batch.unread.append(&mut self.unread);
+        batch.terms.append(&mut self.terms);
         batch.last = self.last;
     }
 }

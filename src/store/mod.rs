@@ -23,6 +23,7 @@ pub use self::change::{Change, Effect};
 pub use self::clock::now;
 use self::local::Local;
 use self::shared::Shared;
+pub use self::sqlite::announce_close;
 use crate::config::{Limits, Place};
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::Key;
@@ -43,6 +44,10 @@ pub fn private_file(options: &mut std::fs::OpenOptions, path: &Path) -> std::io:
 
 pub fn random() -> u64 {
     getrandom::u64().unwrap_or_else(|_| now())
+}
+
+fn terms_of(engine: &Engine) -> String {
+    serde_json::to_string(&engine.terms()).unwrap_or_default()
 }
 
 /// Whether a store works, for `/healthz` and the metrics. Each change is logged once.
@@ -146,16 +151,21 @@ impl Store {
     }
 
     pub async fn read<T>(&self, id: &str, look: impl FnOnce(&Session) -> T) -> Option<T> {
+        self.read_with_engine(id, |session, _| look(session)).await
+    }
+
+    /// The engine is the one that can read the session's scores, which during a change of settings need not be the newest.
+    pub async fn read_with_engine<T>(&self, id: &str, look: impl FnOnce(&Session, &Engine) -> T) -> Option<T> {
         match self {
             Self::Local(local) => local.read(id, look).await,
-            Self::Shared(shared) => shared.read(id).await.as_ref().map(look),
+            Self::Shared(shared) => shared.read(id).await.map(|(session, engine)| look(&session, &engine)),
         }
     }
 
     /// The settings of a session's project, which decide how its events are read.
     pub async fn project(&self, id: &str) -> Option<Arc<str>> {
         match self {
-            Self::Local(local) => local.read(id, |session| session.record().project().cloned()).await?,
+            Self::Local(local) => local.read(id, |session, _| session.record().project().cloned()).await?,
             Self::Shared(shared) => Box::pin(shared.project(id)).await,
         }
     }
@@ -181,6 +191,33 @@ impl Store {
         match self {
             Self::Local(local) => local.views(ids).await,
             Self::Shared(shared) => shared.views(ids).await,
+        }
+    }
+
+    /// From now on changes are made under this engine. Returns whether its terms are other than before.
+    pub async fn reconfigure(&self, engine: Arc<Engine>, limits: Limits) -> bool {
+        match self {
+            Self::Local(local) => local.reconfigure(engine, limits).await,
+            Self::Shared(shared) => shared.reconfigure(engine, limits),
+        }
+    }
+
+    /// Whether it is known to have been written under other terms than it was opened with.
+    pub fn has_new_terms(&self) -> bool {
+        matches!(self, Self::Local(local) if local.has_new_terms)
+    }
+
+    /// After a change of terms, rewrites the sessions whose cards no longer tell their health. A card alone cannot
+    /// know what an ignored signal had cost.
+    pub async fn mend_cards(&self) {
+        let mut unwell = Vec::new();
+        self.scan(|id, card| unwell.extend((card.health < 1.0).then(|| (id.to_string(), card.health)))).await;
+        for (id, listed) in unwell {
+            let health = self.read_with_engine(&id, |session, engine| engine.card(session).health).await;
+            if health.is_some_and(|health| (health - listed).abs() > 1e-9) {
+                self.update(&id, Change::Adopt, now()).await;
+            }
+            tokio::task::coop::consume_budget().await;
         }
     }
 

@@ -85,13 +85,11 @@ fn doctor_says_what_is_wrong_and_what_to_do() {
     );
     let report = home.run(&["doctor"]).ok();
     assert!(report.contains("last heard") && report.contains("All is well"), "{report}");
-    // A file's time may lag the clock by some milliseconds, so it is written until it is the later.
-    let report = eventually("advice to restart", || {
-        home.write(".config/de-monitor/config.toml", "mode = 'observe'");
-        Some(home.run(&["doctor"]).ok()).filter(|report| report.contains("has changed since it started"))
+    home.write(".config/de-monitor/config.toml", "mode = 'observe'");
+    let report = eventually("the new mode", || {
+        Some(home.run(&["doctor"]).ok()).filter(|report| report.contains("only observes"))
     });
-    let kill = format!("`kill {}`", server.process.0.id());
-    assert!(report.contains(&kill) && report.contains("profile calibrated, injects STOPs"), "{report}");
+    assert!(report.contains("All is well"), "{report}");
     let home = home.set("DE_MONITOR_LABELS", "nightly");
     assert!(home.run(&["doctor"]).stdout.contains("DE_MONITOR_LABELS must be pairs"));
     home.write(".codex/hooks.json", home.read(".codex/hooks.json").replace(PROGRAM, "/gone/de-monitor"));

@@ -3,7 +3,6 @@
 mod wiring;
 
 use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -16,8 +15,12 @@ use super::terminal::plain;
 use crate::config::Config;
 use crate::engine::event::Mode;
 use crate::hosts::{self, HOSTS};
+use crate::server::build::Build;
 use crate::server::listing::SessionList;
 use crate::server::metrics::{Health, Process};
+
+const MEND_CONFIG: &str =
+    "Mend the configuration: no server starts with it. One that runs takes it up once it is right.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,8 +37,6 @@ struct Checkup {
     /// What the wired hosts give no way to do.
     limits: Vec<String>,
     broken: bool,
-    /// Seconds since the configuration file was written.
-    config_age: Option<f64>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -76,8 +77,6 @@ impl Checkup {
         }
         match options.load().and_then(|(config, file)| Ok((config.engine().map(|_| config)?, file))) {
             Ok((config, file)) => {
-                let age = |file: &Path| Some(file.metadata().ok()?.modified().ok()?.elapsed().ok()?.as_secs_f64());
-                self.config_age = file.as_deref().and_then(age);
                 self.lines.push(("config", file.map_or("the defaults".into(), |file| file.display().to_string())));
                 config
             }
@@ -85,7 +84,7 @@ impl Checkup {
                 options.load_for_client()
             }
             Err(error) => {
-                self.problem("config", format!("{error:#}"), "Mend the configuration: `de-monitor serve` refuses it.");
+                self.problem("config", format!("{error:#}"), MEND_CONFIG);
                 options.load_for_client()
             }
         }
@@ -101,7 +100,7 @@ impl Checkup {
                 Some(log) => {
                     self.lines.push(("server", state));
                     self.advice.push(format!(
-                        "The next hook starts the server, with its log in {}. To start it now: `de-monitor serve`.",
+                        "The next hook starts the server, with its log in {}. To start it now: `de-monitor restart`.",
                         log.display()
                     ));
                 }
@@ -119,13 +118,26 @@ impl Checkup {
                 self.problem("server", format!("{error:#}"), "Check DE_MONITOR_URL and DE_MONITOR_TOKEN.");
                 return false;
             }
-            Ok(Health { version, store, store_error, process, .. }) => {
+            Ok(Health { version, store, store_error, process, config_error, needs_restart, .. }) => {
                 self.lines.push(("server", format!("up at {url} (version {version}, {store} store)")));
                 if version != env!("CARGO_PKG_VERSION") {
                     let cause = format!("it is version {version}, and this program is {}", env!("CARGO_PKG_VERSION"));
-                    self.advise_restart(&cause, process.as_ref().filter(|_| client.is_local()));
+                    self.advise_restart(&cause, client);
+                } else if client.is_local()
+                    && process.as_ref().is_some_and(|process| Build::own().is_newer_than(process.build.as_deref()))
+                {
+                    self.advise_restart("it is an older build than this program", client);
                 }
-                process.iter().for_each(|process| self.process(process, client));
+                process.iter().for_each(|process| self.process(process));
+                if let Some(error) = config_error {
+                    self.problem("", format!("keeps its earlier settings: {}", plain(&error)), MEND_CONFIG);
+                }
+                for key in needs_restart {
+                    self.advise_restart(
+                        &format!("`{}` has changed, which it cannot take up while it runs", plain(&key)),
+                        client,
+                    );
+                }
                 store_error
                     .into_iter()
                     .for_each(|fault| self.problem("store", fault, "Mend the store: sessions are not being saved."));
@@ -134,19 +146,16 @@ impl Checkup {
         true
     }
 
-    fn process(&mut self, process: &Process, client: &Client) {
+    fn process(&mut self, process: &Process) {
         let mode = match process.mode {
             Mode::Inject => "injects STOPs",
             Mode::Observe => "only observes",
         };
         self.lines.push(("", format!("pid {}, profile {}, {mode}", process.pid, plain(&process.profile))));
-        if client.is_local() && self.config_age.is_some_and(|age| age < process.uptime_seconds) {
-            self.advise_restart("the configuration has changed since it started", Some(process));
-        }
     }
 
-    fn advise_restart(&mut self, cause: &str, local: Option<&Process>) {
-        let how = local.map(|process| format!(" If a hook started it, `kill {}` is enough.", process.pid));
-        self.advice.push(format!("Restart the server: {cause}.{}", how.unwrap_or_default()));
+    fn advise_restart(&mut self, cause: &str, client: &Client) {
+        let how = if client.is_local() { " If a hook started it, run `de-monitor restart`." } else { "" };
+        self.advice.push(format!("Restart the server: {cause}.{how}"));
     }
 }

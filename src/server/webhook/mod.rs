@@ -50,6 +50,14 @@ impl Webhook {
         Some(webhook)
     }
 
+    /// Whether two configurations lead to the same one.
+    pub fn is_same(a: &Config, b: &Config) -> bool {
+        let parts = |config: &Config| {
+            (config.alerts.webhook.clone(), config.alerts.format, config.alerts.per_minute, config.dashboard_url())
+        };
+        parts(a) == parts(b)
+    }
+
     /// Returns false if the queue is full.
     pub fn send(&self, alert: &Alert) -> bool {
         self.waiting.fetch_add(1, Relaxed);

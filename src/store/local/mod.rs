@@ -1,6 +1,7 @@
 //! Sessions in this process's memory, kept in SQLite unless the store is `memory`.
 
 mod recovery;
+mod settings;
 mod writer;
 
 use std::fmt::Display;
@@ -8,11 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use arc_swap::{ArcSwap, Guard};
 use dashmap::DashMap;
 use dashmap::mapref::one::RefMut;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use self::recovery::Eras;
 use super::change::{Change, Effect};
 use super::clock::Leaps;
 use super::codec;
@@ -29,8 +32,11 @@ pub struct Local {
     pub kind: &'static str,
     pub key: Key,
     pub condition: Condition,
-    engine: Arc<Engine>,
-    limits: Limits,
+    /// The store was last written under other terms.
+    pub has_new_terms: bool,
+    /// Replaced only under the journal's lock, so that each entry is on one side of the change.
+    engine: ArcSwap<Engine>,
+    limits: Mutex<Limits>,
     leaps: Arc<Leaps>,
     slots: DashMap<String, Slot>,
     /// No slot has a backlog any more.
@@ -50,7 +56,7 @@ struct Disk {
 struct Slot {
     card: Card,
     /// `None` while the session is only on disk.
-    live: Option<Box<Session>>,
+    live: Option<Box<Live>>,
     /// The last journal entry applied to it, and the last that its saved copy includes.
     entry: u64,
     saved: u64,
@@ -60,6 +66,22 @@ struct Slot {
     backlog: Vec<u8>,
 }
 
+/// A session in memory. Its scores can be read only by the engine that last adopted it.
+struct Live {
+    session: Session,
+    engine: Arc<Engine>,
+}
+
+impl Live {
+    fn apply(&mut self, change: &Change, engine: &Arc<Engine>, now: u64) -> Effect {
+        if !Arc::ptr_eq(&self.engine, engine) {
+            engine.adopt(&mut self.session);
+            self.engine = engine.clone();
+        }
+        change.apply(engine, &mut self.session, now)
+    }
+}
+
 impl Local {
     fn new(kind: &'static str, engine: Arc<Engine>, limits: Limits) -> Self {
         let (condition, slots, recovered, writer) = Default::default();
@@ -67,8 +89,9 @@ impl Local {
             kind,
             key: Key(random()),
             condition,
-            engine,
-            limits,
+            has_new_terms: false,
+            engine: engine.into(),
+            limits: limits.into(),
             leaps: Leaps::watch(),
             slots,
             recovered,
@@ -117,55 +140,63 @@ impl Local {
             return Ok(None);
         };
         let Slot { card, live, entry, .. } = &mut *slot;
-        let session = live.as_mut().ok_or(Asleep)?;
+        let live = live.as_mut().ok_or(Asleep)?;
         // Appended under the session's lock, so that the journal has its changes in the order made.
-        let append = |encoded: &[u8]| self.disk.as_ref().map_or(0, |disk| disk.journal.lock().append(encoded));
-        if change.opens_session() && self.leaps.interrupted(session, now) {
-            Change::Wake.apply(&self.engine, session, now);
-            journal::encode(id, now, Some(&Change::Wake), append);
+        if change.opens_session() && self.leaps.interrupted(&live.session, now) {
+            let (_, engine) = journal::encode(id, now, Some(&Change::Wake), |encoded| self.append(encoded));
+            live.apply(&Change::Wake, &engine, now);
         }
-        let effect = change.apply(&self.engine, session, now);
-        self.engine.update_card(card, session);
-        *entry = append(encoded);
+        let (number, engine) = self.append(encoded);
+        let effect = live.apply(change, &engine, now);
+        engine.update_card(card, &live.session);
+        *entry = number;
         Ok(Some(effect))
+    }
+
+    /// Returns the entry's number, and the engine whose terms it falls under.
+    fn append(&self, encoded: &[u8]) -> (u64, Guard<Arc<Engine>>) {
+        let mut journal = self.disk.as_ref().map(|disk| disk.journal.lock());
+        (journal.as_mut().map_or(0, |journal| journal.append(encoded)), self.engine.load())
     }
 
     fn open_slot(&self, id: &str) -> RefMut<'_, String, Slot> {
         self.slots.entry(id.into()).or_insert_with(|| {
-            let session = Session::new(id.into());
-            Slot { card: self.engine.card(&session), live: Some(Box::new(session)), ..Slot::default() }
+            let (session, engine) = (Session::new(id.into()), self.engine.load_full());
+            Slot { card: engine.card(&session), live: Some(Box::new(Live { session, engine })), ..Slot::default() }
         })
     }
 
     /// Brings a session back from disk, if that is where it is.
     fn wake(&self, id: &str) {
-        self.wake_as(id, sqlite::FORMAT);
+        self.wake_as(id, &self.present());
     }
 
-    /// `format` is that of its backlog.
-    fn wake_as(&self, id: &str, format: u32) {
+    /// `eras` are those of its backlog.
+    fn wake_as(&self, id: &str, eras: &Eras) {
         let asleep = self.slots.get(id).filter(|slot| slot.live.is_none());
         let Some((saved, backlog)) = asleep.map(|slot| (slot.saved, slot.backlog.clone())) else { return };
-        let loaded = self.load(id, format == 1);
+        let engine = eras.at_start_of(&backlog).clone();
+        let loaded = self.load(id, &engine, eras.format == 1);
         let unreadable = loaded.is_err();
-        let mut session = loaded.ok().flatten().unwrap_or_else(|| Session::new(id.into()));
-        let (last, unread) = recovery::replay(&backlog, format, &self.engine, &mut session);
+        let session = loaded.ok().flatten().unwrap_or_else(|| Session::new(id.into()));
+        let mut live = Box::new(Live { session, engine });
+        let (last, unread) = eras.replay(&backlog, &mut live);
         if let Some(mut slot) = self.slots.get_mut(id).filter(|slot| slot.live.is_none() && slot.saved == saved) {
             if let Some(last) = last {
-                self.engine.update_card(&mut slot.card, &session);
+                live.engine.update_card(&mut slot.card, &live.session);
                 slot.entry = last;
             }
-            (slot.unreadable, slot.live, slot.backlog) = (unreadable, Some(Box::new(session)), Vec::new());
+            (slot.unreadable, slot.live, slot.backlog) = (unreadable, Some(live), Vec::new());
             unread.into_iter().for_each(|entry| self.set_aside(entry));
         }
     }
 
-    fn load(&self, id: &str, scored_as_now: bool) -> Result<Option<Session>, ()> {
+    fn load(&self, id: &str, engine: &Engine, scored_as_now: bool) -> Result<Option<Session>, ()> {
         let Some(disk) = &self.disk else { return Ok(None) };
         let report =
             |cause: &dyn Display| self.condition.fail(format!("cannot read from the store {}: {cause}", disk.name));
         let Some(state) = disk.reader.lock().state(id).map_err(|error| report(&error))? else { return Ok(None) };
-        codec::decode_as(id, &state, &self.engine, scored_as_now).map(Some).map_err(|cause| {
+        codec::decode_as(id, &state, engine, scored_as_now).map(Some).map_err(|cause| {
             report(&cause);
             if self.slots.get_mut(id).is_some_and(|mut slot| !std::mem::replace(&mut slot.unreadable, true)) {
                 self.condition.count_unreadable();
@@ -179,14 +210,20 @@ impl Local {
     }
 
     /// Looking at a session does not bring it back into memory.
-    pub async fn read<T>(self: &Arc<Self>, id: &str, look: impl FnOnce(&Session) -> T) -> Option<T> {
+    pub async fn read<T>(self: &Arc<Self>, id: &str, look: impl FnOnce(&Session, &Engine) -> T) -> Option<T> {
         if !self.slots.get(id)?.backlog.is_empty() {
             self.off_thread(id, Self::wake).await;
         }
-        if let Some(session) = &self.slots.get(id)?.live {
-            return Some(look(session));
+        if let Some(live) = &self.slots.get(id)?.live {
+            return Some(look(&live.session, &live.engine));
         }
-        self.off_thread(id, |local, id| local.load(id, false).ok().flatten()).await.as_ref().map(look)
+        self.off_thread(id, Self::peek).await.map(|saved| look(&saved.session, &saved.engine))
+    }
+
+    /// The saved copy, under the present terms.
+    fn peek(&self, id: &str) -> Option<Box<Live>> {
+        let engine = self.engine.load_full();
+        Some(Box::new(Live { session: self.load(id, &engine, false).ok()??, engine }))
     }
 
     pub fn delete(&self, id: &str) -> bool {
@@ -213,10 +250,10 @@ impl Local {
     pub async fn views(self: &Arc<Self>, ids: Vec<String>) -> Vec<SessionView> {
         let local = self.clone();
         let view = move |id: String| {
-            if let Some(session) = &local.slots.get(&id)?.live {
-                return Some(local.engine.view(session));
+            if let Some(live) = &local.slots.get(&id)?.live {
+                return Some(live.engine.view(&live.session));
             }
-            Some(local.engine.view(&local.load(&id, false).ok()??))
+            local.peek(&id).map(|saved| saved.engine.view(&saved.session))
         };
         tokio::task::spawn_blocking(|| ids.into_iter().filter_map(view).collect()).await.unwrap_or_default()
     }

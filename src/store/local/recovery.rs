@@ -8,16 +8,50 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Disk, Local, Slot};
+use super::{Disk, Live, Local, Slot};
 use crate::engine::facts::fingerprint::Key;
-use crate::engine::session::Session;
 use crate::engine::{Engine, Terms};
 use crate::store::codec::{self, Snapshot};
-use crate::store::format_1;
 use crate::store::journal::{self, Entry, Frame};
 use crate::store::sqlite::{Database, Error, FORMAT, Saved};
+use crate::store::{format_1, terms_of};
+
+/// The terms under which a journal was written.
+pub(super) struct Eras {
+    pub format: u32,
+    first: Arc<Engine>,
+    /// Each with the number of the last entry before it.
+    later: Vec<(u64, Arc<Engine>)>,
+}
+
+impl Eras {
+    fn at(&self, entry: u64) -> &Arc<Engine> {
+        self.later.iter().rfind(|(after, _)| *after < entry).map_or(&self.first, |(_, engine)| engine)
+    }
+
+    pub fn at_start_of(&self, mut backlog: &[u8]) -> &Arc<Engine> {
+        self.at(journal::next_frame(&mut backlog).map_or(u64::MAX, |frame| frame.number))
+    }
+
+    /// Applies a backlog. Returns its last entry's number, and those that cannot be read.
+    pub fn replay<'a>(&self, mut backlog: &'a [u8], live: &mut Live) -> (Option<u64>, Vec<&'a [u8]>) {
+        let (mut last, mut unread) = (None, Vec::new());
+        while let Some(Frame { number, bytes }) = journal::next_frame(&mut backlog) {
+            match decode(bytes, self.format) {
+                Some(Entry { now, change: Some(change), .. }) => drop(live.apply(&change, self.at(number), now)),
+                _ => unread.push(bytes),
+            }
+            last = Some(number);
+        }
+        (last, unread)
+    }
+}
 
 impl Local {
+    pub(super) fn present(&self) -> Eras {
+        Eras { format: FORMAT, first: self.engine.load_full(), later: Vec::new() }
+    }
+
     pub(super) fn recover(&mut self, path: &Path) -> Result<Database, Error> {
         let mut database = Database::own(path, self.key.0)?;
         self.key = Key(database.key()?);
@@ -25,30 +59,32 @@ impl Local {
         self.disk =
             Some(Disk { name, path: database.path().unwrap_or(path).into(), journal: Mutex::default(), reader });
         let (format, terms_then) = (database.format()?.unwrap_or(FORMAT), database.terms()?);
-        let (now, terms_now) = (self.engine.clone(), serde_json::to_string(&self.engine.terms()).unwrap_or_default());
-        let has_changed = format != FORMAT || terms_then != terms_now;
+        let (now, later) = (self.engine.load_full(), database.later_terms()?);
+        let terms_now = terms_of(&now);
+        let has_changed = format != FORMAT || terms_then != terms_now || !later.is_empty();
+        // What the journal holds happened under the terms of that time, and history must stay as it was.
+        let engine = |terms: &str| Arc::new(engine_of(terms, format, &now));
+        let first = if has_changed { engine(&terms_then) } else { now.clone() };
+        let eras = Eras { format, first, later: later.iter().map(|(after, terms)| (*after, engine(terms))).collect() };
+        let last = self.list_sessions(&database, &eras, &now)?.max(self.deal_journal(&database, format)?);
+        // A start leaves the journal one set of terms, so the old one must be gone before the first new entry.
         if has_changed {
-            // What the journal holds happened under the terms of that time, and history must stay as it was.
-            self.engine = Arc::new(engine_of(&terms_then, format, &now));
-        }
-        let last = self.list_sessions(&database, &now)?.max(self.deal_journal(&database, format)?);
-        // A journal has one set of terms, so the old one must be gone before the first new entry.
-        if has_changed {
-            self.apply_backlogs(format);
+            self.apply_backlogs(&eras);
             let unread = self.disk.as_ref().map(|disk| std::mem::take(&mut disk.journal.lock().unread));
             database.start_afresh(&self.put_all_to_sleep(&now), &unread.unwrap_or_default(), &terms_now)?;
-            self.engine = now;
+            self.has_new_terms = format == FORMAT;
         }
         self.disk.iter().for_each(|disk| disk.journal.lock().last = last);
         Ok(database)
     }
 
     /// Returns the last journal entry that any includes.
-    fn list_sessions(&self, database: &Database, now: &Engine) -> Result<u64, Error> {
+    fn list_sessions(&self, database: &Database, eras: &Eras, now: &Engine) -> Result<u64, Error> {
         let mut last = 0;
         database.cards(|id, entry, card| {
             let card = codec::decode_card(card, now).or_else(|| {
-                let mut card = self.engine.card(&self.load(&id, false).ok()??);
+                let then = eras.at(entry);
+                let mut card = then.card(&self.load(&id, then, false).ok()??);
                 now.adopt_card(&mut card);
                 Some(card)
             });
@@ -103,9 +139,9 @@ impl Local {
         self.disk.iter().for_each(|disk| disk.journal.lock().unread.push(entry.into()));
     }
 
-    pub(super) fn apply_backlogs(&self, format: u32) {
+    pub(super) fn apply_backlogs(&self, eras: &Eras) {
         let behind = self.slots.iter().filter(|slot| !slot.backlog.is_empty()).map(|slot| slot.key().clone());
-        Vec::from_iter(behind).iter().for_each(|id| self.wake_as(id, format));
+        Vec::from_iter(behind).iter().for_each(|id| self.wake_as(id, eras));
         self.recovered.send_replace(true);
     }
 
@@ -114,9 +150,9 @@ impl Local {
         let mut sessions = Vec::new();
         for mut slot in self.slots.iter_mut() {
             now.adopt_card(&mut slot.card);
-            if let Some(session) = slot.live.take().filter(|_| !slot.unreadable) {
+            if let Some(live) = slot.live.take().filter(|_| !slot.unreadable) {
                 slot.saved = slot.entry;
-                let snapshot = Snapshot::of(&session, &self.engine);
+                let snapshot = Snapshot::of(&live.session, &live.engine);
                 sessions.push(Saved { id: slot.key().clone(), entry: slot.entry, snapshot });
             }
         }
@@ -126,24 +162,6 @@ impl Local {
 
 fn decode(bytes: &[u8], format: u32) -> Option<Entry> {
     if format == 1 { format_1::entry(bytes) } else { journal::decode(bytes) }
-}
-
-/// Applies a backlog. Returns its last entry's number, and those that cannot be read.
-pub fn replay<'a>(
-    mut backlog: &'a [u8],
-    format: u32,
-    engine: &Engine,
-    session: &mut Session,
-) -> (Option<u64>, Vec<&'a [u8]>) {
-    let (mut last, mut unread) = (None, Vec::new());
-    while let Some(Frame { number, bytes }) = journal::next_frame(&mut backlog) {
-        match decode(bytes, format) {
-            Some(Entry { now, change: Some(change), .. }) => drop(change.apply(engine, session, now)),
-            _ => unread.push(bytes),
-        }
-        last = Some(number);
-    }
-    (last, unread)
 }
 
 fn engine_of(stored: &str, format: u32, now: &Engine) -> Engine {

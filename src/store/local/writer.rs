@@ -44,7 +44,7 @@ pub fn start(local: Local, database: Option<Database>) -> Arc<Local> {
     let (local, (stop, stopped)) = (Arc::new(local), mpsc::channel());
     std::thread::spawn({
         let local = local.clone();
-        move || local.apply_backlogs(sqlite::FORMAT)
+        move || local.apply_backlogs(&local.present())
     });
     let thread = std::thread::spawn({
         let local = local.clone();
@@ -160,6 +160,7 @@ impl Writer {
         }
         self.batch.deleted.clear();
         self.batch.unread.clear();
+        self.batch.terms.clear();
         self.batch.entries.clear();
         self.batch.entries.shrink_to(1 << 20);
         self.checkpoint.iter_mut().for_each(|(queue, _)| queue.truncate(left));
@@ -173,10 +174,10 @@ impl Writer {
         let (mut snapshots, mut bytes) = (Vec::new(), 0);
         while let Some((id, rest)) = queue.split_last().filter(|_| bytes < SLICE_BYTES) {
             queue = rest;
-            if let Some(slot @ Slot { live: Some(session), .. }) =
+            if let Some(slot @ Slot { live: Some(live), .. }) =
                 local.slots.get(id).as_deref().filter(|slot| is_unsaved(slot))
             {
-                let snapshot = Snapshot::of(session, &local.engine);
+                let snapshot = Snapshot::of(&live.session, &live.engine);
                 bytes += snapshot.state.len();
                 snapshots.push(Saved { id: id.clone(), entry: slot.entry, snapshot });
             }
@@ -188,7 +189,7 @@ impl Writer {
         // The journal goes first, in case the server is killed for being slow to stop.
         self.check_files(disk)?;
         self.write(local, disk)?;
-        local.apply_backlogs(sqlite::FORMAT);
+        local.apply_backlogs(&local.present());
         self.begin_checkpoint(local);
         while self.checkpoint.is_some() {
             self.write(local, disk)?;
@@ -202,7 +203,7 @@ impl Writer {
 
 /// Takes idle sessions, and the oldest over the cap, out of memory. `writer` is `None` if nothing can be saved now.
 fn evict(local: &Local, mut writer: Option<&mut Writer>) {
-    let limits = &local.limits;
+    let limits = *local.limits.lock();
     let idle_since = if writer.is_some() { now().saturating_sub(limits.idle_seconds * 1000) } else { 0 };
     let (mut live, mut any_idle) = (0usize, false);
     for slot in local.slots.iter().filter(|slot| slot.live.is_some()) {
@@ -220,7 +221,7 @@ fn evict(local: &Local, mut writer: Option<&mut Writer>) {
         .filter(|slot| slot.live.is_some())
         .map(|slot| (slot.card.last_seen, slot.key().clone()))
         .collect();
-    let evicted = to_evict(in_memory, limits);
+    let evicted = to_evict(in_memory, &limits);
     let count = if writer.is_some() { evicted.len() } else { live.saturating_sub(limits.live_sessions) };
     for id in evicted.iter().take(count) {
         let Some(mut slot) = local.slots.get_mut(id) else { continue };

@@ -1,7 +1,9 @@
 //! A replica's copy of one session, and how it is brought into step with Redis.
 
-use super::Shared;
+use std::sync::Arc;
+
 use super::log::{self, Numbered, Size, State};
+use super::{Scorer, Shared};
 use crate::engine::Engine;
 use crate::engine::session::Session;
 use crate::store::change::Effect;
@@ -21,6 +23,8 @@ const SMALL_LOG_BYTES: usize = 16 << 10;
 pub struct Copy {
     /// What Redis held when this replica last wrote or read it, and in which of the replica's epochs.
     confirmed: Option<State>,
+    /// What `confirmed` and `ahead` are scored under.
+    scorer: Option<Arc<Scorer>>,
     place: Place,
     epoch: u64,
     /// `confirmed` with the unsent changes, while there are any.
@@ -98,6 +102,18 @@ impl Copy {
 pub type Redone = Option<Vec<(u64, Effect)>>;
 
 impl Shared {
+    /// Brings a copy under the present settings, and returns them. They may change at any await, so a step of work
+    /// keeps to those that it was given.
+    pub(super) fn align(&self, copy: &mut Copy) -> Arc<Scorer> {
+        let now = self.scorer.load_full();
+        if copy.scorer.replace(now.clone()).is_some_and(|then| then.stamp != now.stamp) {
+            copy.confirmed.iter_mut().chain(&mut copy.ahead).for_each(|state| now.engine.adopt(&mut state.session));
+            // A log has one set of terms.
+            copy.place.can_append = false;
+        }
+        now
+    }
+
     /// Brings Redis up to date with a copy, as far as it can be reached. `fold` replaces the log with a state.
     pub(super) async fn send(&self, id: &str, copy: &mut Copy, fold: bool) -> Redone {
         let mut redone = None;
@@ -116,17 +132,18 @@ impl Shared {
             if copy.is_in_doubt(progress.epoch) {
                 *redone = self.refresh(&mut link, id, copy).await?.or(redone.take());
             }
+            let scorer = self.align(copy);
             let is_due = copy.is_unsaved(progress.epoch) || fold && copy.has_log();
             let Some(state) = copy.ahead.as_ref().or(copy.confirmed.as_ref()).filter(|_| is_due) else { break };
             let (place, entry) = (&copy.place, log::encode(&copy.unsent));
             let log = Size { changes: place.log.changes + copy.unsent.len(), bytes: place.log.bytes + entry.len() };
             let is_long = log.changes > LOG_CHANGES || log.bytes > place.state_bytes.max(SMALL_LOG_BYTES);
             let (card, whole) = if fold || is_long || copy.overflowed || !place.can_append {
-                let Snapshot { state: bytes, card } = Snapshot::of(&state.session, &self.engine);
+                let Snapshot { state: bytes, card } = Snapshot::of(&state.session, &scorer.engine);
                 let (version, marks) = (format!("{:016x}", random()), log::encode(&state.marks));
-                (card, Some(Whole { version, state: bytes, marks, stamp: &self.stamp, terms: &self.terms }))
+                (card, Some(Whole { version, state: bytes, marks, stamp: &scorer.stamp, terms: &scorer.terms }))
             } else {
-                (serde_json::to_string(&self.engine.card(&state.session)).unwrap_or_default(), None)
+                (serde_json::to_string(&scorer.engine.card(&state.session)).unwrap_or_default(), None)
             };
             let write = Write {
                 id,
@@ -163,10 +180,11 @@ impl Shared {
 
     /// Applies what others have added to the log. Returns false if the session has to be read whole.
     fn catch_up_on(&self, copy: &mut Copy, news: &Stored) -> bool {
+        let scorer = self.align(copy);
         let Copy { confirmed: Some(state), place: place @ Place { can_append: true, .. }, .. } = copy else {
             return false;
         };
-        place.can_append = log::replay(news, place.length, &self.engine, state, &mut place.log).is_ok();
+        place.can_append = log::replay(news, place.length, &scorer.engine, state, &mut place.log).is_ok();
         if place.can_append {
             place.length = news.length();
         }
@@ -181,7 +199,8 @@ impl Shared {
 
     /// Takes what Redis holds, unless that has lost what this copy has.
     async fn take(&self, link: &mut Link, id: &str, copy: &mut Copy, stored: &Stored) -> Option<Redone> {
-        let (loaded, epoch) = (self.load(link, id, stored).await?, self.progress().epoch);
+        let scorer = self.align(copy);
+        let (loaded, epoch) = (self.load(link, id, stored, &scorer).await?, self.progress().epoch);
         let (theirs, log) = loaded.map_or((None, Size::default()), |(state, log)| (Some(state), log));
         copy.unreadable = stored.exists() && theirs.is_none();
         copy.place = Place {
@@ -189,7 +208,7 @@ impl Shared {
             length: stored.length(),
             state_bytes: stored.field("state").map_or(0, <[u8]>::len),
             log,
-            can_append: stored.field("terms") == Some(self.stamp.as_bytes()),
+            can_append: stored.field("terms") == Some(scorer.stamp.as_bytes()),
         };
         let is_in_doubt = copy.is_in_doubt(epoch) && !copy.unreadable;
         match (copy.confirmed.as_mut().filter(|_| is_in_doubt), theirs) {
@@ -200,7 +219,7 @@ impl Shared {
                     return Some(None);
                 }
                 // Others have written on top of the loss, and their changes are in the log.
-                let _ = log::replay(stored, 0, &self.engine, own, &mut Size::default());
+                let _ = log::replay(stored, 0, &scorer.engine, own, &mut Size::default());
                 if !own.marks.cover(&theirs.marks) {
                     self.condition.count_drop();
                 }
@@ -221,8 +240,9 @@ impl Shared {
             self.condition.count_drop();
         }
         copy.ahead = None;
+        let scorer = self.align(copy);
         let mut changes = std::mem::take(&mut copy.unsent);
         changes.retain(|change| !copy.confirmed.as_ref().is_some_and(|state| state.marks.include(change)));
-        changes.into_iter().filter_map(|change| Some((change.number, copy.add(id, &self.engine, change)?))).collect()
+        changes.into_iter().filter_map(|change| Some((change.number, copy.add(id, &scorer.engine, change)?))).collect()
     }
 }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, anyhow, bail};
+use arc_swap::ArcSwap;
 use dashmap::{DashMap, DashSet};
 use redis::{Client, RedisError, RedisResult};
 use tokio::sync::{Mutex, broadcast, mpsc};
@@ -23,7 +24,7 @@ use self::log::{Numbered, Size, State};
 use super::change::{Change, Effect};
 use super::clock::Leaps;
 use super::redis::{Link, RIGHTS, Stored};
-use super::{Condition, codec, random};
+use super::{Condition, codec, random, terms_of};
 use crate::config::Limits;
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::{Key, hash};
@@ -37,12 +38,9 @@ const OTHER_ENGINES: usize = 16;
 
 pub struct Shared {
     pub condition: Condition,
-    engine: Arc<Engine>,
-    /// The engine's terms as JSON, and their hash.
-    terms: String,
-    stamp: String,
+    scorer: ArcSwap<Scorer>,
     other_engines: DashMap<Vec<u8>, Arc<Engine>>,
-    limits: Limits,
+    limits: parking_lot::Mutex<Limits>,
     leaps: Arc<Leaps>,
     client: Client,
     /// `None` during an outage, so that nothing waits on Redis then.
@@ -58,6 +56,20 @@ pub struct Shared {
     outbox: mpsc::Sender<String>,
     /// The log has said that Redis refuses the channel.
     channel_refused: AtomicBool,
+}
+
+/// An engine, its terms as JSON, and their hash.
+struct Scorer {
+    engine: Arc<Engine>,
+    terms: String,
+    stamp: String,
+}
+
+impl Scorer {
+    fn new(engine: Arc<Engine>) -> Arc<Self> {
+        let terms = terms_of(&engine);
+        Arc::new(Self { engine, stamp: format!("{:016x}", hash(terms.as_bytes())), terms })
+    }
 }
 
 /// How many of this replica's writes Redis has taken. An epoch ends when it turns out to have lost some.
@@ -91,14 +103,11 @@ impl Shared {
             )
         })?;
         let (outbox, inbox) = mpsc::channel(4096);
-        let terms = serde_json::to_string(&engine.terms())?;
         let shared = Arc::new(Self {
             condition: Condition::default(),
-            engine,
-            stamp: format!("{:016x}", hash(terms.as_bytes())),
-            terms,
+            scorer: Scorer::new(engine).into(),
             other_engines: DashMap::new(),
-            limits,
+            limits: limits.into(),
             leaps: Leaps::watch(),
             client,
             link: parking_lot::Mutex::default(),
@@ -117,6 +126,13 @@ impl Shared {
         relay::start(&shared, inbox, stream).await;
         tokio::spawn(shared.clone().keep_up());
         Ok(shared)
+    }
+
+    /// Returns whether the terms are other than before. Each copy follows when it is next used.
+    pub fn reconfigure(&self, engine: Arc<Engine>, limits: Limits) -> bool {
+        *self.limits.lock() = limits;
+        let scorer = Scorer::new(engine);
+        self.scorer.swap(scorer.clone()).stamp != scorer.stamp
     }
 
     pub fn key(&self) -> Key {
@@ -182,13 +198,14 @@ impl Shared {
         if let Some(mut link) = self.link().filter(|_| copy.session().is_none() && !copy.deleted) {
             self.refresh(&mut link, id, &mut copy).await;
         }
+        let engine = &self.align(&mut copy).engine;
         let numbered =
             |change| Numbered { replica: self.replica, number: self.changes.fetch_add(1, Relaxed) + 1, now, change };
         if opens && copy.session().is_some_and(|session| self.leaps.interrupted(session, now)) {
-            copy.add(id, &self.engine, numbered(Change::Wake));
+            copy.add(id, engine, numbered(Change::Wake));
         }
         let earlier = self.changes.load(Relaxed);
-        let effects = changes.into_iter().filter_map(|change| copy.add(id, &self.engine, numbered(change))).collect();
+        let effects = changes.into_iter().filter_map(|change| copy.add(id, engine, numbered(change))).collect();
         let redone = self.send(id, &mut copy, false).await;
         copy.trim();
         redone.map_or(effects, |redone| {
@@ -197,24 +214,24 @@ impl Shared {
     }
 
     /// `None` in an outage; `Some(None)` if there is no such session, or it cannot be read.
-    async fn load(&self, link: &mut Link, id: &str, stored: &Stored) -> Option<Option<(State, Size)>> {
+    async fn load(&self, link: &mut Link, id: &str, stored: &Stored, now: &Scorer) -> Option<Option<(State, Size)>> {
         if !stored.exists() {
             return Some(None);
         }
-        let then = match stored.field("terms").filter(|stamp| *stamp != self.stamp.as_bytes()) {
-            Some(stamp) => self.engine_under(link, stamp).await?,
-            None => self.engine.clone(),
+        let then = match stored.field("terms").filter(|stamp| *stamp != now.stamp.as_bytes()) {
+            Some(stamp) => self.engine_under(link, stamp, &now.engine).await?,
+            None => now.engine.clone(),
         };
-        Some(log::load(id, stored, &then, &self.engine).inspect_err(|cause| self.report_unreadable(id, cause)).ok())
+        Some(log::load(id, stored, &then, &now.engine).inspect_err(|cause| self.report_unreadable(id, cause)).ok())
     }
 
     /// What a log holds happened under the terms of that time, and history must stay as it was.
-    async fn engine_under(&self, link: &mut Link, stamp: &[u8]) -> Option<Arc<Engine>> {
+    async fn engine_under(&self, link: &mut Link, stamp: &[u8], now: &Arc<Engine>) -> Option<Arc<Engine>> {
         if let Some(known) = self.other_engines.get(stamp).map(|engine| engine.clone()) {
             return Some(known);
         }
         let terms = self.survive(link.terms(stamp).await)?.and_then(|terms| serde_json::from_slice(&terms).ok());
-        let engine = terms.map_or_else(|| self.engine.clone(), |terms| Arc::new(self.engine.under(terms)));
+        let engine = terms.map_or_else(|| now.clone(), |terms| Arc::new(now.under(terms)));
         if self.other_engines.len() >= OTHER_ENGINES {
             self.other_engines.clear();
         }
@@ -223,7 +240,7 @@ impl Shared {
     }
 
     fn report_unreadable(&self, id: &str, cause: &str) {
-        if self.unreadable.len() < self.limits.sessions && self.unreadable.insert(id.into()) {
+        if self.unreadable.len() < self.limits.lock().sessions && self.unreadable.insert(id.into()) {
             tracing::warn!("{cause}; it is left as it is");
             self.condition.count_unreadable();
         }
@@ -239,12 +256,13 @@ impl Shared {
         copy.session()?.record().project().cloned()
     }
 
-    pub async fn read(&self, id: &str) -> Option<Session> {
+    /// With the engine that has adopted it.
+    pub async fn read(&self, id: &str) -> Option<(Session, Arc<Engine>)> {
         self.read_with(id, None).await
     }
 
     /// `fetched` is what Redis holds, if it has been asked already.
-    async fn read_with(&self, id: &str, fetched: Option<Stored>) -> Option<Session> {
+    async fn read_with(&self, id: &str, fetched: Option<Stored>) -> Option<(Session, Arc<Engine>)> {
         let copy = self.copies.get(id).map(|copy| copy.clone());
         let is_ahead = match &copy {
             Some(copy) => {
@@ -253,17 +271,22 @@ impl Shared {
             }
             None => false,
         };
+        let scorer = self.scorer.load_full();
         let from_redis = async {
             let mut link = self.link().filter(|_| !is_ahead)?.patient();
             let stored = match fetched {
                 Some(stored) => stored,
                 None => self.survive(link.fetch(id).await)?,
             };
-            self.load(&mut link, id, &stored).await
+            self.load(&mut link, id, &stored, &scorer).await
         };
         match from_redis.await {
-            Some(loaded) => loaded.map(|(state, _)| state.session),
-            None => copy?.lock().await.session().cloned(),
+            Some(loaded) => loaded.map(|(state, _)| (state.session, scorer.engine.clone())),
+            None => {
+                let mut copy = copy?.lock_owned().await;
+                let engine = self.align(&mut copy).engine.clone();
+                Some((copy.session()?.clone(), engine))
+            }
         }
     }
 
@@ -288,13 +311,16 @@ impl Shared {
         let mut cards: HashMap<_, _> = cards.unwrap_or_default();
         for (id, copy) in self.copies(|copy| !is_heard || copy.is_unsaved(epoch)) {
             cards.remove(&id);
-            copy.lock().await.session().iter().for_each(|session| each(&id, &self.engine.card(session)));
+            let mut copy = copy.lock().await;
+            let scorer = self.align(&mut copy);
+            copy.session().iter().for_each(|session| each(&id, &scorer.engine.card(session)));
         }
+        let scorer = self.scorer.load_full();
         for (id, card) in cards {
-            match codec::decode_card(&card, &self.engine) {
+            match codec::decode_card(&card, &scorer.engine) {
                 Some(card) => each(&id, &card),
                 None if self.unreadable.contains(&id) => {}
-                None => self.read(&id).await.iter().for_each(|session| each(&id, &self.engine.card(session))),
+                None => self.read(&id).await.iter().for_each(|(session, engine)| each(&id, &engine.card(session))),
             }
         }
         is_heard
@@ -309,7 +335,7 @@ impl Shared {
             };
             let mut fetched = fetched.into_iter().flatten();
             for id in ids {
-                views.extend(self.read_with(id, fetched.next()).await.map(|session| self.engine.view(&session)));
+                views.extend(self.read_with(id, fetched.next()).await.map(|(session, engine)| engine.view(&session)));
                 // Decoding a page of sessions takes long enough for Redis's replies to others to seem late.
                 tokio::task::yield_now().await;
             }

@@ -101,9 +101,9 @@ impl Shared {
     fn evict(&self) {
         let copies =
             self.copies.iter().filter_map(|copy| Some((copy.try_lock().ok()?.last_seen(), copy.key().clone())));
-        let epoch = self.progress().epoch;
-        for id in to_evict(copies.collect(), &self.limits) {
-            let crowded = self.copies.len() > self.limits.live_sessions;
+        let (epoch, limits) = (self.progress().epoch, *self.limits.lock());
+        for id in to_evict(copies.collect(), &limits) {
+            let crowded = self.copies.len() > limits.live_sessions;
             self.copies.remove_if(&id, |_, copy| {
                 // Another task that holds it would go on with a copy that nobody else can find.
                 let Some(copy) = copy.try_lock().ok().filter(|_| Arc::strong_count(copy) == 1) else { return false };

@@ -27,6 +27,9 @@ const SCHEMA: &str = "
 /// Lets a start read the cards alone, and not a page of every session.
 const INDEX: &str = "CREATE INDEX IF NOT EXISTS cards ON sessions (id, entry, card)";
 
+/// The terms of the journal's entries after a given one. It is there only once a running server has changed its terms.
+const LATER_TERMS: &str = "CREATE TABLE IF NOT EXISTS later_terms (after INTEGER PRIMARY KEY, terms TEXT NOT NULL)";
+
 /// A session's state says which format it is in, and is rewritten only when it next changes.
 const FROM_FORMAT_1: &str = "
     ALTER TABLE meta RENAME COLUMN profile TO terms;
@@ -187,9 +190,19 @@ impl Database {
         Ok(self.connection.query_row("SELECT key FROM meta", [], |row| row.get::<_, i64>(0))? as u64)
     }
 
-    /// Those under which the journal was written, as JSON. Format 1 had only the default profile, as TOML.
+    /// Those under which the journal was begun, as JSON. Format 1 had only the default profile, as TOML.
     pub fn terms(&self) -> Result<String, Error> {
         Ok(self.connection.query_row("SELECT * FROM meta", [], |row| row.get(1))?)
+    }
+
+    /// Those that followed, in order, each with the number of the last entry before it.
+    pub fn later_terms(&self) -> Result<Vec<(u64, String)>, Error> {
+        if !self.connection.table_exists(None, "later_terms")? {
+            return Ok(Vec::new());
+        }
+        let mut query = self.connection.prepare("SELECT after, terms FROM later_terms ORDER BY after")?;
+        let rows = query.query_map([], |row| Ok((row.get::<_, i64>(0)? as u64, row.get(1)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     /// Shows `each` every session's id, the last journal entry that it includes, and its card.
@@ -227,7 +240,12 @@ impl Database {
         }
         save(&transaction, &batch.deleted, sessions)?;
         set_aside(&transaction, Some(FORMAT), &batch.unread)?;
+        for (after, terms) in &batch.terms {
+            transaction.execute(LATER_TERMS, [])?;
+            transaction.execute("REPLACE INTO later_terms VALUES (?, ?)", params![*after as i64, terms])?;
+        }
         if let Some(covered) = covered {
+            forget_terms(&transaction, covered)?;
             transaction.execute("DELETE FROM journal WHERE last_entry <= ?", [covered as i64])?;
         }
         Ok(transaction.commit()?)
@@ -243,10 +261,20 @@ impl Database {
         }
         save(&transaction, &[], sessions)?;
         set_aside(&transaction, format, unread)?;
-        transaction.execute("DELETE FROM journal", [])?;
+        transaction.execute_batch("DELETE FROM journal; DROP TABLE IF EXISTS later_terms")?;
         transaction.execute("UPDATE meta SET terms = ?", [terms])?;
         Ok(transaction.commit()?)
     }
+}
+
+/// Keeps only the terms of the entries after `covered`.
+fn forget_terms(transaction: &Transaction, covered: u64) -> Result<(), Error> {
+    if transaction.table_exists(None, "later_terms")? {
+        let latest = "SELECT terms FROM later_terms WHERE after <= ? ORDER BY after DESC LIMIT 1";
+        transaction.execute(&format!("UPDATE meta SET terms = coalesce(({latest}), terms)"), [covered as i64])?;
+        transaction.execute("DELETE FROM later_terms WHERE after <= ?", [covered as i64])?;
+    }
+    Ok(())
 }
 
 fn set_aside(transaction: &Transaction, format: Option<u32>, entries: &[Vec<u8>]) -> Result<(), Error> {

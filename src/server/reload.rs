@@ -1,0 +1,148 @@
+//! Takes up a changed configuration while the server runs.
+//!
+//! The files are read twice a second and compared by content. They are small, and unlike notices from the system this
+//! also sees a folder that is made later, a link that is turned elsewhere, and a mounted volume.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tokio::task::{JoinSet, spawn_blocking};
+
+use super::App;
+use super::webhook::Webhook;
+use crate::config::Config;
+use crate::engine::Engine;
+use crate::engine::facts::fingerprint::hash;
+use crate::engine::scoring::Profile;
+
+const PAUSE: Duration = Duration::from_millis(500);
+/// An editor may empty or remove a file before it writes it, which must not pass for a wish for the defaults.
+const TIME_TO_SETTLE: Duration = Duration::from_millis(250);
+
+/// Where the configuration comes from.
+pub struct Source {
+    /// It need not exist.
+    pub file: Option<PathBuf>,
+    /// Reads the file, and puts flags and variables over it.
+    pub load: Box<dyn Fn() -> Result<Config> + Send + Sync>,
+}
+
+/// The files that a configuration came from, each with the hash of what it held, if it could be read.
+#[derive(Clone, Default, PartialEq)]
+pub struct Seen(Vec<(PathBuf, Option<u64>)>);
+
+/// How the files differ from what is in force.
+#[derive(Clone, Default)]
+pub struct Report {
+    pub error: Option<String>,
+    pub needs_restart: Vec<String>,
+}
+
+impl Seen {
+    fn add(&mut self, path: &Path) {
+        let content = path.is_file().then(|| std::fs::read(path).ok()).flatten();
+        self.0.push((path.into(), content.as_deref().map(hash)));
+    }
+
+    fn again(&self) -> Self {
+        let mut now = Self::default();
+        self.0.iter().for_each(|(path, _)| now.add(path));
+        now
+    }
+
+    /// A pipe, as from `--config <(...)`, would be empty the second time.
+    fn can_be_read_again(&self) -> bool {
+        self.0.iter().all(|(path, content)| content.is_some() || !path.exists())
+    }
+}
+
+impl Source {
+    /// Each file is noted before it is used, so that no change can fall between the two.
+    pub fn read(&self) -> (Seen, Result<(Config, Engine)>) {
+        let mut seen = Seen::default();
+        self.file.iter().for_each(|file| seen.add(file));
+        let loaded = (self.load)().and_then(|config| {
+            let default = Some(&config.profile).filter(|name| !Profile::built_in_names().contains(&name.as_str()));
+            let profiles = default.map(Path::new).into_iter().chain(config.profiles.values().map(PathBuf::as_path));
+            profiles.for_each(|file| seen.add(file));
+            let engine = config.engine()?;
+            Ok((config, engine))
+        });
+        (seen, loaded)
+    }
+
+    /// `None` while the files are as they were, or are still being written.
+    fn read_if_changed(&self, seen: &Seen) -> Option<(Seen, Result<(Config, Engine)>)> {
+        let changed = Some(seen.again()).filter(|now| now != seen)?;
+        std::thread::sleep(TIME_TO_SETTLE);
+        let read = self.read();
+        (changed.again() == changed).then_some(read)
+    }
+}
+
+/// Never returns. `first` is the configuration that the server started with, as it was written.
+pub async fn follow(app: Arc<App>, source: Source, mut seen: Seen, first: Config) {
+    let (source, mut mending, can_follow) = (Arc::new(source), JoinSet::new(), seen.can_be_read_again());
+    let mut mend_cards = || {
+        // Dropping the set ends the pass that was for the terms before.
+        mending = JoinSet::new();
+        let app = app.clone();
+        mending.spawn(async move { app.store.mend_cards().await });
+    };
+    if app.store.has_new_terms() {
+        mend_cards();
+    }
+    if !can_follow {
+        return std::future::pending().await;
+    }
+    loop {
+        tokio::time::sleep(PAUSE).await;
+        let (source, known) = (source.clone(), seen.clone());
+        let Ok(Some((now, loaded))) = spawn_blocking(move || source.read_if_changed(&known)).await else { continue };
+        seen = now;
+        match app.take_up(loaded, &first).await {
+            Ok(true) => mend_cards(),
+            Ok(false) => {}
+            Err(error) => {
+                app.reload.lock().error = Some(format!("{error:#}"));
+                tracing::error!("the changed configuration cannot be used, and the earlier one stays: {error:#}");
+            }
+        }
+    }
+}
+
+impl App {
+    /// Returns whether the engine's terms have changed.
+    async fn take_up(&self, loaded: Result<(Config, Engine)>, first: &Config) -> Result<bool> {
+        let ((config, engine), before) = (loaded?, self.config.load_full());
+        let is_private = before.listen.parse().is_ok_and(|address: SocketAddr| address.ip().is_loopback());
+        ensure!(
+            is_private || config.token.is_some(),
+            "{} can be reached from other machines, so a token is required",
+            before.listen
+        );
+        let fixed = [("listen", config.listen != first.listen), ("store", config.store != first.store)];
+        let needs_restart =
+            Vec::from_iter(fixed.iter().filter(|(_, differs)| *differs).map(|(key, _)| key.to_string()));
+        let (config, engine) =
+            (Config { listen: before.listen.clone(), store: before.store.clone(), ..config }, Arc::new(engine));
+        engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
+        // The store first, so that no event names a profile that it lacks.
+        let has_new_terms = self.store.reconfigure(engine.clone(), config.limits).await;
+        self.engine.store(engine);
+        // A webhook that is replaced still delivers what it had been given.
+        if !Webhook::is_same(&before, &config) {
+            self.webhook.store(Arc::new(Webhook::start(&config, self.metrics.dropped("webhook"))));
+        }
+        self.config.store(Arc::new(config));
+        *self.reload.lock() = Report { error: None, needs_restart: needs_restart.clone() };
+        tracing::info!("took up the changed configuration (profile {})", self.engine().profile().name());
+        for key in needs_restart {
+            tracing::warn!("`{key}` cannot change while the server runs; it needs `de-monitor restart`");
+        }
+        Ok(has_new_terms)
+    }
+}
