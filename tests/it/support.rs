@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use de_monitor::Monitor;
@@ -100,7 +100,7 @@ pub fn injected(verdicts: &[Value], start: &str) -> Vec<usize> {
 }
 
 pub struct Home {
-    folder: tempfile::TempDir,
+    folder: Arc<tempfile::TempDir>,
     pub variables: Vec<(&'static str, String)>,
 }
 
@@ -126,7 +126,7 @@ impl Home {
     /// No command run here reaches or starts a server at the default address, where a real one may be.
     pub fn new() -> Self {
         Self {
-            folder: tempfile::tempdir().unwrap(),
+            folder: tempfile::tempdir().unwrap().into(),
             variables: vec![("DE_MONITOR_LISTEN", "127.0.0.1:1".into()), ("DE_MONITOR_AUTOSTART", "0".into())],
         }
     }
@@ -181,7 +181,8 @@ impl Home {
     }
 
     pub fn serve(&self, store: &str) -> Server {
-        Server::start(self.command(PROGRAM).args(["serve", "--listen", "127.0.0.1:0", "--store", store]))
+        let server = Server::start(self.command(PROGRAM).args(["serve", "--listen", "127.0.0.1:0", "--store", store]));
+        Server { _home: Some(self.folder.clone()), ..server }
     }
 }
 
@@ -207,6 +208,8 @@ pub struct Server {
     client: ureq::Agent,
     started_with: String,
     log: std::sync::Mutex<mpsc::Receiver<String>>,
+    /// Kept while it runs, or it would take the loss of its configuration for a change.
+    _home: Option<Arc<tempfile::TempDir>>,
 }
 
 impl Server {
@@ -232,7 +235,7 @@ impl Server {
             .timeout_global(Some(PATIENCE))
             .build()
             .into();
-        Self { process, url: format!("http://{address}"), address, client, started_with, log: log.into() }
+        Self { process, url: format!("http://{address}"), address, client, started_with, log: log.into(), _home: None }
     }
 
     /// The status, and the body as JSON or else as a string.
