@@ -55,7 +55,7 @@ impl Seen {
 
     /// A pipe, as from `--config <(...)`, would be empty the second time.
     fn can_be_read_again(&self) -> bool {
-        self.0.iter().all(|(path, content)| content.is_some() || !path.exists())
+        self.0.iter().all(|(path, _)| path.metadata().ok().is_none_or(|file| file.is_file()))
     }
 }
 
