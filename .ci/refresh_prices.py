@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Rewrites src/engine/config/prices.csv from the price table in the newest release of LiteLLM. Needs pip."""
+"""Rewrites src/engine/config/prices.csv from LiteLLM's price table. Needs pip."""
 
 import csv
 import datetime
@@ -16,14 +16,21 @@ TABLE = Path(__file__).parent.parent / "src/engine/config/prices.csv"
 MAKERS = ("anthropic", "openai", "gemini")
 # A model that its maker has retired may still be sold here at the same price, and is still in people's logs.
 RESELLERS = ("vertex_ai-anthropic_models", "vertex_ai-language-models")
-COSTS = ("input_cost_per_token", "cache_read_input_token_cost", "cache_creation_input_token_cost", "output_cost_per_token")
+# The source drops retired models. This release still has those of 2025.
+OLDER_RELEASE = "1.81.16"
+COSTS = (
+    "input_cost_per_token",
+    "cache_read_input_token_cost",
+    "cache_creation_input_token_cost",
+    "output_cost_per_token",
+)
 Rows = dict[str, list[list[str]]]
 
 
-def download() -> tuple[str, dict[str, Any]]:
+def download(requirement: str) -> tuple[str, dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary", ":all:"]
-        subprocess.run([*pip, "-d", folder, "litellm"], check=True)
+        subprocess.run([*pip, "-d", folder, requirement], check=True)
         wheel = next(Path(folder).glob("*.whl"))
         table = zipfile.ZipFile(wheel).read("litellm/model_prices_and_context_window_backup.json")
         return wheel.name.split("-")[1], json.loads(table)
@@ -59,10 +66,12 @@ def kept() -> Rows:
 
 
 def main() -> None:
-    version, table = download()
-    rows = kept() | listed(table)
+    (version, newest), (_, older) = download("litellm"), download(f"litellm=={OLDER_RELEASE}")
+    # The last wins.
+    rows = listed(older) | kept() | listed(newest)
+    today = datetime.datetime.now(datetime.UTC).date()
     lines = [
-        f"# Dollars for a million tokens. From LiteLLM {version} (MIT) on {datetime.datetime.now(datetime.UTC):%Y-%m-%d}.",
+        f"# Dollars for a million tokens. From LiteLLM {version} (MIT) on {today}; older models from {OLDER_RELEASE}.",
         "model,above,input,cached,cache_write,output",
         *(",".join([model, *tier]) for model in sorted(rows) for tier in rows[model]),
     ]

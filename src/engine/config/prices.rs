@@ -36,8 +36,8 @@ struct Tier {
 static LISTED: LazyLock<FxHashMap<String, Vec<Tier>>> = LazyLock::new(|| {
     let mut listed = FxHashMap::<_, Vec<_>>::default();
     for row in csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(TABLE.as_bytes()).deserialize() {
-        let (model, above, price): (String, u64, Price) = row.expect("a test reads the table");
-        listed.entry(model).or_default().push(Tier { above, price });
+        let (model, above, input, cached, cache_write, output) = row.expect("a test reads the table");
+        listed.entry(model).or_default().push(Tier { above, price: Price { input, cached, cache_write, output } });
     }
     listed
 });
