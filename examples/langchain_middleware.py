@@ -37,13 +37,15 @@ class DeMonitor(AgentMiddleware):
         message = state["messages"][-1]
         if isinstance(message, AIMessage):
             usage = message.usage_metadata
-            cached = usage.get("input_token_details", {}).get("cache_read", 0) if usage else 0
+            details = usage.get("input_token_details", {}) if usage else {}
+            cache = details.get("cache_read", 0), details.get("cache_creation", 0)
+            model = message.response_metadata.get("model_name")
             tokens = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
             calls = [
                 {"type": "tool_call", "call_id": call["id"], "tool": call["name"], "input": call["args"]}
                 for call in message.tool_calls
             ]
-            report(_session(state), [response(message.text, *tokens, cached), *calls])
+            report(_session(state), [response(message.text, *tokens, *cache, model), *calls])
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[None]) -> None:
         """End the turn, so that the wait for the user is not taken for a stall."""

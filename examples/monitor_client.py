@@ -25,6 +25,9 @@ def report(session: str, events: Sequence[Event], *, can_inject: bool = False) -
     if not batch:
         return None
     batch[-1]["can_inject"] = can_inject
+    # Under `de-monitor run`, this makes the session share the run's budget.
+    if run := os.environ.get("DE_MONITOR_RUN"):
+        batch[0]["labels"] = {**batch[0].get("labels", {}), "run": run}
     url = os.environ.get("DE_MONITOR_URL", "http://127.0.0.1:7065").rstrip("/")
     token = os.environ.get("DE_MONITOR_TOKEN")
     headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -38,7 +41,18 @@ def report(session: str, events: Sequence[Event], *, can_inject: bool = False) -
     return text if isinstance(text, str) else None
 
 
-def response(text: str, input_tokens: int, output_tokens: int, cached_tokens: int) -> Event:
-    """The event for a model response. Send one even if the model said nothing: silence is a signal."""
-    usage = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cached_tokens": cached_tokens}
-    return {"type": "assistant_message", "text": text, "usage": usage if input_tokens else None}
+def response(
+    text: str,
+    input_tokens: int,
+    output_tokens: int,
+    cached_tokens: int,
+    cache_write_tokens: int = 0,
+    model: str | None = None,
+) -> Event:
+    """The event for a model response. Send one even if the model said nothing: silence is a signal.
+
+    `input_tokens` includes those read from the cache and written to it. Without `model`, the usage has no price.
+    """
+    cache = {"cached_tokens": cached_tokens, "cache_write_tokens": cache_write_tokens}
+    usage = {"input_tokens": input_tokens, "output_tokens": output_tokens, **cache}
+    return {"type": "assistant_message", "text": text, "model": model, "usage": usage if input_tokens else None}

@@ -37,8 +37,11 @@ class DeMonitor(RunHooks[Any]):
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Agent[Any], reply: ModelResponse) -> None:
         """Report the response and the calls in it."""
         text = "".join(ItemHelpers.extract_last_text(item) or "" for item in reply.output)
-        usage = reply.usage
-        said = response(text, usage.input_tokens, usage.output_tokens, usage.input_tokens_details.cached_tokens)
+        usage, details = reply.usage, reply.usage.input_tokens_details
+        cache = details.cached_tokens, details.cache_write_tokens
+        # The reply does not name its model. The agent has a name, or an object that holds one.
+        model = agent.model if isinstance(agent.model, str) else getattr(agent.model, "model", None)
+        said = response(text, usage.input_tokens, usage.output_tokens, *cache, model)
         calls = [
             {"type": "tool_call", "call_id": item.call_id, "tool": item.name, "input": item.arguments}
             for item in reply.output

@@ -18,9 +18,10 @@ def run(client: OpenAI, model: str, tools: list[Any], execute: Callable[..., str
         completion = client.chat.completions.create(model=model, messages=messages, tools=tools)
         message, usage = completion.choices[0].message, completion.usage
         messages.append(message)
-        cached = (usage and usage.prompt_tokens_details and usage.prompt_tokens_details.cached_tokens) or 0
+        details = usage.prompt_tokens_details if usage else None
+        cache = (details.cached_tokens or 0, details.cache_write_tokens or 0) if details else (0, 0)
         tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
-        said = response(message.content or "", *tokens, cached)
+        said = response(message.content or "", *tokens, *cache, completion.model)
         calls = [call for call in message.tool_calls or [] if call.type == "function"]
         if not calls:
             report(session, [said, {"type": "turn_end"}])

@@ -95,10 +95,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
     report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &payload["model"])?;
     match event_name(payload) {
         "UserPromptSubmit" => {
-            // The last turn's closing response reached the transcript only after its `Stop`.
-            if let (_, usage @ Some(_)) = report.last_word() {
-                report.push(Body::assistant(String::new(), usage)).hints.supplement = true;
-            }
+            report.add_late_usage();
             claude_code::prompt(payload["prompt"].message_text()).into_iter().for_each(|body| _ = report.push(body));
             report.deliver();
         }
@@ -143,7 +140,10 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             report.common.hints.subagents_go_on = payload["background_tasks"].items().any(is_agent);
             report.finish(&payload["last_assistant_message"], none);
         }
-        "SessionEnd" => _ = report.push(Body::SessionEnd { outcome: None }),
+        "SessionEnd" => {
+            report.add_late_usage();
+            report.push(Body::SessionEnd { outcome: None });
+        }
         "" => return Err("it names no hook event"),
         _ => {}
     }
@@ -168,7 +168,7 @@ fn is_refused(call: &HookCall) -> bool {
 
 fn look_up(payload: &Json) -> Extras {
     let name = event_name(payload);
-    let wanted = !matches!(name, "PermissionRequest" | "PostCompact" | "MessageDisplay" | "SessionEnd");
+    let wanted = !matches!(name, "PermissionRequest" | "PostCompact" | "MessageDisplay");
     let Some(main) = payload["transcript_path"].as_str().filter(|_| wanted) else { return Extras::default() };
     let path = match payload["agent_id"].as_str() {
         Some(agent) => subagent_transcript(Path::new(main), agent),

@@ -61,6 +61,8 @@ export const DeMonitor = async ({ client, directory }) => {
   const roots = new Map();
   /** @type {Map<string, string>} The response that made each call. */
   const responses = new Map();
+  /** @type {Map<string, string>} The model that gave each response. */
+  const models = new Map();
   /** @type {Map<string, string>} The last status sent of each call. */
   const statuses = new Map();
   /** @type {Map<string, string>} The call that each request for permission is about. */
@@ -105,10 +107,12 @@ export const DeMonitor = async ({ client, directory }) => {
       if (event.type === "session.created" && info.parentID) {
         remember(roots, info.id, roots.get(info.parentID) ?? info.parentID);
       }
+      if (event.type === "message.updated" && info.modelID) remember(models, info.id, info.modelID);
       if (event.type === "permission.asked") remember(asked, id, tool?.callID);
       if (event.type === "session.compacted") compacting.delete(sessionID);
       if (event.type === "message.part.updated" ? isNews(part) : BUS_EVENTS.includes(event.type)) {
-        await send("event", sessionID ?? part.sessionID, event, { callID: asked.get(requestID) });
+        const known = { callID: asked.get(requestID), model: models.get(part?.messageID) };
+        await send("event", sessionID ?? part.sessionID, event, known);
       }
     }),
     "chat.message": failOpen((input, output) =>

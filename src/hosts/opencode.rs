@@ -66,7 +66,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         }
         // A tool that throws or is denied has no after-hook, so its STOP goes into the next request.
         ("experimental.chat.messages.transform", _) => report.deliver(),
-        ("event", "message.part.updated") => part(&properties["part"], report),
+        ("event", "message.part.updated") => part(&properties["part"], &output["model"], report),
         ("event", "permission.asked" | "permission.updated") => {
             let call_id = name(&properties["tool"]["callID"]);
             report.push(Body::Approval { call_id, decision: Decision::Requested, feedback: None });
@@ -98,7 +98,7 @@ fn without_rules(mut error: String) -> String {
     error
 }
 
-fn part(part: &Json, report: &mut Report) {
+fn part(part: &Json, model: &Json, report: &mut Report) {
     let state = &part["state"];
     let (call_id, tool, input) = (name(&part["callID"]), name(&part["tool"]), state["input"].clone());
     let body = match (part["type"].as_str(), state["status"].as_str(), tool) {
@@ -113,8 +113,9 @@ fn part(part: &Json, report: &mut Report) {
         (Some("step-finish"), ..) => {
             let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
             let input = [&tokens["input"], &cache["read"], &cache["write"]];
-            let usage = logs::usage(&input, &[&tokens["output"], &tokens["reasoning"]], &cache["read"]);
-            Body::assistant(String::new(), usage)
+            let usage =
+                logs::usage(&input, &[&tokens["output"], &tokens["reasoning"]], &cache["read"], &cache["write"]);
+            Body::AssistantMessage { text: String::new(), usage, model: name(model) }
         }
         _ => return,
     };

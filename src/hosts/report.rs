@@ -17,6 +17,16 @@ pub struct Report {
     /// What every event has in common.
     pub common: Event,
     start: Start,
+    /// The model that a subagent's payload names, which is not the session's.
+    subagents_model: Option<String>,
+}
+
+/// The response that ends a turn, as far as the transcript has it.
+#[derive(Default)]
+struct LastWord {
+    text: Option<String>,
+    usage: Option<Usage>,
+    model: Option<String>,
 }
 
 /// A call as a hook tells of it.
@@ -65,6 +75,7 @@ impl Report {
             events: Vec::new(),
             notes,
             common,
+            subagents_model: None,
             start: Start {
                 host: Some(host.into()),
                 budget: extras.budget,
@@ -79,17 +90,18 @@ impl Report {
     pub fn open(&mut self, session: &Json, agent: &Json, cwd: &Json, model: &Json) -> Result<(), &'static str> {
         self.common.session = name(session).ok_or("it names no session")?;
         self.common.agent = self.common.agent.take().or(name(agent));
-        let start = Start {
-            cwd: cwd.as_str().map(String::from),
-            model: model.as_str().map(String::from),
-            ..self.start.clone()
-        };
+        let mut model = model.as_str().map(String::from);
+        self.subagents_model = model.take_if(|_| self.common.agent.is_some());
+        let start = Start { cwd: cwd.as_str().map(String::from), model, ..self.start.clone() };
         self.push(Body::SessionStart(start)).agent = None;
         self.common.labels.clear();
         Ok(())
     }
 
-    pub fn push(&mut self, body: Body) -> &mut Event {
+    pub fn push(&mut self, mut body: Body) -> &mut Event {
+        if let Body::AssistantMessage { usage: Some(_), model: model @ None, .. } = &mut body {
+            model.clone_from(&self.subagents_model);
+        }
         self.events.push_mut(Event { body, ..self.common.clone() })
     }
 
@@ -168,22 +180,34 @@ impl Report {
         }
     }
 
-    /// The text and usage of the transcript's last response, if it made no call.
-    pub fn last_word(&self) -> (Option<String>, Option<Usage>) {
+    /// The transcript's last response, if it made no call.
+    fn last_word(&self) -> LastWord {
         let last = self.notes.last().and_then(|note| note.step.as_ref());
-        let (mut said, mut used) = (None, None);
+        let mut word = LastWord::default();
         for note in self.notes.iter().filter(|note| note.step.as_ref() == last) {
-            let Body::AssistantMessage { text, usage, .. } = &note.body else { return (None, None) };
-            (said, used) = (Some(text.clone()).filter(|text| !text.is_empty()).or(said), usage.or(used));
+            let Body::AssistantMessage { text, usage, model } = &note.body else { return LastWord::default() };
+            word = LastWord {
+                text: Some(text.clone()).filter(|text| !text.is_empty()).or(word.text),
+                usage: usage.or(word.usage),
+                model: model.clone().or(word.model),
+            };
         }
-        (said, used)
+        word
+    }
+
+    /// Adds the usage of a closing response that reached the transcript only after its turn had ended.
+    pub fn add_late_usage(&mut self) {
+        if let LastWord { usage: usage @ Some(_), model, .. } = self.last_word() {
+            self.push(Body::AssistantMessage { text: String::new(), usage, model }).hints.supplement = true;
+        }
     }
 
     /// Ends the turn with its closing text. Nothing is injected here: that would start the agent again.
     pub fn finish(&mut self, text: &Json, passed_over: fn(&Body) -> bool) {
-        let (noted, usage) = self.last_word();
+        let LastWord { text: noted, usage, model } = self.last_word();
         self.catch_up(None, passed_over);
-        self.push(Body::assistant(text.as_str().map(String::from).or(noted).unwrap_or_default(), usage));
+        let text = text.as_str().map(String::from).or(noted).unwrap_or_default();
+        self.push(Body::AssistantMessage { text, usage, model });
         self.push(Body::TurnEnd);
     }
 }

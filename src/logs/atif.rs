@@ -1,7 +1,7 @@
 //! Harbor's Agent Trajectory Interchange Format.
 
 use super::Format;
-use super::transcript::{Transcript, usage};
+use super::transcript::{Transcript, id, usage};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::{Body, Usage};
@@ -30,6 +30,7 @@ fn read(run: &Json, log: &mut Transcript) {
         match step["source"].as_str() {
             Some("user") if !text.starts_with("<environment_context>") => _ = log.push(Body::user(text)),
             Some("agent") => {
+                log.model = id(step["model_name"].or(&run["agent"]["model_name"]));
                 let usage = metrics(&step["metrics"]);
                 if usage.is_none() || std::mem::replace(&mut last_usage, usage) != usage {
                     log.unnamed_step();
@@ -42,7 +43,8 @@ fn read(run: &Json, log: &mut Transcript) {
 }
 
 fn metrics(metrics: &Json) -> Option<Usage> {
-    let usage = usage(&[&metrics["prompt_tokens"]], &[&metrics["completion_tokens"]], &metrics["cached_tokens"])?;
+    let (cached, written) = (&metrics["cached_tokens"], &metrics["extra"]["cache_creation_input_tokens"]);
+    let usage = usage(&[&metrics["prompt_tokens"]], &[&metrics["completion_tokens"]], cached, written)?;
     // Some converters leave the cached tokens out of the prompt's.
     let cached_apart = if usage.cached_tokens > usage.input_tokens { usage.cached_tokens } else { 0 };
     Some(Usage { input_tokens: usage.input_tokens + cached_apart, ..usage })

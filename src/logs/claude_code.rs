@@ -123,9 +123,11 @@ impl Lines {
             self.said.extend([&text, "\n"]);
         }
         let (counts, cached) = (&message["usage"], &message["usage"]["cache_read_input_tokens"]);
-        let input = [&counts["input_tokens"], &counts["cache_creation_input_tokens"], cached];
+        let written = &counts["cache_creation_input_tokens"];
+        let input = [&counts["input_tokens"], written, cached];
+        log.model = id(&message["model"]);
         let text = if text.is_empty() { text } else { self.said.trim_end().into() };
-        log.message(text, usage(&input, &[&counts["output_tokens"]], cached));
+        log.message(text, usage(&input, &[&counts["output_tokens"]], cached, written));
         for block in message["content"].items().filter(|block| block["type"] == "tool_use") {
             log.call(&block["id"], &block["name"], &block["input"]);
         }

@@ -69,7 +69,9 @@ impl Reader for Rollout {
             _ if self.is_inherited(record) => {}
             "response_item" => self.item(payload, log),
             "event_msg" => self.event(payload, log),
+            "turn_context" => log.model = id(&payload["model"]),
             "token_usage_record" => {
+                log.model = id(&payload["model"]).or(log.model.take());
                 self.price(&payload["usage"], log);
                 self.open = false;
             }
@@ -179,10 +181,8 @@ impl Rollout {
 
     fn price(&mut self, counts: &Json, log: &mut Transcript) {
         if log.step.is_some() && !std::mem::replace(&mut self.priced, true) {
-            log.message(
-                String::new(),
-                usage(&[&counts["input_tokens"]], &[&counts["output_tokens"]], &counts["cached_input_tokens"]),
-            );
+            let (cached, written) = (&counts["cached_input_tokens"], &counts["cache_write_input_tokens"]);
+            log.message(String::new(), usage(&[&counts["input_tokens"]], &[&counts["output_tokens"]], cached, written));
         }
     }
 }

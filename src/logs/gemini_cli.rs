@@ -95,8 +95,8 @@ fn add(message: &Json, log: &mut Transcript) {
 
 fn response(message: &Json, text: String, log: &mut Transcript) {
     let (tokens, calls) = (&message["tokens"], &message["toolCalls"]);
-    log.step = id(&message["id"]);
-    log.message(text, usage(&[&tokens["input"]], &[&tokens["output"], &tokens["thoughts"]], &tokens["cached"]));
+    (log.step, log.model) = (id(&message["id"]), id(&message["model"]));
+    log.message(text, usage(&[&tokens["input"]], &[&tokens["output"], &tokens["thoughts"]], &tokens["cached"], &NULL));
     calls.items().for_each(|call| log.call(&call["id"], &call["name"], &call["args"]));
     for call in calls.items().filter(|call| matches!(call["status"].as_str(), Some("success" | "error" | "cancelled")))
     {

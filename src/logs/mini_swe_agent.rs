@@ -34,7 +34,7 @@ fn read(run: &Json, log: &mut Transcript) {
             Some("assistant") => {
                 let block = command_block(&text);
                 let thought = block.map_or(text.as_str(), |(thought, _)| thought);
-                log.message(thought.into(), openai::tokens(&extra["response"]["usage"]));
+                openai::said(&message, thought.into(), log);
                 block
                     .inspect(|(_, command)| log.call(&NULL, &"bash".into(), &Json::of(&json!({ "command": command }))));
                 open_call = block.is_some();

@@ -1,7 +1,7 @@
 //! OpenAI chat messages: a bare list, one to a line, or a list inside a document.
 
 use super::Format;
-use super::transcript::{Transcript, usage};
+use super::transcript::{Transcript, id, usage};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
@@ -49,12 +49,18 @@ fn list_in(record: &Json) -> Option<&Json> {
     lists.max_by_key(|list| list.items().count())
 }
 
-pub fn tokens(counts: &Json) -> Option<Usage> {
-    usage(
-        &[&counts["prompt_tokens"]],
-        &[&counts["completion_tokens"]],
-        &counts["prompt_tokens_details"]["cached_tokens"],
-    )
+fn tokens(counts: &Json) -> Option<Usage> {
+    let details = &counts["prompt_tokens_details"];
+    // The second is LiteLLM's.
+    let written = details["cache_write_tokens"].or(&counts["cache_creation_input_tokens"]);
+    usage(&[&counts["prompt_tokens"]], &[&counts["completion_tokens"]], &details["cached_tokens"], written)
+}
+
+/// A response's text, with the usage and the model that are on the message or on the API's reply kept with it.
+pub(super) fn said(message: &Json, text: String, log: &mut Transcript) {
+    let reply = &message["extra"]["response"];
+    log.model = id(message["model"].or(&reply["model"]));
+    log.message(text, tokens(&message["usage"]).or(tokens(&reply["usage"])));
 }
 
 fn read(record: &Json, number: usize, log: &mut Transcript) {
@@ -79,8 +85,7 @@ fn add(message: &Json, log: &mut Transcript) {
 
 pub(super) fn response(message: &Json, log: &mut Transcript) {
     log.unnamed_step();
-    let usage = tokens(&message["usage"]).or(tokens(&message["extra"]["response"]["usage"]));
-    log.message(message["content"].message_text(), usage);
+    said(message, message["content"].message_text(), log);
     for call in message["tool_calls"].items() {
         log.call(&call["id"], &call["function"]["name"], &call["function"]["arguments"]);
     }

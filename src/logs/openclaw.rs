@@ -30,8 +30,9 @@ fn read(record: &Json, log: &mut Transcript) {
         ("message", Some("user")) => _ = log.push(Body::user(typed(&message["content"].message_text()))),
         ("message", Some("assistant")) => {
             let (counts, cached) = (&message["usage"], &message["usage"]["cacheRead"]);
-            log.step = id(&record["id"]);
-            let usage = usage(&[&counts["input"], cached, &counts["cacheWrite"]], &[&counts["output"]], cached);
+            let written = &counts["cacheWrite"];
+            (log.step, log.model) = (id(&record["id"]), id(&message["model"]));
+            let usage = usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written);
             log.message(message["content"].message_text(), usage);
             for block in message["content"].items().filter(|block| block["type"] == "toolCall") {
                 log.call(&block["id"], &block["name"], &block["arguments"]);

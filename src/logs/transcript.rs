@@ -19,6 +19,8 @@ pub struct Transcript {
     pub agent: Option<String>,
     /// The model response being read.
     pub step: Option<String>,
+    /// The model that gave it. Without one, the session's is meant.
+    pub model: Option<String>,
     session: String,
     host: &'static str,
     ts: Option<f64>,
@@ -35,11 +37,12 @@ pub fn id(value: &Json) -> Option<String> {
     Some(id[..id.floor_char_boundary(limits::ID_BYTES)].to_string()).filter(|id| !id.is_empty())
 }
 
-/// Usage from the counts that add up to the input, those that add up to the output, and the cached part.
-pub fn usage(input: &[&Json], output: &[&Json], cached: &Json) -> Option<Usage> {
+/// Usage from the counts that add up to the input, those that add up to the output, and the parts of the input that
+/// were read from the cache and written to it.
+pub fn usage(input: &[&Json], output: &[&Json], cached: &Json, written: &Json) -> Option<Usage> {
     let count = |count: &&Json| count.number().map_or(0, |count| (count as u64).min(1 << 30));
     let (input_tokens, output_tokens) = (input.iter().map(count).sum(), output.iter().map(count).sum());
-    Some(Usage { input_tokens, output_tokens, cached_tokens: count(&cached), cache_write_tokens: 0 })
+    Some(Usage { input_tokens, output_tokens, cached_tokens: count(&cached), cache_write_tokens: count(&written) })
         .filter(|usage| *usage != Usage::default())
 }
 
@@ -83,7 +86,8 @@ impl Transcript {
     }
 
     pub fn message(&mut self, text: String, usage: Option<Usage>) {
-        self.push(Body::assistant(text, usage));
+        let model = usage.and_then(|_| self.model.clone());
+        self.push(Body::AssistantMessage { text, usage, model });
     }
 
     /// Arguments that come as a string of JSON are parsed.

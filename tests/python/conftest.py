@@ -47,6 +47,7 @@ def model():
                 call = {"id": f"call_{len(server.last_messages)}", "type": "function", "function": function}
                 message = {"role": "assistant", "content": None, "tool_calls": [call]}
             usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+            usage["prompt_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 40}
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             reply = {"id": f"r{len(server.last_messages)}", "model": "scripted", "choices": [choice], "usage": usage}
             self.send_response(200)

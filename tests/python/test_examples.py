@@ -59,6 +59,15 @@ def test_a_stuck_agent_is_told_in_its_next_request(run, serve, model):
     assert counts == ["idle", 5, 4, 4, 550]
 
 
+def test_usage_is_priced_by_its_model_and_counts_towards_the_run(run, serve, model, tmp_path, monkeypatch):
+    (tmp_path / "prices.toml").write_text("prices.scripted = { input = 1000, cache_write = 2000, output = 5000 }")
+    url, model.rooms = serve("--config", tmp_path / "prices.toml"), ["a"]
+    monkeypatch.setenv("DE_MONITOR_RUN", "nightly")
+    run(model.url)
+    with urllib.request.urlopen(urllib.request.Request(f"{url}/runs/nightly", b"{}", method="PUT")) as reply:
+        assert json.load(reply)["used"]["dollars"] == pytest.approx(2 * (0.06 + 0.08 + 0.05))
+
+
 def test_a_healthy_agent_hears_nothing(run, serve, model):
     serve()
     model.rooms = list("abcdefgh")
