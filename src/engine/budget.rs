@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::config::prices::Prices;
+use super::event::run::Spend;
 use super::event::{Budget, Resource};
 use super::history::Update;
 use super::limits::{self, push_capped};
@@ -108,11 +109,22 @@ pub struct Standing {
 }
 
 impl Standing {
+    /// One for each resource that `budget` limits.
+    pub fn all(budget: Budget, used: Spend, worst: Spend) -> impl Iterator<Item = Self> {
+        Resource::all().filter_map(move |resource| {
+            Some(Self { resource, limit: budget.get(resource)?, used: used.get(resource), worst: worst.get(resource) })
+        })
+    }
+
+    pub fn resource(&self) -> Resource {
+        self.resource
+    }
+
     fn remaining(&self) -> f64 {
         (self.limit - self.used).max(0.0)
     }
 
-    fn is_spent(&self) -> bool {
+    pub fn is_spent(&self) -> bool {
         self.used >= self.limit
     }
 
@@ -203,19 +215,41 @@ impl Meter {
         self.worst_files = self.worst_files.max(self.files.len().saturating_sub(self.files_before_step) as u64);
     }
 
+    fn used_of(&self, resource: Resource) -> f64 {
+        match resource {
+            Resource::Steps => self.steps as f64,
+            Resource::ToolCalls => self.calls as f64,
+            Resource::Seconds => self.seconds,
+            Resource::Tokens => self.tokens as f64,
+            Resource::Files => self.files.len() as f64,
+            Resource::Dollars => self.dollars(),
+        }
+    }
+
+    fn worst_of(&self, resource: Resource, announced: Option<Announced>) -> f64 {
+        match resource {
+            Resource::Steps => self.steps.min(1) as f64,
+            Resource::ToolCalls => self.worst_calls as f64,
+            Resource::Seconds => self.worst_seconds.max(announced.and_then(|call| call.timeout).map_or(0.0, f64::from)),
+            Resource::Tokens => self.worst_tokens as f64,
+            Resource::Files => self.worst_files as f64,
+            Resource::Dollars => self.worst_dollars,
+        }
+    }
+
+    pub fn used(&self) -> Spend {
+        Spend::from_fn(|resource| self.used_of(resource))
+    }
+
+    /// The worst price of a step.
+    pub fn worst(&self, announced: Option<Announced>) -> Spend {
+        Spend::from_fn(|resource| self.worst_of(resource, announced))
+    }
+
     pub fn standings(&self, budget: Budget, announced: Option<Announced>) -> impl Iterator<Item = Standing> {
-        let timeout = announced.and_then(|call| call.timeout).map_or(0.0, f64::from);
         Resource::all().filter_map(move |resource| {
             let limit = budget.get(resource)?;
-            let (used, worst) = match resource {
-                Resource::Steps => (self.steps as f64, self.steps.min(1) as f64),
-                Resource::ToolCalls => (self.calls as f64, self.worst_calls as f64),
-                Resource::Seconds => (self.seconds, self.worst_seconds.max(timeout)),
-                Resource::Tokens => (self.tokens as f64, self.worst_tokens as f64),
-                Resource::Files => (self.files.len() as f64, self.worst_files as f64),
-                Resource::Dollars => (self.dollars(), self.worst_dollars),
-            };
-            Some(Standing { resource, limit, used, worst })
+            Some(Standing { resource, limit, used: self.used_of(resource), worst: self.worst_of(resource, announced) })
         })
     }
 
@@ -223,9 +257,21 @@ impl Meter {
         if budget.is_empty() {
             return None;
         }
-        let mut status = BudgetStatus { limit: budget, remaining: Budget::default(), fits: true };
-        for standing in self.standings(budget, announced) {
-            status.remaining.set(standing.resource, Some(standing.remaining()));
+        self.status_among(self.standings(budget, announced), announced)
+    }
+
+    /// Where a resource is limited twice, the limit that leaves less is shown.
+    pub fn status_among(
+        &self,
+        standings: impl Iterator<Item = Standing>,
+        announced: Option<Announced>,
+    ) -> Option<BudgetStatus> {
+        let mut status = BudgetStatus { limit: Budget::default(), remaining: Budget::default(), fits: true };
+        for standing in standings {
+            if status.remaining.get(standing.resource).is_none_or(|other| standing.remaining() < other) {
+                status.limit.set(standing.resource, Some(standing.limit));
+                status.remaining.set(standing.resource, Some(standing.remaining()));
+            }
             // An announced call is counted already; only its time is still to be paid.
             let price = match (announced, standing.resource) {
                 (Some(call), Resource::Seconds) => call.timeout.map_or(self.worst_call_seconds, f64::from),
@@ -236,7 +282,7 @@ impl Meter {
             };
             status.fits &= standing.used + price <= standing.limit;
         }
-        Some(status)
+        (!status.limit.is_empty()).then_some(status)
     }
 }
 
@@ -282,6 +328,10 @@ impl Allowance {
             push_capped(&mut self.wrapped_up, told, Resource::all().count() * limits::AGENTS);
         }
         is_news
+    }
+
+    pub fn has_told(&self, agent: Option<&str>) -> bool {
+        self.wrapped_up.iter().any(|told| told.agent.as_deref() == agent)
     }
 }
 

@@ -61,7 +61,8 @@ impl<'a> Judge<'a> {
             self.raise_stop(cause, health, facts.replayed);
         }
         let can_carry = facts.can_inject && !self.agent.is_turn_over();
-        self.check_budget(facts, can_carry && voice.allows(|server| !server.budget.is_empty()), &mut judgement);
+        let is_bound = |server: &Settings| !server.budget.is_empty() || facts.run.is_some();
+        self.check_budget(facts, can_carry && voice.allows(is_bound), &mut judgement);
         // A WRAP UP outranks a STOP, which stays pending.
         if can_carry
             && judgement.verdict.inject.is_none()
@@ -171,13 +172,20 @@ impl<'a> Judge<'a> {
     fn check_budget(&mut self, facts: &Facts, heard: bool, to: &mut Judgement) {
         let open_call = matches!(facts.fact, Fact::Call { .. } | Fact::Poll).then(|| self.agent.open_calls().last());
         let announced = open_call.flatten().map(|call| Announced { timeout: call.facts().timeout });
-        let news = self.record.check_budget(self.agent.id(), announced, heard, self.settings);
+        let mut news = self.record.check_budget(self.agent.id(), announced, heard, self.settings);
+        if let Some(run) = facts.run.as_ref().filter(|_| heard) {
+            self.record.check_run(run, self.agent.id(), announced, &mut news);
+        }
         for spent in news.spent {
             to.alerts.push(self.alert(AlertKind::BudgetSpent, None, &format!("has spent its budget. {spent}")));
         }
         to.verdict.inject = (!news.wrap_up.is_empty()).then(|| self.settings.wording.wrap_up(&news.wrap_up.join(" ")));
         to.verdict.inject.iter().for_each(|text| self.keep_text(TextKind::WrapUp, text, true));
-        to.verdict.budget = self.record.budget_status(self.settings, announced);
+        to.verdict.budget = match &facts.run {
+            Some(run) => self.record.status_in_run(run, self.settings, announced),
+            None => self.record.budget_status(self.settings, announced),
+        };
+        to.contribution = facts.run.as_ref().and_then(|_| self.record.contribution()).map(Box::new);
     }
 
     fn alert(&self, kind: AlertKind, agent: Option<&str>, what: &str) -> Alert {

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::budget::BudgetStatus;
 use super::config::wording::safe_name;
-use super::record::{Identity, Stop};
+use super::record::{Contribution, Identity, Stop};
 use super::scoring::average::{Levels, THRESHOLD, rounded};
 use super::scoring::{Cause, Profile};
 use super::signals::Axis;
@@ -22,11 +22,13 @@ pub struct Judgement {
     pub stop: Option<Stop>,
     /// A fault in this program kept the event from being scored.
     pub lost: bool,
+    /// For the run that the session is in.
+    pub contribution: Option<Box<Contribution>>,
 }
 
 impl From<Verdict> for Judgement {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, alerts: Vec::new(), stop: None, lost: false }
+        Self { verdict, alerts: Vec::new(), stop: None, lost: false, contribution: None }
     }
 }
 

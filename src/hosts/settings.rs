@@ -22,6 +22,7 @@ pub const VARIABLES: &[&str] = &[
     "DE_MONITOR_LISTEN",
     "DE_MONITOR_MODE",
     "DE_MONITOR_PROFILE",
+    "DE_MONITOR_RUN",
     "DE_MONITOR_STORE",
     "DE_MONITOR_TOKEN",
     "DE_MONITOR_URL",

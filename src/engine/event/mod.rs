@@ -4,6 +4,7 @@ mod amounts;
 mod field;
 mod flatten;
 pub mod json;
+pub mod run;
 pub mod text;
 pub mod wire;
 

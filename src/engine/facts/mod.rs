@@ -43,6 +43,7 @@ use self::prose::Prose;
 use self::request::Request;
 use self::rules::RuleSet;
 use super::config::{Settings, Vocabulary};
+use super::event::run::RunTerms;
 use super::event::{Body, Decision, Event, Hints, Json, Labels, Outcome, Start, Usage};
 use super::limits;
 
@@ -60,6 +61,8 @@ pub struct Facts {
     pub cues: Vec<Cue>,
     /// A project's settings, as JSON.
     pub settings: Option<Arc<str>>,
+    /// The server adds this for a session in a run.
+    pub run: Option<Box<RunTerms>>,
 }
 
 impl Facts {
@@ -155,7 +158,7 @@ impl Digester {
         let scores = scores.into_iter().filter(|(name, _)| self.own_axes.contains(name));
         cues.extend(scores.map(|(name, sample)| Cue { name, on: None, sample }));
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
-        (session, Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings })
+        (session, Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings, run: None })
     }
 
     fn call(&self, tool: &str, input: &Json, key: Key) -> Invocation {

@@ -3,6 +3,7 @@
 mod notes;
 mod own_levels;
 mod presence;
+mod share;
 mod stops;
 mod texts;
 mod timeline;
@@ -12,12 +13,14 @@ use std::sync::Arc;
 pub use self::notes::{Note, Notes};
 pub use self::own_levels::OwnLevels;
 pub use self::presence::{Phase, Presence};
+pub use self::share::Contribution;
+use self::share::Share;
 pub use self::stops::{Stop, StopLog};
 pub use self::texts::{Text, TextKind};
 pub use self::timeline::{Point, Timeline};
 use super::budget::{Allowance, Announced, BudgetStatus, Meter};
 use super::config::Settings;
-use super::event::{BudgetPatch, Labels, Mode, Start};
+use super::event::{BudgetPatch, Labels, Mode, Start, run};
 use super::facts::{Fact, Facts};
 use super::history::{Agent, Update};
 use super::limits::{self, push_capped};
@@ -35,6 +38,7 @@ pub struct Record {
     dropped: u64,
     meter: Meter,
     allowance: Allowance,
+    share: Option<Box<Share>>,
     timeline: Timeline,
     stops: StopLog,
     notes: Notes,
@@ -149,6 +153,9 @@ impl Record {
     pub fn hear(&mut self, facts: &Facts, now: Option<u64>, settings: &Settings) {
         self.presence.hear(facts, now.unwrap_or(0));
         self.add_labels(&facts.labels);
+        if let Some(run) = facts.labels.get(run::LABEL) {
+            self.join(run);
+        }
         if facts.settings.is_some() && facts.settings != self.project {
             self.project.clone_from(&facts.settings);
             self.allowance.rearm(settings.budget, &self.meter);
@@ -156,7 +163,10 @@ impl Record {
         match &facts.fact {
             // Adapters send one with every payload; it says nothing of whether the agent was working until now.
             Fact::Start { start, .. } => return self.start(start, facts.hints.hosted, settings),
-            Fact::Request(_) if facts.agent.is_none() => self.meter.pause(),
+            Fact::Request(_) if facts.agent.is_none() => {
+                self.meter.pause();
+                self.share.iter_mut().for_each(|share| share.begin_turn());
+            }
             _ => {}
         }
         self.meter.tick(facts.ts, now.map(|now| now as f64 / 1e3));

@@ -1,0 +1,142 @@
+//! `/runs/{id}`: one budget for all the sessions that have the label `run=ID`.
+
+mod ledger;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub(super) use self::ledger::Ledger;
+use super::App;
+use super::body::parse_json;
+use super::error::{ErrorBody, Refusal};
+use crate::engine::event::{self, Budget, run};
+use crate::engine::limits;
+use crate::engine::record::Contribution;
+use crate::engine::session::Session;
+use crate::engine::verdict::{Alert, AlertKind};
+use crate::engine::view::Card;
+
+type Id = Result<Path<String>, PathRejection>;
+
+#[derive(Clone, Copy, Default, Serialize, ToSchema)]
+#[serde(default)]
+pub struct RunOrder {
+    /// For all its sessions together.
+    pub budget: Budget,
+    /// Tells each of its agents to wrap up.
+    pub ending: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+#[schema(as = Run)]
+pub struct RunView {
+    /// How many have been heard.
+    pub sessions: u64,
+    /// By all of them, since they joined.
+    pub used: Budget,
+    /// The resources of which nothing is left.
+    pub spent: Vec<String>,
+    /// The sessions with an open turn, but for those that have stalled.
+    pub working: BTreeSet<String>,
+    pub stalled: BTreeSet<String>,
+    /// The sessions that have ignored two STOPs.
+    pub ignoring: BTreeSet<String>,
+    /// Their usage is not in `used.dollars`.
+    pub unpriced_models: BTreeSet<String>,
+}
+
+/// Open or renew a run, and see where it stands
+///
+/// Sessions with the label `run=ID` share its budget. A run lasts until an hour after the last of these requests, and
+/// a server that restarts knows it again from the next.
+#[utoipa::path(put, path = "/runs/{id}", params(("id" = String, Path)), request_body = RunOrder, responses(
+    (status = 200, description = "The run as it now is", body = RunView),
+    (status = 400, description = "The request is malformed, or too many runs are open", body = ErrorBody),
+))]
+pub(super) async fn put_run(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<RunView>, Refusal> {
+    let (id, order) = (id?, app.receive(body).await?.parse(|_, body| read_order(body)).await?.map_err(Refusal::bad)?);
+    if id.len() > limits::LABEL_BYTES {
+        return Err(Refusal::bad(format!("a run's id may have {} bytes, as a label may", limits::LABEL_BYTES)));
+    }
+    if !app.runs.order(&id, order) {
+        return Err(Refusal::bad(format!("{} runs are open, and no more may be", ledger::MOST_RUNS)));
+    }
+    app.catch_up_on_run(&id).await;
+    app.alert_of_run(&id).await;
+    Ok(Json(app.runs.view(&id).unwrap_or_default()))
+}
+
+fn read_order(body: &[u8]) -> Result<RunOrder, String> {
+    let fields =
+        Some(parse_json::<event::Json>(body)?).filter(event::Json::is_object).ok_or("expected a JSON object")?;
+    let mut order = RunOrder::default();
+    for (name, value) in fields.each_field() {
+        match &*name {
+            "budget" => order.budget = Budget::from_json(&value.shallow())?.unwrap_or_default(),
+            "ending" => order.ending = value.as_bool().ok_or("`ending` must be true or false")?,
+            // A misspelt `budget` must not pass for no limit.
+            _ => return Err("a run has only `budget` and `ending`".into()),
+        }
+    }
+    Ok(order)
+}
+
+/// Close a run
+///
+/// Its sessions stay, and its budget no longer bears on them.
+#[utoipa::path(delete, path = "/runs/{id}", params(("id" = String, Path)), responses(
+    (status = 204, description = "It is closed"),
+    (status = 404, description = "No such run", body = ErrorBody),
+))]
+pub(super) async fn delete_run(State(app): State<Arc<App>>, id: Id) -> Result<StatusCode, Refusal> {
+    app.runs.close(&id?).then_some(StatusCode::NO_CONTENT).ok_or(Refusal(StatusCode::NOT_FOUND, "no such run".into()))
+}
+
+impl App {
+    pub(super) fn add_to_run(&self, session: &str, part: &Contribution) {
+        if !self.runs.take(session, part) {
+            self.caps.note("left a session out of its run's account, as the open runs have too many");
+        }
+    }
+
+    /// Takes in what this server has not scored itself: stalls, and events before a restart or on other replicas.
+    async fn catch_up_on_run(&self, id: &str) {
+        let is_shared = self.store.is_remote();
+        let searches = self.runs.take_search(id, is_shared);
+        let mut sessions = if searches || !is_shared { self.runs.working(id) } else { BTreeSet::new() };
+        if searches {
+            let note = |session: &str, card: &Card| {
+                let is_member = card.labels.get(run::LABEL).is_some_and(|run| run == id);
+                if is_member && self.runs.is_behind(id, session, card.last_seen) {
+                    sessions.insert(session.into());
+                }
+            };
+            self.store.scan(note).await;
+        }
+        for session in sessions {
+            if let Some(Some(part)) = self.store.read(&session, |session| session.record().contribution()).await {
+                self.add_to_run(&session, &part);
+            }
+        }
+    }
+
+    async fn alert_of_run(&self, id: &str) {
+        let Some((session, spent)) = self.runs.take_alerts(id) else { return };
+        for standing in spent {
+            let what = format!("is in a run that has spent its budget. {}", standing.describe());
+            let word = |session: &Session| {
+                Alert::new(AlertKind::BudgetSpent, session.id(), session.record().identity(), None, &what)
+            };
+            self.store.read(&session, word).await.iter().for_each(|alert| self.alert(alert));
+        }
+    }
+}
