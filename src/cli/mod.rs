@@ -13,6 +13,7 @@ mod install;
 mod notices;
 mod options;
 mod replay;
+mod run;
 mod run_variables;
 mod serve;
 mod sessions;
@@ -49,6 +50,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Run the server and its dashboard
     Serve(serve::Args),
+    /// Run a command whose agents share one budget, and end it if asked to
+    Run(run::Args),
     /// List sessions, or show one
     Sessions(sessions::ListArgs),
     /// Go on scoring a session, but inject nothing
@@ -112,6 +115,7 @@ fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Hook(args) => return Ok(hook::run(&args)),
         Command::Replay(args) => return replay::run(args),
+        Command::Run(args) => return run::run(args),
         Command::Doctor(args) => return doctor::run(args),
         Command::Demo(args) => demo::run(args)?,
         Command::Install(args) => install::install(&args)?,

@@ -4,9 +4,12 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::options::variable;
-use crate::engine::event::{Budget, Labels, Mode, wire};
+use crate::engine::event::{Budget, Labels, Mode, run, wire};
 use crate::engine::limits;
 use crate::engine::scoring::Profile;
+
+/// Holds the id of the `de-monitor run` that an agent is under.
+pub const RUN: &str = "DE_MONITOR_RUN";
 
 /// All that can be read. A mistake costs only its own part.
 #[derive(Default, PartialEq)]
@@ -22,6 +25,7 @@ impl RunVariables {
     pub fn read() -> Self {
         let mut run = Self { profile: profile(), ..Self::settings() };
         run.read_labels();
+        run.read_run();
         run
     }
 
@@ -59,6 +63,22 @@ impl RunVariables {
             }
         }
         self.mistakes.dedup();
+    }
+
+    /// A run's budget depends on its label, so that one gives way to no other.
+    fn read_run(&mut self) {
+        match variable(RUN).map(|id| wire::labels(json!({ run::LABEL: id }))) {
+            None => {}
+            Some(Err(cause)) => self.mistakes.push(format!("{RUN}: {cause}")),
+            Some(Ok(label)) => {
+                self.labels.remove(run::LABEL);
+                if self.labels.len() >= limits::LABELS {
+                    self.labels.pop_last();
+                    self.mistakes.push(format!("in a run, DE_MONITOR_LABELS may have {} pairs", limits::LABELS - 1));
+                }
+                self.labels.extend(label);
+            }
+        }
     }
 }
 

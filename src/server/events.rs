@@ -210,6 +210,7 @@ impl App {
             if let Some(hook) = hook.filter(|_| facts.can_inject) {
                 facts.can_inject = hook.is_waiting().await;
             }
+            self.runs.stamp(&id, &mut facts);
             let routine = is_routine(&facts);
             if self.store.is_remote() {
                 changes.push(Change::Event(facts));
@@ -237,6 +238,7 @@ impl App {
             self.metrics.dropped("fault").inc();
         }
         self.metrics.events.inc();
+        judgement.contribution.iter().for_each(|part| self.add_to_run(&judgement.verdict.session, part));
         if !is_routine {
             self.broadcast("verdict", &judgement.verdict);
         }

@@ -12,6 +12,7 @@ pub mod log;
 pub mod metrics;
 mod pages;
 mod routes;
+pub mod runs;
 mod sessions;
 mod socket;
 mod stream;
@@ -39,6 +40,7 @@ pub struct App {
     store: Store,
     metrics: Metrics,
     caps: CapLog,
+    runs: runs::Ledger,
     webhook: Option<Webhook>,
     /// Messages for `/stream`.
     stream: broadcast::Sender<Arc<str>>,
@@ -60,6 +62,7 @@ impl App {
             webhook: Webhook::start(&config, metrics.dropped("webhook")),
             readers: Arc::new(Semaphore::new(stream::most_readers(&config))),
             caps: CapLog::default(),
+            runs: runs::Ledger::default(),
             config,
             engine,
             metrics,

@@ -38,6 +38,8 @@ const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; f
         sessions::patch_session,
         sessions::delete_session,
         sessions::get_timeline,
+        super::runs::put_run,
+        super::runs::delete_run,
         stream::get_stream,
         metrics::get_health,
         metrics::get_metrics,

@@ -8,14 +8,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{get, post, put};
 use futures_util::FutureExt;
 use hyper::body::Incoming;
 use tower::{Layer, ServiceExt};
 
 use super::error::Refusal;
 use super::socket::Peer;
-use super::{App, access, events, listing, metrics, pages, sessions, stream};
+use super::{App, access, events, listing, metrics, pages, runs, sessions, stream};
 
 pub fn router(app: Arc<App>) -> Router {
     Router::new()
@@ -27,6 +27,7 @@ pub fn router(app: Arc<App>) -> Router {
             get(sessions::get_session).patch(sessions::patch_session).delete(sessions::delete_session),
         )
         .route("/sessions/{id}/timeline", get(sessions::get_timeline))
+        .route("/runs/{id}", put(runs::put_run).delete(runs::delete_run))
         .route("/stream", get(stream::get_stream))
         .route("/healthz", get(metrics::get_health))
         .route("/metrics", get(metrics::get_metrics))

@@ -19,6 +19,7 @@ pub async fn run(app: Arc<App>) {
     let (mut silences, mut date, mut last_round) = (HashMap::<String, Silence>::new(), Date::default(), Instant::now());
     loop {
         tokio::time::sleep(pause).await;
+        app.runs.close_abandoned();
         // A round that is much too late was slept through, on systems whose monotonic clock counts sleep.
         let passed = std::mem::replace(&mut last_round, Instant::now()).elapsed().min(2 * pause).as_millis() as u64;
         let (now, mut before) = (store::now(), std::mem::take(&mut silences));
