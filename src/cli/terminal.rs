@@ -49,6 +49,11 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A small amount is never shown as nothing.
+pub fn dollars(amount: f64) -> String {
+    if amount > 0.0 && amount < 0.01 { format!("${:.4}", amount.max(0.0001)) } else { format!("${amount:.2}") }
+}
+
 /// How long ago an RFC 3339 time was.
 pub fn ago(time: &str) -> String {
     let then = time.parse::<jiff::Timestamp>().map_or(0, |time| time.as_millisecond().max(0) as u64);

@@ -1,0 +1,137 @@
+//! When a run is ended, and how hard: time to hand over, and then one signal after another.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use crate::server::runs::RunView;
+
+/// For each agent at work: one to hear the WRAP UP, one to save its work, and one to report.
+const GRACE_STEPS: u64 = 3;
+/// A host prints its agent's last words only after the hook that ends the turn.
+const TO_PRINT: Duration = Duration::from_secs(2);
+const BETWEEN_SIGNALS: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Cause {
+    /// A resource of --budget is spent
+    Budget,
+    /// A session has ignored two STOPs
+    Ignored,
+    /// A session has stalled
+    Stall,
+}
+
+impl Cause {
+    /// Words that follow "as", if this has come about.
+    pub fn reason_in(self, run: &RunView) -> Option<String> {
+        match self {
+            Self::Budget => run.spent.first().map(|name| format!("its budget of {} is spent", name.replace('_', " "))),
+            Self::Ignored => run.ignoring.first().map(|_| "a session has ignored two STOPs".into()),
+            Self::Stall => run.stalled.first().map(|_| "a session has stalled".into()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Force {
+    Interrupt,
+    Terminate,
+    Kill,
+}
+
+pub struct Ending {
+    reason: String,
+    /// Those at work when it began. One that starts later has nothing to hand over.
+    handing_over: BTreeSet<String>,
+    /// The run's count of steps that ends the grace.
+    last_step: u64,
+    /// The run's count of sessions when the last signal was sent.
+    sessions: u64,
+    used: Option<Force>,
+    next_at: Instant,
+}
+
+fn steps(run: &RunView) -> u64 {
+    run.used.steps.unwrap_or(0)
+}
+
+impl Ending {
+    pub fn new(reason: String, run: &RunView, grace: Duration, now: Instant) -> Self {
+        let last_step = steps(run) + GRACE_STEPS * run.working.len().max(1) as u64;
+        Self { reason, handing_over: run.working.clone(), last_step, sessions: 0, used: None, next_at: now + grace }
+    }
+
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    pub fn has_used_force(&self) -> bool {
+        self.used.is_some()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.used == Some(Force::Kill)
+    }
+
+    /// What to do to the command now, if anything.
+    pub fn advance(&mut self, run: &RunView, now: Instant) -> Option<Force> {
+        let (next, is_early) = match self.used {
+            None => {
+                if self.handing_over.is_disjoint(&run.working) {
+                    self.next_at = self.next_at.min(now + TO_PRINT);
+                }
+                (Force::Interrupt, steps(run) > self.last_step)
+            }
+            // A script whose agent takes the interrupt calmly goes on to its next.
+            Some(Force::Interrupt) => (Force::Terminate, run.sessions > self.sessions),
+            Some(Force::Terminate) => (Force::Kill, false),
+            Some(Force::Kill) => return None,
+        };
+        if !is_early && now < self.next_at {
+            return None;
+        }
+        (self.used, self.sessions, self.next_at) = (Some(next), run.sessions, now + BETWEEN_SIGNALS);
+        self.used
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each moment is its second, the run's steps and sessions, and the sessions at work. The first begins the end.
+    fn forces(moments: &[(u64, u64, u64, &str)]) -> Vec<(u64, Force)> {
+        let (start, mut ending) = (Instant::now(), None);
+        let advance = |&(second, steps, sessions, working): &(u64, u64, u64, &str)| {
+            let mut run =
+                RunView { sessions, working: working.chars().map(String::from).collect(), ..RunView::default() };
+            run.used.steps = Some(steps);
+            let ending = ending.get_or_insert_with(|| Ending::new(String::new(), &run, Duration::from_secs(60), start));
+            Some((second, ending.advance(&run, start + Duration::from_secs(second))?))
+        };
+        moments.iter().filter_map(advance).collect()
+    }
+
+    #[test]
+    fn each_agent_at_work_adds_steps_to_the_grace() {
+        assert_eq!(forces(&[(0, 10, 2, "ab"), (1, 16, 2, "ab"), (2, 17, 2, "ab")]), [(2, Force::Interrupt)]);
+    }
+
+    #[test]
+    fn the_grace_ends_soon_after_the_hand_over_though_another_agent_has_begun() {
+        let moments = [(0, 10, 1, "a"), (9, 11, 1, ""), (10, 11, 2, "b"), (11, 11, 2, "b")];
+        assert_eq!(forces(&moments), [(11, Force::Interrupt)]);
+    }
+
+    #[test]
+    fn a_silent_agent_gets_each_signal_in_its_time() {
+        let moments = [0, 59, 60, 64, 65, 69, 70, 99].map(|second| (second, 10, 1, "a"));
+        assert_eq!(forces(&moments), [(60, Force::Interrupt), (65, Force::Terminate), (70, Force::Kill)]);
+    }
+
+    #[test]
+    fn a_script_that_starts_another_agent_after_the_interrupt_is_terminated_at_once() {
+        let moments = [(0, 10, 1, "a"), (1, 14, 1, "a"), (2, 14, 2, "b")];
+        assert_eq!(forces(&moments), [(1, Force::Interrupt), (2, Force::Terminate)]);
+    }
+}

@@ -1,0 +1,108 @@
+//! A run's line to the server.
+
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cli::autostart;
+use crate::cli::client::Client;
+use crate::cli::options::{EngineOptions, ServerOptions};
+use crate::config::Config;
+use crate::engine::event::{Budget, run};
+use crate::engine::view::SessionView;
+use crate::server::listing::SessionList;
+use crate::server::runs::{RunOrder, RunView};
+
+/// Only the ending waits on this. The server shares the budget out with each event.
+const BETWEEN_POLLS: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(5);
+/// Sessions that a summary lists.
+const LISTED: usize = 20;
+
+pub struct Link {
+    id: String,
+    config: Config,
+    budget: Budget,
+    ending: AtomicBool,
+}
+
+/// Runs in a process of its own: starting a server marks all open files to be closed, and the command must inherit them.
+pub fn start_server() -> Result<()> {
+    let config = EngineOptions::default().load_for_client();
+    autostart::address(&config, &ServerOptions::default().client_for(&config)).map_or(Ok(()), autostart::start)
+}
+
+impl Link {
+    /// It finds the server as the command's hooks will.
+    pub fn new(budget: Budget) -> Self {
+        let (id, config) = (format!("{:016x}", crate::store::random()), EngineOptions::default().load_for_client());
+        Self { id, config, budget, ending: AtomicBool::new(false) }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// A new connection each time, so that a load balancer lets every replica hear of the run.
+    fn client(&self) -> Client {
+        Client::with_timeout(&ServerOptions::default().url(&self.config), self.config.token.clone(), Some(PATIENCE))
+    }
+
+    fn path(&self) -> String {
+        format!("/runs/{}", self.id)
+    }
+
+    /// Tells the server of the run, having started one if need be, and learns where the run stands.
+    pub fn renew(&self) -> Result<RunView> {
+        let order = serde_json::to_vec(&RunOrder { budget: self.budget, ending: self.ending.load(Relaxed) })?;
+        let client = self.client();
+        let reply = match client.request("PUT", &self.path(), &order) {
+            Ok((200, reply)) => reply,
+            Ok((404, _)) => bail!("the server at {} knows no runs; restart it with this release", client.url()),
+            Err(ureq::Error::Timeout(_)) => bail!("the server at {} does not answer in time", client.url()),
+            failed => {
+                if failed.is_err() && autostart::address(&self.config, &client).is_some() {
+                    let mut starter = Command::new(std::env::current_exe()?);
+                    let started = starter.args(["run", "--start-server"]).stdin(Stdio::null()).output()?;
+                    let cause = String::from_utf8_lossy(&started.stderr);
+                    let cause = cause.trim().trim_start_matches("de-monitor: ");
+                    ensure!(started.status.success(), "the server cannot start: {cause}");
+                }
+                client.send("PUT", &self.path(), &order)?
+            }
+        };
+        serde_json::from_slice(&reply).with_context(|| format!("{} is no de-monitor server", client.url()))
+    }
+
+    /// Keeps renewing while `work` lasts, on another thread, so that a slow server holds up no signal.
+    pub fn renewing<T>(&self, work: impl FnOnce(&Receiver<Result<RunView>>) -> T) -> T {
+        let ((sender, news), (going_on, stop)) = (mpsc::channel(), mpsc::channel::<()>());
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while stop.recv_timeout(BETWEEN_POLLS) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    _ = sender.send(self.renew());
+                }
+            });
+            let _until_done = going_on;
+            work(&news)
+        })
+    }
+
+    pub fn announce_end(&self) {
+        self.ending.store(true, Relaxed);
+    }
+
+    /// Those whose health fell lowest.
+    pub fn sessions(&self) -> Vec<SessionView> {
+        let path = format!("/sessions?label={}={}&sort=min_health&limit={LISTED}", run::LABEL, self.id);
+        self.client().get::<SessionList>(&path).map(|list| list.sessions).unwrap_or_default()
+    }
+
+    /// A server that does not hear this forgets the run by itself.
+    pub fn close(&self) {
+        _ = self.client().request("DELETE", &self.path(), &[]);
+    }
+}

@@ -1,0 +1,190 @@
+//! `run`: a command whose agents share one budget, and which is ended softly if the user has asked for that.
+
+mod ending;
+#[cfg_attr(unix, path = "job_unix.rs")]
+#[cfg_attr(not(unix), path = "job_plain.rs")]
+mod job;
+mod link;
+mod summary;
+
+use std::ffi::OsString;
+use std::fs::{File, OpenOptions};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use self::ending::{Cause, Ending};
+use self::job::Job;
+use self::link::Link;
+use self::summary::Summary;
+use super::run_variables;
+use super::terminal::plain;
+use crate::engine::event::{Budget, Resource};
+use crate::server::runs::RunView;
+
+/// The exit status of a run that one of `--end-on`'s causes cut short.
+const ENDED: u8 = 3;
+/// How soon a signal is passed on, and the command's exit noticed.
+const TICK: Duration = Duration::from_millis(20);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One budget for all of the command's sessions, such as dollars=5,seconds=8h
+    #[arg(long, value_name = "LIMITS", value_parser = budget)]
+    budget: Option<Budget>,
+    /// End the command on any of these, and exit 3 [default: never end it]
+    #[arg(long, value_name = "CAUSES", value_delimiter = ',')]
+    end_on: Vec<Cause>,
+    /// The longest that agents get to hand over, before the command is ended
+    #[arg(long, value_name = "SPAN", default_value = "2m", value_parser = span)]
+    grace: Duration,
+    /// Write the summary to this file too, as Markdown
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// See [`link::start_server`].
+    #[arg(long, hide = true, exclusive = true)]
+    start_server: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+fn budget(text: &str) -> Result<Budget, String> {
+    match Budget::from_pairs(text) {
+        (_, mistakes) if !mistakes.is_empty() => Err(mistakes.join("; ")),
+        (budget, _) if budget.is_empty() => Err("expected pairs such as dollars=5,seconds=8h".into()),
+        (budget, _) => Ok(budget),
+    }
+}
+
+fn span(text: &str) -> Result<Duration, &'static str> {
+    let mut budget = Budget::default();
+    let seconds = budget.set_by_name(Resource::Seconds.name(), &text.into()).ok().and(budget.seconds);
+    seconds.map(Duration::from_secs).ok_or("expected seconds, or a span such as 90s or 5m")
+}
+
+/// Standard output is the command's alone.
+fn say(text: &str) {
+    _ = writeln!(std::io::stderr(), "de-monitor: {}", plain(text));
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    if args.start_server {
+        return link::start_server().map(|()| ExitCode::SUCCESS);
+    }
+    let unwritable = |path: &PathBuf| format!("cannot write the summary to {}", path.display());
+    // Better known now than in the morning.
+    args.summary.iter().try_for_each(|path| File::create(path).map(drop).with_context(|| unwritable(path)))?;
+    if args.budget.is_none() && args.end_on.contains(&Cause::Budget) {
+        say("warning: without --budget, `--end-on budget` ends nothing.");
+    }
+    let (link, started) = (Link::new(args.budget.unwrap_or_default()), Instant::now());
+    let mut watch = Watch::new(&args);
+    match link.renew() {
+        Err(error) if !args.end_on.is_empty() => {
+            return Err(error.context("the command was not started, as --end-on could not be kept"));
+        }
+        news => watch.hear(news),
+    }
+    let program = args.command[0].to_string_lossy();
+    let mut job =
+        match Job::start(Command::new(&args.command[0]).args(&args.command[1..]).env(run_variables::RUN, link.id())) {
+            Ok(job) => job,
+            Err(error) => {
+                link.close();
+                say(&format!("cannot run {program}: {error}"));
+                // As shells have it.
+                return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+            }
+        };
+    let status = supervise(&mut job, &link, &mut watch)?;
+    drop(job);
+    watch.hear(link.renew());
+    let cause = watch.ending.as_ref().map(|ending| ending.reason().into()).or_else(|| watch.reason_to_end());
+    let summary = Summary {
+        id: link.id(),
+        program: &program,
+        status,
+        was_signalled: watch.ending.is_some_and(|ending| ending.has_used_force()),
+        cause,
+        took: started.elapsed(),
+        budget: args.budget.unwrap_or_default(),
+        run: watch.run,
+        was_unheard: watch.was_unheard,
+        sessions: link.sessions(),
+    };
+    link.close();
+    summary.lines().iter().for_each(|line| say(line));
+    if let Some(path) = &args.summary {
+        // After whatever the command wrote there, as it may to a CI job's summary.
+        let file = OpenOptions::new().create(true).append(true).open(path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(summary.markdown().as_bytes())) {
+            say(&format!("{}: {error}", unwritable(path)));
+        }
+    }
+    Ok(ExitCode::from(if summary.cause.is_some() { ENDED } else { status }))
+}
+
+/// Returns the command's status. One that is being ended is waited for until nothing is left of it.
+fn supervise(job: &mut Job, link: &Link, watch: &mut Watch) -> Result<u8> {
+    link.renewing(|news| {
+        loop {
+            let status = job.tend().context("cannot wait for the command")?;
+            let is_over = || watch.ending.as_ref().is_none_or(Ending::is_exhausted) || !job.is_alive();
+            if let Some(status) = status.filter(|_| is_over()) {
+                return Ok(status);
+            }
+            if let Ok(news) = news.recv_timeout(TICK) {
+                watch.hear(news);
+            }
+            if let Some(reason) = watch.ending.is_none().then(|| watch.reason_to_end()).flatten() {
+                say(&format!("ending the run, as {reason}. Its agents may hand over first."));
+                link.announce_end();
+                watch.ending = Some(Ending::new(reason, &watch.run, watch.args.grace, Instant::now()));
+            }
+            let force = watch.ending.as_mut().and_then(|ending| ending.advance(&watch.run, Instant::now()));
+            force.into_iter().for_each(|force| job.end(force));
+        }
+    })
+}
+
+/// What is known of the run.
+struct Watch<'a> {
+    args: &'a Args,
+    run: RunView,
+    ending: Option<Ending>,
+    /// The server failed to answer at some time.
+    was_unheard: bool,
+}
+
+impl<'a> Watch<'a> {
+    fn new(args: &'a Args) -> Self {
+        Self { args, run: RunView::default(), ending: None, was_unheard: false }
+    }
+
+    /// Says at once what keeps the budget from holding.
+    fn hear(&mut self, news: Result<RunView>) {
+        match news {
+            Ok(run) => {
+                let counts_dollars = self.args.budget.is_some_and(|budget| budget.dollars.is_some());
+                for model in run.unpriced_models.difference(&self.run.unpriced_models).filter(|_| counts_dollars) {
+                    say(&format!(
+                        "warning: the model {model} has no price, so the budget in dollars does not count it."
+                    ));
+                }
+                self.run = run;
+            }
+            Err(error) if !std::mem::replace(&mut self.was_unheard, true) => {
+                say(&format!("warning: the run is not watched until the server answers: {error:#}"));
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn reason_to_end(&self) -> Option<String> {
+        self.args.end_on.iter().find_map(|cause| cause.reason_in(&self.run))
+    }
+}
