@@ -1,7 +1,7 @@
 //! `replay`: logs through the engine, or into a running server.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,6 +23,8 @@ use crate::replay::{self, Run};
 const FILES_AT_ONCE: usize = 256;
 /// Damaged lines of one file that are named. The rest are only counted.
 const WARNINGS: usize = 100;
+/// The exit status under `--fail-on-stop`. A file that cannot be read gives 1, and a usage error 2.
+const STOPPED: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,8 +34,11 @@ pub struct Args {
     /// Print one line of JSON for each session
     #[arg(long)]
     json: bool,
+    /// Exit 3 if any session has a STOP
+    #[arg(long)]
+    fail_on_stop: bool,
     /// Post the events to a running server, and score nothing here
-    #[arg(long, value_name = "URL", conflicts_with_all = ["json", "profile"])]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["json", "profile", "fail_on_stop"])]
     to: Option<String>,
     #[command(flatten)]
     engine: EngineOptions,
@@ -49,6 +54,8 @@ struct Row<'a> {
     errors: u64,
     steps: u64,
     tokens: u64,
+    dollars: f64,
+    unpriced_models: &'a [String],
     skipped: usize,
     stops: u64,
     min_health: f64,
@@ -75,6 +82,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let engine = load_engine(&config)?;
     let server = args.to.as_deref().map(|url| Client::new(url, config.token.clone()));
     let (paint, mut total, mut stdout) = (Paint::for_stdout(), Tally::default(), std::io::stdout().lock());
+    let mut print = |text: &str| match stdout.write_all(text.as_bytes()) {
+        // A closed pipe ends the program with success, which must not pass for no STOP.
+        Err(error) if args.fail_on_stop && error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    };
     let score = |source: &Source| {
         let mut tally = Tally::default();
         if let Some((format, runs)) = tally.read(source, |events| replay::score(&engine, events)) {
@@ -94,7 +106,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         };
         for tally in tallies {
             tally.warnings.iter().for_each(|warning| _ = writeln!(std::io::stderr(), "{}", plain(warning)));
-            stdout.write_all(tally.output.as_bytes())?;
+            print(&tally.output)?;
             total.add(&tally);
         }
     }
@@ -107,11 +119,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let sessions = counted(total.sessions as u64, "session");
     match &server {
-        Some(server) => writeln!(stdout, "Posted {sessions} to {}.", server.url())?,
+        Some(server) => print(&format!("Posted {sessions} to {}.\n", server.url()))?,
         None if args.json => {}
-        None => writeln!(stdout, "{sessions}, {} with a STOP.", total.stopped)?,
+        None => print(&format!("{sessions}, {} with a STOP.\n", total.stopped))?,
     }
-    Ok(if total.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(match total {
+        Tally { failed: true, .. } => ExitCode::FAILURE,
+        Tally { stopped: 1.., .. } if args.fail_on_stop => STOPPED.into(),
+        _ => ExitCode::SUCCESS,
+    })
 }
 
 /// Returns the number of sessions.
@@ -195,6 +211,8 @@ impl Tally {
             errors: record.errors(),
             steps: record.meter().steps(),
             tokens: record.meter().tokens(),
+            dollars: record.meter().dollars(),
+            unpriced_models: record.meter().unpriced(),
             skipped: self.skipped + run.lost,
             stops: record.stops().given(),
             min_health: record.timeline().min_health(),

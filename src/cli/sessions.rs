@@ -1,6 +1,8 @@
 //! `sessions`, `mute` and `unmute`: `/sessions` for a terminal.
 
+use std::collections::BTreeSet;
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use comfy_table::Table;
@@ -8,11 +10,13 @@ use serde_json::{Value, json};
 
 use super::client::{Client, escape};
 use super::options::ServerOptions;
-use super::terminal::{Paint, ago, counted, describe_stop, plain, score, sparkline};
+use super::terminal::{Paint, ago, counted, describe_stop, dollars, plain, score, sparkline};
 use crate::engine::record::Stop;
 use crate::engine::signals::Axis;
 use crate::engine::view::SessionView;
 use crate::server::listing::SessionList;
+
+const OWN_AXES_LISTED: usize = 2;
 
 #[derive(clap::Args)]
 pub struct ListArgs {
@@ -23,6 +27,62 @@ pub struct ListArgs {
     json: bool,
     #[command(flatten)]
     server: ServerOptions,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+/// Those of `GET /sessions`. The server checks their values.
+#[derive(clap::Args)]
+#[group(conflicts_with = "id", multiple = true)]
+#[command(next_help_heading = "Filters")]
+struct Filters {
+    /// healthy, degraded, stalled, idle or ended; several with commas
+    #[arg(long)]
+    status: Option<String>,
+    /// With this label; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    label: Vec<String>,
+    /// Of this host
+    #[arg(long)]
+    host: Option<String>,
+    /// Begun in this folder
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<String>,
+    /// With this text in the id, folder, host or a label
+    #[arg(long, short = 'q', value_name = "TEXT")]
+    search: Option<String>,
+    /// Last seen since: RFC 3339, Unix time, or a span such as 90m or 2d
+    #[arg(long, value_name = "TIME|SPAN")]
+    since: Option<String>,
+    /// health, min_health or last_seen [default: health]
+    #[arg(long, value_name = "KEY")]
+    sort: Option<String>,
+    /// At most so many, up to 1000 [default: 100, and all with --json]
+    #[arg(long, value_name = "COUNT")]
+    limit: Option<u32>,
+}
+
+impl Filters {
+    fn query(&self) -> String {
+        // A path from the root may be another machine's, and is taken as it is.
+        let here = |cwd: &String| {
+            Some(std::fs::canonicalize(cwd).ok().filter(|_| Path::new(cwd).is_relative())?.to_str()?.into())
+        };
+        let (cwd, limit) =
+            (self.cwd.as_ref().and_then(here).or(self.cwd.clone()), self.limit.map(|limit| limit.to_string()));
+        let single = [
+            ("status", &self.status),
+            ("host", &self.host),
+            ("cwd", &cwd),
+            ("q", &self.search),
+            ("since", &self.since),
+            ("sort", &self.sort),
+            ("limit", &limit),
+        ];
+        let given = single.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let labels = self.label.iter().map(|label| ("label", label));
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(given.chain(labels)).finish()
+    }
 }
 
 #[derive(clap::Args)]
@@ -37,14 +97,21 @@ pub fn list(args: ListArgs) -> Result<()> {
     let client = args.server.client();
     let path =
         args.id.as_deref().map(|id| resolve(&client, id)).transpose()?.map(|id| format!("/sessions/{}", escape(&id)));
+    let query = args.filters.query();
+    let first_page = || client.get::<SessionList>(&format!("/sessions?{query}"));
     let text = match (&path, args.json) {
         (Some(path), true) => client.get::<Value>(path)?.to_string(),
         (Some(path), false) => detail(
             &client.get(path)?,
             serde_json::from_value(client.get::<Value>(&format!("{path}/timeline"))?["stops"].take())?,
         ),
-        (None, true) => serde_json::to_string(&all_pages(&client, "")?)?,
-        (None, false) => table(&client.get("/sessions")?),
+        (None, true) if args.filters.limit.is_some() => serde_json::to_string(&first_page()?)?,
+        (None, true) => serde_json::to_string(&all_pages(&client, &query)?)?,
+        (None, false) => match first_page()? {
+            list if !list.sessions.is_empty() => table(&list, args.filters.status.as_deref()),
+            _ if query.is_empty() => "No sessions yet. `de-monitor doctor` tells whether an agent is wired.".into(),
+            _ => "No session matches.".into(),
+        },
     };
     Ok(writeln!(std::io::stdout(), "{text}")?)
 }
@@ -103,14 +170,33 @@ fn status(view: &SessionView) -> String {
     format!("{}{}", view.status.name(), if view.muted { ", muted" } else { "" })
 }
 
-fn table(list: &SessionList) -> String {
-    if list.sessions.is_empty() {
-        return "No sessions yet. `de-monitor doctor` tells whether an agent is wired.".into();
-    }
+/// A `+` marks an amount that leaves out a model with no price.
+fn cost(view: &SessionView) -> String {
+    format!("{}{}", dollars(view.dollars), if view.unpriced_models.is_empty() { "" } else { "+" })
+}
+
+fn unpriced<'a>(views: impl IntoIterator<Item = &'a SessionView>) -> Option<String> {
+    let models =
+        BTreeSet::from_iter(views.into_iter().flat_map(|view| &view.unpriced_models).map(|model| plain(model)));
+    (!models.is_empty()).then(|| format!("+ leaves out models with no price: {}", Vec::from_iter(models).join(", ")))
+}
+
+/// The highest few, as a project may have dozens.
+fn own_axes(view: &SessionView) -> String {
+    let mut axes = Vec::from_iter(&view.custom_axes);
+    axes.sort_by(|a, b| b.1.total_cmp(a.1));
+    Vec::from_iter(axes.iter().take(OWN_AXES_LISTED).map(|(name, level)| format!("{} {level:.2}", plain(name))))
+        .join(", ")
+}
+
+/// `statuses` are those that were asked for, if not all.
+fn table(list: &SessionList, statuses: Option<&str>) -> String {
+    let has_own_axes = list.sessions.iter().any(|view| !view.custom_axes.is_empty());
+    let header = ["SESSION", "STATUS", "HEALTH", "CALLS", "STOPS", "DOLLARS", "SEEN", "FOLDER"];
     let mut table = Table::new();
     table
         .load_style(comfy_table::presets::NOTHING)
-        .set_header(["SESSION", "STATUS", "HEALTH", "CALLS", "STOPS", "SEEN", "FOLDER", "CAUSE"]);
+        .set_header(header.into_iter().chain(has_own_axes.then_some("OWN AXES")).chain(["CAUSE"]));
     for view in &list.sessions {
         let folder = view
             .cwd
@@ -119,14 +205,17 @@ fn table(list: &SessionList) -> String {
             .rsplit(['/', '\\'])
             .find(|name| !name.is_empty())
             .unwrap_or_default();
-        let numbers = [score(view.health), view.calls.to_string(), view.stops.to_string(), ago(&view.last_seen)];
-        table.add_row(
-            [plain(&view.session), status(view)].into_iter().chain(numbers).chain([plain(folder), plain(cause(view))]),
-        );
+        let numbers =
+            [score(view.health), view.calls.to_string(), view.stops.to_string(), cost(view), ago(&view.last_seen)];
+        let cells = [plain(&view.session), status(view)].into_iter().chain(numbers).chain([plain(folder)]);
+        table.add_row(cells.chain(has_own_axes.then(|| own_axes(view))).chain([plain(cause(view))]));
     }
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
-    let rest = list.counts.values().sum::<u64>().saturating_sub(list.sessions.len() as u64);
-    table.trim_fmt() + &if rest > 0 { format!("\nand {rest} more; --json lists them all") } else { String::new() }
+    let is_wanted = |status: &str| statuses.is_none_or(|statuses| statuses.split(',').any(|wanted| wanted == status));
+    let all: u64 = list.counts.iter().filter(|(status, _)| is_wanted(status)).map(|(_, count)| count).sum();
+    let rest = all.saturating_sub(list.sessions.len() as u64);
+    let more = (rest > 0).then(|| format!("and {rest} more; --json lists them all"));
+    Vec::from_iter([Some(table.trim_fmt()), more, unpriced(&list.sessions)].into_iter().flatten()).join("\n")
 }
 
 fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
@@ -142,7 +231,10 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
         format!("health {}, lowest {}  {}", score(view.health), score(view.min_health), sparkline(&view.trend, paint)),
         [(view.steps, "step"), (view.calls, "call"), (view.errors, "error"), (view.tokens, "uncached token")]
             .map(|(count, noun)| counted(count, noun))
-            .join(", "),
+            .join(", ")
+            + ", "
+            + &cost(view),
+        unpriced([view]).unwrap_or_default(),
         view.budget.map(|budget| format!("budget left: {}", budget.remaining.to_pairs())).unwrap_or_default(),
         view.stall.as_deref().map(plain).unwrap_or_default(),
     ];
@@ -150,6 +242,10 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
     for axis in Axis::all() {
         let finding = view.findings.iter().find(|finding| finding.axis == axis).map(|finding| plain(&finding.detail));
         lines.push(format!("  {axis:16} {:.2}  {}", view.axes[axis], finding.unwrap_or_default()).trim_end().into());
+    }
+    for (name, level) in &view.custom_axes {
+        let space = view.spaces.get(name).map(|space| format!("  ({})", plain(space))).unwrap_or_default();
+        lines.push(format!("  {:16} {level:.2}{space}", plain(name)));
     }
     lines.extend(stops.iter().map(|stop| describe_stop(stop, paint)));
     lines.extend(
