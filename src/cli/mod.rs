@@ -21,6 +21,7 @@ mod outdated;
 mod replay;
 mod report;
 mod restart;
+mod run;
 mod run_variables;
 mod serve;
 mod sessions;
@@ -64,6 +65,8 @@ enum Command {
     Stop,
     /// Start the background server anew, losing nothing
     Restart(restart::Args),
+    /// Run a command whose agents share one budget, and end it if asked to
+    Run(run::Args),
     /// List sessions, or show one
     Sessions(sessions::ListArgs),
     /// Go on scoring a session, but inject nothing
@@ -133,6 +136,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Replay(args) => return replay::run(args),
         Command::Report(args) => return report::run(args),
         Command::Lessons(args) => return lessons::run(args),
+        Command::Run(args) => return run::run(args),
         Command::Doctor(args) => return doctor::run(args),
         Command::Demo(args) => demo::run(args)?,
         Command::Install(args) => install::install(&args)?,

@@ -14,6 +14,7 @@ pub mod metrics;
 mod pages;
 pub mod reload;
 mod routes;
+pub mod runs;
 mod sessions;
 mod socket;
 mod stream;
@@ -50,6 +51,7 @@ pub struct App {
     store: Store,
     metrics: Metrics,
     caps: CapLog,
+    runs: runs::Ledger,
     /// Messages for `/stream`.
     stream: broadcast::Sender<Arc<str>>,
     /// How many are reading it.
@@ -75,6 +77,7 @@ impl App {
             engine: engine.into(),
             reload: Mutex::default(),
             build,
+            runs: runs::Ledger::default(),
             metrics,
             stream,
             stopping: tokio::sync::watch::Sender::new(false),

@@ -19,6 +19,7 @@ pub async fn run(app: Arc<App>) {
         let pause = Duration::from_millis((app.config().stall_seconds * 250).min(5000));
         tokio::time::sleep(pause).await;
         let (patience, limits) = (app.config().stall_seconds * 1000, app.config().limits);
+        app.runs.close_abandoned();
         // A round that is much too late was slept through, on systems whose monotonic clock counts sleep.
         let passed = std::mem::replace(&mut last_round, Instant::now()).elapsed().min(2 * pause).as_millis() as u64;
         let (now, mut before) = (store::now(), std::mem::take(&mut silences));

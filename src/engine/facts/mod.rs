@@ -46,6 +46,7 @@ use self::prose::Prose;
 use self::request::Request;
 use self::rules::RuleSet;
 use super::config::{Settings, Vocabulary};
+use super::event::run::RunTerms;
 use super::event::{Body, Decision, Event, Hints, Json, Labels, Outcome, Start, Usage};
 use super::limits;
 
@@ -65,6 +66,8 @@ pub struct Facts {
     pub lessons: Option<Box<[Lesson]>>,
     /// A project's settings, as JSON.
     pub settings: Option<Arc<str>>,
+    /// The server adds this for a session in a run.
+    pub run: Option<Box<RunTerms>>,
 }
 
 impl Facts {
@@ -160,9 +163,10 @@ impl Digester {
         let scores = scores.into_iter().filter(|(name, _)| self.own_axes.contains(name));
         cues.extend(scores.map(|(name, sample)| Cue { name, on: None, sample }));
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
+        let (lessons, run) = (None, None);
         (
             session,
-            Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings, lessons: None },
+            Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings, lessons, run },
         )
     }
 

@@ -4,6 +4,7 @@ mod account;
 mod notes;
 mod own_levels;
 mod presence;
+mod share;
 mod stops;
 mod texts;
 mod timeline;
@@ -14,12 +15,15 @@ pub use self::account::{Account, FirstStop, Trial};
 pub use self::notes::{Note, Notes};
 pub use self::own_levels::OwnLevels;
 pub use self::presence::{Phase, Presence};
+pub use self::share::Contribution;
+use self::share::Share;
 pub use self::stops::{Stop, StopLog};
 pub use self::texts::{Text, TextKind};
 pub use self::timeline::{Point, Timeline};
 use super::budget::{Allowance, Announced, BudgetStatus, Meter};
 use super::config::Settings;
-use super::event::{BudgetPatch, Labels, Mode, Start};
+use super::event::{BudgetPatch, Labels, Mode, Start, run};
+use super::facts::lesson::Lesson;
 use super::facts::{Fact, Facts};
 use super::history::{Agent, Update};
 use super::limits::{self, push_capped};
@@ -37,6 +41,7 @@ pub struct Record {
     dropped: u64,
     meter: Meter,
     allowance: Allowance,
+    share: Option<Box<Share>>,
     timeline: Timeline,
     stops: StopLog,
     notes: Notes,
@@ -170,16 +175,10 @@ impl Record {
     pub fn hear(&mut self, facts: &Facts, now: Option<u64>, settings: &Settings) {
         self.presence.hear(facts, now.unwrap_or(0));
         self.add_labels(&facts.labels);
-        // An import's closing events have no time of their own, and are not of today.
-        let is_undated_import = facts.replayed && self.account.began > 0;
-        self.account
-            .note_time(facts.ts.map(|ts| (ts * 1e3) as u64).or(now.filter(|_| !is_undated_import)).unwrap_or(0));
-        if let Some(lessons) = facts.lessons.as_ref().filter(|_| self.lessons.is_none()) {
-            lessons
-                .iter()
-                .filter_map(|lesson| lesson.subject.as_deref())
-                .for_each(|subject| self.account.watch(subject));
-            self.lessons = Some(lessons.iter().map(|lesson| lesson.text.clone()).collect());
+        self.note_time(facts, now);
+        facts.lessons.iter().for_each(|lessons| self.learn(lessons));
+        if let Some(run) = facts.labels.get(run::LABEL) {
+            self.join(run);
         }
         if facts.settings.is_some() && facts.settings != self.project {
             self.project.clone_from(&facts.settings);
@@ -188,7 +187,10 @@ impl Record {
         match &facts.fact {
             // Adapters send one with every payload; it says nothing of whether the agent was working until now.
             Fact::Start { start, .. } => return self.start(start, facts.hints.hosted, settings),
-            Fact::Request(_) if facts.agent.is_none() => self.meter.pause(),
+            Fact::Request(_) if facts.agent.is_none() => {
+                self.meter.pause();
+                self.share.iter_mut().for_each(|share| share.begin_turn());
+            }
             _ => {}
         }
         self.meter.tick(facts.ts, now.map(|now| now as f64 / 1e3));
@@ -199,6 +201,22 @@ impl Record {
         self.presence.follow(facts, update, agent, self.meter.steps() > 0);
         if !self.presence.is_in_turn() {
             self.meter.pause();
+        }
+    }
+
+    fn note_time(&mut self, facts: &Facts, now: Option<u64>) {
+        // An import's closing events have no time of their own, and are not of today.
+        let now = now.filter(|_| !facts.replayed || self.account.began == 0);
+        self.account.note_time(facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0));
+    }
+
+    fn learn(&mut self, lessons: &[Lesson]) {
+        if self.lessons.is_none() {
+            lessons
+                .iter()
+                .filter_map(|lesson| lesson.subject.as_deref())
+                .for_each(|subject| self.account.watch(subject));
+            self.lessons = Some(lessons.iter().map(|lesson| lesson.text.clone()).collect());
         }
     }
 
