@@ -1,22 +1,13 @@
 // The dashboard in real Chromium, against the real server.
 
 import assert from "node:assert/strict";
-import { execSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
-
-const program =
-  process.env.DE_MONITOR_BIN ?? fileURLToPath(new URL("../../target/release/de-monitor", import.meta.url));
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
-  args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
-});
-after(() => browser.close());
+import { test } from "node:test";
+import { open, program } from "./browser.js";
 
 async function serve(t, { address = "127.0.0.1:0", env = {} } = {}) {
   const home = mkdtempSync(join(tmpdir(), "de-monitor-"));
@@ -28,16 +19,6 @@ async function serve(t, { address = "127.0.0.1:0", env = {} } = {}) {
   const url = String(await once(server.stderr, "data")).match(/http:\S+/)[0];
   const post = (events) => fetch(`${url}/events`, { method: "POST", body: JSON.stringify(events) });
   return { server, url, post };
-}
-
-async function open(t, url, options) {
-  const page = await browser.newPage(options);
-  const errors = [];
-  page.on("pageerror", (error) => errors.push(error));
-  t.after(() => assert.deepEqual(errors, []));
-  t.after(() => page.close());
-  await page.goto(url);
-  return page;
 }
 
 const call = (session, more) => ({ session, type: "tool_call", tool: "Bash", input: { command: "make" }, ...more });

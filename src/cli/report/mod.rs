@@ -1,5 +1,6 @@
 //! `report`: where agents went wrong and what it cost, from their logs, with no server and no set-up.
 
+mod html;
 mod text;
 
 use std::io::Write;
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::options::{EngineOptions, load_engine};
@@ -36,6 +37,9 @@ pub struct Args {
     /// Print it as JSON
     #[arg(long)]
     json: bool,
+    /// Also write it to a page with charts, which needs no other file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     engine: EngineOptions,
 }
@@ -56,6 +60,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         0 => nothing_found(&args.paths, is_default),
         _ => text::of(&report, is_default.then_some(DEFAULT_DAYS), Paint::for_stdout()),
     };
+    if let Some(file) = &args.html {
+        std::fs::write(file, html::of(&report)?).with_context(|| format!("cannot write {}", file.display()))?;
+    }
     writeln!(std::io::stdout(), "{text}")?;
     Ok(code)
 }

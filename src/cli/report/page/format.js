@@ -1,0 +1,29 @@
+// Numbers as people read them.
+
+/** @param {number} count */
+export const whole = (count) => count.toLocaleString("en");
+
+/** @param {number} dollars */
+export const money = (dollars) => dollars.toLocaleString("en", { style: "currency", currency: "USD" });
+
+/** @param {number} share */
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} seconds */
+export function span(seconds) {
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+/**
+ * A log without times or prices shows neither, rather than zeros.
+ * @param {{trouble_seconds: number, trouble_dollars: number}} totals
+ */
+export const trouble = ({ trouble_seconds: seconds, trouble_dollars: dollars }) =>
+  [seconds > 0 && span(seconds), dollars > 0 && money(dollars)].filter(Boolean).join(" and ");
