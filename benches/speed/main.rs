@@ -1,6 +1,7 @@
 //! Speed and memory, each beside its yardstick in the same run. `docs/speed.md` has the commands and the figures.
 
 mod hook;
+mod logs;
 mod server;
 mod workload;
 
@@ -16,6 +17,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("long-session", long_session),
     ("sizes", sizes),
     ("hook", hook::hook),
+    ("logs", logs::report_on_logs),
 ];
 
 fn main() {

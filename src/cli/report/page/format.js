@@ -23,7 +23,7 @@ export function span(seconds) {
 
 /**
  * A log without times or prices shows neither, rather than zeros.
- * @param {{trouble_seconds: number, trouble_dollars: number}} totals
+ * @param {Record<string, any>} totals
  */
 export const trouble = ({ trouble_seconds: seconds, trouble_dollars: dollars }) =>
   [seconds > 0 && span(seconds), dollars > 0 && money(dollars)].filter(Boolean).join(" and ");
