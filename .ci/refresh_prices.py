@@ -42,7 +42,8 @@ def tiers(entry: dict[str, Any]) -> list[list[str]]:
     for above, suffix in sorted([(0, ""), *((int(match[2]) * 1000, match[1]) for match in found if match)]):
         costs = (entry.get(cost + suffix, entry.get(cost)) for cost in COSTS)
         rows.append([str(above), *(f"{cost * 1e6:.6g}" if cost else "" for cost in costs)])
-    return rows
+    # The program cannot read a row without a price for input and for output.
+    return [row for row in rows if row[1] and row[4]]
 
 
 def listed(table: dict[str, Any]) -> Rows:
