@@ -48,7 +48,10 @@ fn every_command_shown_is_one_that_the_program_takes() {
         for line in blocks(&text, "sh").flat_map(str::lines).filter_map(|line| line.strip_prefix("de-monitor ")) {
             let words = shlex::split(line).unwrap();
             // The parser takes the arguments in order, and so refuses a wrong one before it comes to this.
-            home.run(&Vec::from_iter(words.iter().map(String::as_str).chain(["--help"]))).ok();
+            home.run(&Vec::from_iter(
+                words.iter().map(String::as_str).take_while(|word| *word != "--").chain(["--help"]),
+            ))
+            .ok();
             checked += 1;
         }
     }

@@ -68,7 +68,8 @@ fn opencodes_capture_costs_what_opencode_itself_says() {
     let (server, payloads) = (Home::new().serve("memory"), fixture("captures/opencode/hooks.jsonl"));
     payloads.iter().for_each(|payload| _ = server.request("POST", "/hooks/opencode", payload.to_string()));
     let own: f64 = payloads.iter().filter_map(|payload| payload["input"]["properties"]["part"]["cost"].as_f64()).sum();
-    let dollars = server.get("/sessions")["sessions"][0]["dollars"].as_f64().unwrap();
+    let list = server.get("/sessions");
+    let dollars: f64 = list["sessions"].as_array().unwrap().iter().filter_map(|view| view["dollars"].as_f64()).sum();
     assert!(own > 0.1 && (dollars - own).abs() < 1e-5, "{dollars} and {own}");
 }
 
@@ -120,5 +121,7 @@ fn retired_models_that_are_still_in_logs_have_prices() {
         "gemini-3-pro-preview",
         "gemini-2.0-flash",
     ];
-    assert_eq!(replay("", &json_lines_of(&models.map(response)))[1], json!([]));
+    for model in models {
+        assert!(replay("", &response(model).to_string())[0].as_f64() > Some(0.0), "{model}");
+    }
 }

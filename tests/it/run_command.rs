@@ -138,26 +138,41 @@ fn signals_are_passed_on() {
     }
 }
 
-#[test]
-fn it_starts_a_server_again_and_again_and_its_hooks_join_the_run() {
+/// A home in which a server may be started, at an address of its own, and a command that stops that server.
+fn unserved() -> (Home, String) {
     let address = crate::support::free_address();
     let home =
         Home::new().set("PATH", "/usr/bin:/bin").set("DE_MONITOR_LISTEN", &address).set("DE_MONITOR_AUTOSTART", "1");
-    let mark = format!(".local/share/de-monitor/server-{}.pid", address.rsplit(':').next().unwrap());
-    home.write("kept.txt", "inherited\n");
-    for session in ["a", "b"] {
-        home.write(session, failed_make(session, 1).to_string());
-    }
-    // The hooks may start no server, so each one is the run's doing.
-    let script = format!(
-        "export DE_MONITOR_AUTOSTART=0; cat <&7
-         heard() {{ until {PROGRAM} hook claude-code <$1 >/dev/null; {PROGRAM} sessions $1 >/dev/null 2>&1; do sleep 0.1; done; }}
-         heard a; first=$(cat {mark}); kill $first; while [ \"$(cat {mark})\" = $first ]; do sleep 0.1; done; heard b"
-    );
-    let line = format!("{PROGRAM} run --budget steps=9 -- sh -c \"$0\" 7<kept.txt; kill $(cat {mark})");
-    let output = home.command("sh").args(["-c", &line, &script]).output().unwrap();
-    let log = String::from_utf8(output.stderr).unwrap();
-    assert!(output.stdout == b"inherited\n" && log.contains("2 sessions: steps 2 of 9,"), "{log}");
+    (home, format!("kill $(cat .local/share/de-monitor/server-{}.pid)", address.rsplit(':').next().unwrap()))
+}
+
+#[test]
+fn it_starts_a_server_and_the_command_still_inherits_open_files() {
+    let (home, stop) = unserved();
+    home.write("kept.txt", "inherited");
+    let line = format!("{PROGRAM} run --end-on stall -- sh -c 'cat <&7' 7<kept.txt; {stop}");
+    let output = home.command("sh").args(["-c", &line]).output().unwrap();
+    assert!(output.status.success() && output.stdout == b"inherited", "{output:?}");
+}
+
+#[test]
+fn it_replaces_a_server_that_has_gone_and_its_hooks_go_on_with_the_same_budget() {
+    let (home, stop) = unserved();
+    let server = Server::start(home.command(PROGRAM).arg("serve"));
+    home.write("payload", failed_make("b", 1).to_string());
+    // The hook may start no server, so the next is the run's doing.
+    let hook = format!("{PROGRAM} hook claude-code --no-autostart <payload; {PROGRAM} sessions b");
+    let script = format!("{WAIT}; for try in $(seq 300); do {hook} && break; sleep 0.1; done >/dev/null 2>&1");
+    let mut batch = Batch::start(&home, "--budget steps=9", &script);
+    server.post_all(&task(&batch.id, "a", 3));
+    // Or the next server might start while this one still has the store.
+    batch.process.signal("STOP");
+    server.stop();
+    batch.process.signal("CONT");
+    batch.go_on();
+    let log = batch.finish().2;
+    home.command("sh").args(["-c", &stop]).status().unwrap();
+    assert!(log.contains("2 sessions: steps 4 of 9,"), "{log}");
 }
 
 #[test]
