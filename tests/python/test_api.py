@@ -42,8 +42,9 @@ def send(url, method="get", body=None):
         return refusal
 
 
-def test_every_described_reply_is_given_and_fits_its_schema(serve):
-    url, seen = serve(), set()
+def test_every_described_reply_is_given_and_fits_its_schema(serve, tmp_path):
+    (tmp_path / "few.toml").write_text("limits.connections = 16")
+    url, seen = serve("--config", tmp_path / "few.toml"), set()
     api = json.load(send(f"{url}/openapi.json"))
     openapi_spec_validator.validate(api)
 
@@ -60,6 +61,9 @@ def test_every_described_reply_is_given_and_fits_its_schema(serve):
                 check(json.load(reply), content)
             if body is not None and reply.status == 200:
                 check(body, operation["requestBody"]["content"])
+    readers = [send(f"{url}/stream") for _ in range(9)]
+    check(json.load(readers[-1]), api["paths"]["/stream"]["get"]["responses"]["503"]["content"])
+    seen.add(("get", "/stream", str(readers[-1].status)))
     assert seen == {
         (method, route, status)
         for route, operations in api["paths"].items()
