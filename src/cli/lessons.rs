@@ -5,23 +5,66 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::options::EngineOptions;
+use super::client::escape;
+use super::options::{EngineOptions, ServerOptions};
 use super::report::read_logs;
+use super::terminal::{ago, counted, plain};
 use crate::engine::view::Card;
 use crate::report::Period;
-use crate::report::lessons::Usefulness;
+use crate::report::lessons::{Learnt, Usefulness};
+use crate::server::lessons::{Forgotten, LessonList};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Forget this folder's lessons; its sessions stay
+    #[arg(long)]
+    forget: bool,
+    /// Print the server's JSON
+    #[arg(long)]
+    json: bool,
     /// Go through past logs in order, and count how often a lesson would have applied [default: the hosts' own logs]
-    #[arg(long, value_name = "PATH", num_args = 0..)]
+    #[arg(long, value_name = "PATH", num_args = 0.., conflicts_with_all = ["forget", "json", "url"])]
     measure: Option<Vec<PathBuf>>,
+    #[command(flatten)]
+    server: ServerOptions,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    measure(&args.measure.unwrap_or_default())
+    if let Some(paths) = &args.measure {
+        return measure(paths);
+    }
+    let here = std::env::current_dir().context("cannot tell the current folder")?;
+    let (client, here) = (args.server.client(), here.to_string_lossy());
+    let reply =
+        client.send(if args.forget { "DELETE" } else { "GET" }, &format!("/lessons?cwd={}", escape(&here)), &[])?;
+    let foreign = || format!("{} is no de-monitor server", client.url());
+    let text = match (args.json, args.forget) {
+        (true, _) => String::from_utf8(reply).with_context(foreign)?,
+        (false, true) => forgotten(&serde_json::from_slice(&reply).with_context(foreign)?, &plain(&here)),
+        (false, false) => list(&serde_json::from_slice(&reply).with_context(foreign)?, &plain(&here)),
+    };
+    writeln!(std::io::stdout(), "{text}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(LessonList { lessons }: &LessonList, folder: &str) -> String {
+    if lessons.is_empty() {
+        return format!("There are no lessons for {folder}.");
+    }
+    let line = |Learnt { text, sessions, last, .. }: &Learnt| {
+        format!("\n  {}\n    from {}, last {}", plain(text), counted(*sessions, "session"), ago(last))
+    };
+    let lines = String::from_iter(lessons.iter().map(line));
+    format!("With `lessons = true`, or under `de-monitor run`, the next session in {folder} is told:{lines}")
+}
+
+fn forgotten(&Forgotten { sessions }: &Forgotten, folder: &str) -> String {
+    match sessions {
+        0 => format!("There is nothing to forget for {folder}."),
+        _ => format!("Forgot what {} in {folder} had to teach.", counted(sessions as u64, "session")),
+    }
 }
 
 fn measure(paths: &[PathBuf]) -> Result<ExitCode> {

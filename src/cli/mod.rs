@@ -12,6 +12,7 @@ mod hook;
 mod host_version;
 mod ignore;
 mod ignore_list;
+mod import;
 mod install;
 mod lessons;
 mod notices;

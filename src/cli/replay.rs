@@ -1,6 +1,5 @@
 //! `replay`: logs through the engine, or into a running server.
 
-use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,9 +9,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::client::Client;
+use super::import::Import;
 use super::options::{EngineOptions, load_engine};
 use super::terminal::{Paint, counted, plain, score, sparkline};
-use crate::engine::event::{Body, Event};
+use crate::engine::event::Event;
 use crate::engine::signals::Axis;
 use crate::engine::view::Timeline;
 use crate::logs::walk::{self, Source};
@@ -37,7 +37,7 @@ pub struct Args {
     /// Exit 3 if any session has a STOP
     #[arg(long)]
     fail_on_stop: bool,
-    /// Post the events to a running server, and score nothing here
+    /// Import the sessions into a running server, each only once, and score nothing here
     #[arg(long, value_name = "URL", conflicts_with_all = ["json", "profile", "fail_on_stop"])]
     to: Option<String>,
     #[command(flatten)]
@@ -80,7 +80,7 @@ struct Tally {
 pub fn run(args: Args) -> Result<ExitCode> {
     let (config, _) = args.engine.load()?;
     let engine = load_engine(&config)?;
-    let server = args.to.as_deref().map(|url| Client::new(url, config.token.clone()));
+    let mut import = args.to.as_deref().map(|url| Import::to(Client::new(url, config.token.clone()))).transpose()?;
     let (paint, mut total, mut stdout) = (Paint::for_stdout(), Tally::default(), std::io::stdout().lock());
     let mut print = |text: &str| match stdout.write_all(text.as_bytes()) {
         // A closed pipe ends the program with success, which must not pass for no STOP.
@@ -94,14 +94,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         tally
     };
-    let post = |source: &Source, server: &Client| {
+    let post = |source: &Source, import: &mut Import| {
         let mut tally = Tally::default();
-        tally.sessions = tally.read(source, |events| post(server, events)).map_or(Ok(0), |(_, sessions)| sessions)?;
+        tally.read(source, |events| import.add(&source.path, events)).map_or(Ok(()), |(_, added)| added)?;
         anyhow::Ok(tally)
     };
-    for sources in walk::sources(&args.paths).chunks(FILES_AT_ONCE) {
-        let tallies: Vec<_> = match &server {
-            Some(server) => sources.iter().map(|source| post(source, server)).collect::<Result<_>>()?,
+    let mut sources = walk::sources(&args.paths);
+    if import.is_some() {
+        sources.sort_by_cached_key(Source::modified);
+    }
+    for sources in sources.chunks(FILES_AT_ONCE) {
+        let tallies: Vec<_> = match &mut import {
+            Some(import) => sources.iter().map(|source| post(source, import)).collect::<Result<_>>()?,
             None => sources.par_iter().map(score).collect(),
         };
         for tally in tallies {
@@ -118,8 +122,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
     }
     let sessions = counted(total.sessions as u64, "session");
-    match &server {
-        Some(server) => print(&format!("Posted {sessions} to {}.\n", server.url()))?,
+    match &import {
+        Some(import) => print(&(import.summary() + "\n"))?,
         None if args.json => {}
         None => print(&format!("{sessions}, {} with a STOP.\n", total.stopped))?,
     }
@@ -128,32 +132,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Tally { stopped: 1.., .. } if args.fail_on_stop => STOPPED.into(),
         _ => ExitCode::SUCCESS,
     })
-}
-
-/// Returns the number of sessions.
-fn post(server: &Client, events: impl Iterator<Item = Event>) -> Result<usize> {
-    let (mut agents, mut body, mut count) = (BTreeSet::new(), Vec::new(), 0);
-    let mut send = |event: Option<Event>| {
-        if let Some(event) = &event {
-            serde_json::to_writer(&mut body, event)?;
-            body.push(b'\n');
-            count += 1;
-        }
-        if body.len() > 1 << 20 || (!body.is_empty() && (count % 1000 == 0 || event.is_none())) {
-            server.send("POST", "/events", &std::mem::take(&mut body))?;
-        }
-        anyhow::Ok(())
-    };
-    for event in events.filter(|event| !event.hints.supplement) {
-        agents.extend([(event.session.clone(), None), (event.session.clone(), event.agent.clone())]);
-        send(Some(Event { replayed: true, ..event }))?;
-    }
-    let sessions = agents.iter().filter(|(_, agent)| agent.is_none()).count();
-    // A run of the past would otherwise be reported as stalled.
-    for (session, agent) in agents {
-        send(Some(Event { agent, replayed: true, ..Event::new(session, Body::TurnEnd) }))?;
-    }
-    send(None).map(|()| sessions)
 }
 
 impl Tally {

@@ -18,10 +18,12 @@ use super::socket::Peer;
 use super::{App, build};
 use crate::engine::event::wire::{self, Batch, BatchError, Wire};
 use crate::engine::event::{Event, Json as Payload};
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::facts::{Fact, Facts};
 use crate::engine::verdict::{Judgement, Verdict};
+use crate::engine::{Engine, ProjectJson};
 use crate::hosts::{self, Answer, Host};
-use crate::store::{self, Change, Effect};
+use crate::store::{self, Change, Effect, Gain};
 
 /// Of a long batch, so many events are one write to a remote store, and the rest wait their turn.
 const EVENTS_A_WRITE: usize = 1000;
@@ -130,8 +132,26 @@ async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Bod
     }
 }
 
-/// Events by their sessions' ids.
-type Digested = Vec<(String, Facts)>;
+type Digested = Vec<Digest>;
+
+/// An event without its content.
+struct Digest {
+    session: String,
+    facts: Facts,
+    /// It starts a session whose settings ask for lessons.
+    wants_lessons: bool,
+}
+
+impl Digest {
+    fn new(event: Event, project: ProjectJson, engine: &Engine, key: Key) -> Self {
+        let (session, facts) = engine.digest(event, key, project);
+        Self { wants_lessons: is_live_start(&facts) && engine.teaches(project), session, facts }
+    }
+}
+
+fn is_live_start(facts: &Facts) -> bool {
+    matches!(facts.fact, Fact::Start { .. }) && !facts.replayed
+}
 
 /// A hook's payload as it arrived.
 struct Delivery {
@@ -199,48 +219,56 @@ impl App {
         let digest = |app: &App| {
             let with_projects = events.into_iter().zip(projects);
             let engine = app.engine();
-            with_projects.map(|(event, project)| engine.digest(event, app.store.key(), project.as_ref())).collect()
+            with_projects
+                .map(|(event, project)| Digest::new(event, project.as_ref(), &engine, app.store.key()))
+                .collect()
         };
         received.work(digest).await
     }
 
     /// Scores one event of a session that has no project, and tells whoever listens.
     pub async fn observe(&self, event: Event) -> Option<Verdict> {
-        let (events, mut last) = (vec![self.engine().digest(event, self.store.key(), None)], None);
+        let (events, mut last) = (vec![Digest::new(event, None, &self.engine(), self.store.key())], None);
         self.observe_all(events, store::now(), None, |judgement| last = Some(judgement.verdict)).await;
         last
     }
 
     async fn observe_all(&self, events: Digested, now: u64, hook: Option<&Hook<'_>>, mut each: impl FnMut(Judgement)) {
         let (mut events, mut changes, mut routines) = (events.into_iter().peekable(), Vec::new(), Vec::new());
-        while let Some((id, mut facts)) = events.next() {
+        while let Some(Digest { session: id, mut facts, wants_lessons }) = events.next() {
             if let Some(hook) = hook.filter(|_| facts.can_inject) {
                 facts.can_inject = hook.is_waiting().await;
             }
             self.runs.stamp(&id, &mut facts);
+            if wants_lessons || facts.run.is_some() && is_live_start(&facts) {
+                // Boxed, as below.
+                Box::pin(self.add_lessons(&id, &mut facts)).await;
+            }
             let routine = is_routine(&facts);
             if self.store.is_remote() {
                 changes.push(Change::Event(facts));
                 routines.push(routine);
-                if changes.len() < EVENTS_A_WRITE && events.peek().is_some_and(|(next, _)| *next == id) {
+                if changes.len() < EVENTS_A_WRITE && events.peek().is_some_and(|next| next.session == id) {
                     continue;
                 }
                 // Boxed, so that the usual path does not carry this one's large future.
                 let effects = Box::pin(self.store.update_all(&id, std::mem::take(&mut changes), now)).await;
                 for (effect, routine) in effects.into_iter().zip(routines.drain(..)) {
-                    if let Effect::Judged(judgement) = effect {
-                        each(self.tell(judgement, routine));
+                    if let Effect::Judged(judgement, gain) = effect {
+                        each(self.tell(judgement, gain, routine));
                     }
                 }
-            } else if let Some(Effect::Judged(judgement)) = self.store.update(&id, Change::Event(facts), now).await {
-                each(self.tell(judgement, routine));
+            } else if let Some(Effect::Judged(judgement, gain)) =
+                self.store.update(&id, Change::Event(facts), now).await
+            {
+                each(self.tell(judgement, gain, routine));
             }
             // A long batch must not keep its thread from other requests.
             tokio::task::coop::consume_budget().await;
         }
     }
 
-    fn tell(&self, judgement: Judgement, is_routine: bool) -> Judgement {
+    fn tell(&self, judgement: Judgement, gain: Option<Box<Gain>>, is_routine: bool) -> Judgement {
         if judgement.lost {
             self.metrics.dropped("fault").inc();
         }
@@ -250,6 +278,9 @@ impl App {
             self.broadcast("verdict", &judgement.verdict);
         }
         judgement.stop.iter().for_each(|stop| self.metrics.count_stop(stop.axis));
+        let live = judgement.stop.iter().filter(|stop| !stop.replayed);
+        live.for_each(|stop| self.metrics.usage.count_stop(&stop.signal));
+        gain.iter().for_each(|gain| self.metrics.usage.count(gain));
         judgement.alerts.iter().for_each(|alert| self.alert(alert));
         judgement
     }

@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::{ErrorBody, Refusal};
+use super::filter::{Filter, parameters};
 use crate::engine::event::timestamp;
 use crate::engine::verdict::Status;
 use crate::engine::view::{Card, SessionView};
@@ -46,9 +47,7 @@ type Rank = [u64; 3];
 #[derive(Default)]
 struct Query {
     statuses: Vec<Status>,
-    labels: Vec<(String, String)>,
-    host: Option<String>,
-    cwd: Option<String>,
+    filter: Filter,
     text: Option<String>,
     since: u64,
     sort: Sort,
@@ -121,7 +120,7 @@ pub(super) async fn list_sessions(
 impl Query {
     fn parse(query: &str, now: u64) -> Result<Self, String> {
         let mut parsed = Self { limit: DEFAULT_LIMIT, ..Self::default() };
-        for (name, value) in form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
+        for (name, value) in parameters(query) {
             match &*name {
                 "status" => {
                     let status = |name| Status::ALL.into_iter().find(|status| status.name() == name);
@@ -130,14 +129,6 @@ impl Query {
                         .statuses
                         .extend(statuses.ok_or("`status` must be healthy, degraded, stalled, idle or ended")?);
                 }
-                "label" => parsed.labels.push(
-                    value
-                        .split_once('=')
-                        .map(|(key, value)| (key.into(), value.into()))
-                        .ok_or("`label` must be key=value")?,
-                ),
-                "host" => parsed.host = Some(value.into()),
-                "cwd" => parsed.cwd = Some(value.into()),
                 "q" => parsed.text = Some(value.to_lowercase()),
                 "since" => {
                     parsed.since =
@@ -161,7 +152,7 @@ impl Query {
                 "cursor" => {
                     parsed.after = Some(cursor(&value).ok_or("`cursor` must be the `next` of an earlier page")?)
                 }
-                _ => {}
+                _ => parsed.filter.read(&name, &value)?,
             }
         }
         Ok(parsed)
@@ -177,11 +168,7 @@ impl Query {
                 .chain(labels)
                 .any(|field| field.contains(text))
         };
-        card.last_seen >= self.since
-            && (self.host.is_none() || self.host == card.host)
-            && (self.cwd.is_none() || self.cwd == card.cwd)
-            && self.labels.iter().all(|(key, value)| card.labels.get(key) == Some(value))
-            && self.text.as_ref().is_none_or(mentions)
+        card.last_seen >= self.since && self.filter.matches(card) && self.text.as_ref().is_none_or(mentions)
     }
 
     fn rank(&self, card: &Card, status: Status) -> Rank {

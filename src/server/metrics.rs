@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::listing::status_now;
+use super::usage::Usage;
 use super::{App, access, log};
 use crate::engine::event::Mode;
 use crate::engine::signals::Axis;
@@ -36,6 +37,7 @@ pub struct Metrics {
     dropped: Labelled<Counter>,
     sessions: Labelled<Gauge>,
     store_up: Gauge,
+    pub usage: Usage,
 }
 
 impl Metrics {
@@ -71,12 +73,13 @@ impl Metrics {
             dropped: add(to, "dropped", "Items given up at a cap or after retries, by where", Family::default()),
             sessions: add(to, "sessions", "Sessions in the store, by status", Family::default()),
             store_up: add(to, "store_up", "1 if the store works, 0 if scoring goes on from memory", Gauge::default()),
+            usage: Usage::new(to),
             registry,
         };
         // A counter that first appears at 1 shows no increase to Prometheus.
         Axis::all().for_each(|axis| drop(metrics.stops.get_or_create(&vec![("axis", axis.to_string())])));
-        let kinds = [AlertKind::Stop, AlertKind::StopIgnored, AlertKind::Stall, AlertKind::BudgetSpent];
-        kinds.iter().for_each(|kind| drop(metrics.alerts.get_or_create(&vec![("kind", kind.name().into())])));
+        let kinds = EnumMap::<AlertKind, ()>::default().into_iter().map(|(kind, ())| kind);
+        kinds.for_each(|kind| drop(metrics.alerts.get_or_create(&vec![("kind", kind.name().into())])));
         metrics
     }
 

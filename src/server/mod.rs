@@ -8,16 +8,21 @@ mod caps;
 mod connections;
 mod error;
 mod events;
+mod filter;
+pub mod lessons;
 pub mod listing;
 pub mod log;
 pub mod metrics;
 mod pages;
 pub mod reload;
+pub mod report;
 mod routes;
 pub mod runs;
 mod sessions;
 mod socket;
 mod stream;
+mod survey;
+mod usage;
 mod watch;
 mod webhook;
 
@@ -34,6 +39,7 @@ use tokio::sync::{Semaphore, broadcast};
 use self::build::Build;
 use self::caps::CapLog;
 use self::metrics::Metrics;
+use self::survey::Lane;
 use self::webhook::Webhook;
 use crate::config::{Config, Place};
 use crate::engine::Engine;
@@ -61,6 +67,8 @@ pub struct App {
     body_room: Semaphore,
     /// Large bodies being parsed at once.
     parsers: Semaphore,
+    reporting: Lane,
+    teaching: Lane,
     started: Instant,
 }
 
@@ -83,6 +91,8 @@ impl App {
             stopping: tokio::sync::watch::Sender::new(false),
             body_room: Semaphore::new(body::ROOM_KIB),
             parsers: Semaphore::new(2),
+            reporting: Lane::default(),
+            teaching: Lane::default(),
             started: Instant::now(),
         }))
     }

@@ -9,7 +9,7 @@ use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 
 use super::error::Refusal;
-use super::{events, listing, metrics, sessions, stream};
+use super::{events, lessons, listing, metrics, report, sessions, stream};
 use crate::engine::verdict::Alert;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
@@ -40,6 +40,9 @@ const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; f
         sessions::get_timeline,
         super::runs::put_run,
         super::runs::delete_run,
+        report::get_report,
+        lessons::get_lessons,
+        lessons::delete_lessons,
         stream::get_stream,
         metrics::get_health,
         metrics::get_metrics,

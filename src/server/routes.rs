@@ -15,7 +15,7 @@ use tower::{Layer, ServiceExt};
 
 use super::error::Refusal;
 use super::socket::Peer;
-use super::{App, access, events, listing, metrics, pages, runs, sessions, stream};
+use super::{App, access, events, lessons, listing, metrics, pages, report, runs, sessions, stream};
 
 pub fn router(app: Arc<App>) -> Router {
     Router::new()
@@ -28,6 +28,8 @@ pub fn router(app: Arc<App>) -> Router {
         )
         .route("/sessions/{id}/timeline", get(sessions::get_timeline))
         .route("/runs/{id}", put(runs::put_run).delete(runs::delete_run))
+        .route("/report", get(report::get_report))
+        .route("/lessons", get(lessons::get_lessons).delete(lessons::delete_lessons))
         .route("/stream", get(stream::get_stream))
         .route("/healthz", get(metrics::get_health))
         .route("/metrics", get(metrics::get_metrics))

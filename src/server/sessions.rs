@@ -88,7 +88,7 @@ fn read_patch(body: &[u8]) -> Result<Change, String> {
             _ => return Err("only `muted`, `budget` and `wrong_stop` can be changed".into()),
         }
     }
-    Ok(Change::Patch { muted, budget, wrong_stop })
+    Ok(Change::Patch { muted, budget, wrong_stop, forget_lessons: false })
 }
 
 /// Forget a session

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::gain::{Before, Gain};
 use crate::engine::Engine;
 use crate::engine::event::BudgetPatch;
 use crate::engine::facts::Facts;
@@ -20,6 +21,9 @@ pub enum Change {
         /// The number of a STOP that was wrong.
         #[serde(default)]
         wrong_stop: Option<u64>,
+        /// No lesson is to be drawn from the session any more.
+        #[serde(default)]
+        forget_lessons: bool,
     },
     /// Nothing has been heard since this time.
     Stall(u64),
@@ -32,7 +36,7 @@ pub enum Change {
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "as for a change")]
 pub enum Effect {
-    Judged(Judgement),
+    Judged(Judgement, Option<Box<Gain>>),
     Stalled(Box<Alert>),
     Done,
 }
@@ -44,11 +48,16 @@ impl Change {
 
     pub(super) fn apply(&self, engine: &Engine, session: &mut Session, now: u64) -> Effect {
         match self {
-            Self::Event(facts) => Effect::Judged(engine.observe(session, facts, Some(now))),
-            Self::Patch { muted, budget, wrong_stop } => {
+            Self::Event(facts) => {
+                let before = Before::of(session.record());
+                let judgement = engine.observe(session, facts, Some(now));
+                Effect::Judged(judgement, before.gain(session.record(), facts))
+            }
+            Self::Patch { muted, budget, wrong_stop, forget_lessons } => {
                 muted.iter().for_each(|muted| session.record_mut().set_muted(*muted));
                 budget.iter().for_each(|patch| engine.patch_budget(session, patch));
                 wrong_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop));
+                session.record_mut().account_mut().forgotten |= forget_lessons;
                 Effect::Done
             }
             Self::Stall(last_seen) => {

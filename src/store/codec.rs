@@ -7,6 +7,7 @@ use super::format_1;
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::hash;
 use crate::engine::session::Session;
+use crate::engine::summary::Summary;
 use crate::engine::view::Card;
 
 /// Format 1 began with the checksum.
@@ -65,4 +66,16 @@ pub fn decode_card(bytes: &[u8], engine: &Engine) -> Option<Card> {
     let mut card = serde_json::from_slice::<Card>(bytes).ok().filter(|card| card.last_seen > 0)?;
     engine.adopt_card(&mut card);
     Some(card)
+}
+
+/// Earlier releases wrote none. No text of a client's can pass for it, as JSON escapes quotes.
+pub fn has_summary(card: &[u8]) -> bool {
+    memchr::memmem::find(card, br#""summary":{"#).is_some()
+}
+
+/// A stored card that can be read, with all else as it was.
+pub fn with_summary(card: &[u8], summary: &Summary) -> String {
+    let mut card = serde_json::from_slice::<Card>(card).unwrap_or_default();
+    card.summary = summary.clone();
+    serde_json::to_string(&card).expect(INFALLIBLE)
 }

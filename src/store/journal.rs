@@ -22,6 +22,8 @@ pub struct Journal {
     pub unread: Vec<Vec<u8>>,
     /// Terms that have come into force, as JSON, each with the number of the last entry before it.
     pub terms: Vec<(u64, String)>,
+    /// Cards that have been given a summary, each with the last entry that its saved session includes.
+    pub cards: Vec<(String, u64, String)>,
     /// The number of the latest entry.
     pub last: u64,
 }
@@ -69,7 +71,7 @@ impl Journal {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.deleted.is_empty() && self.unread.is_empty() && self.terms.is_empty()
+        self.entries.len() + self.deleted.len() + self.unread.len() + self.terms.len() + self.cards.len() == 0
     }
 
     /// Moves everything to the end of `batch`.
@@ -81,6 +83,7 @@ impl Journal {
         batch.deleted.append(&mut self.deleted);
         batch.unread.append(&mut self.unread);
         batch.terms.append(&mut self.terms);
+        batch.cards.append(&mut self.cards);
         batch.last = self.last;
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! A store that fails never fails an event. Scoring goes on from memory, and its [`Condition`] says why.
 
+mod cards;
 mod change;
 mod clock;
 mod codec;
 mod format_1;
+mod gain;
 mod journal;
 mod local;
 mod redis;
@@ -19,14 +21,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::Result;
 use tokio::sync::broadcast;
 
+pub use self::cards::Cards;
+use self::cards::Source;
 pub use self::change::{Change, Effect};
 pub use self::clock::now;
+pub use self::gain::Gain;
 use self::local::Local;
 use self::shared::Shared;
 pub use self::sqlite::announce_close;
 use crate::config::{Limits, Place};
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::Key;
+use crate::engine::record::Record;
 use crate::engine::session::Session;
 use crate::engine::view::{Card, SessionView};
 
@@ -164,9 +170,14 @@ impl Store {
 
     /// The settings of a session's project, which decide how its events are read.
     pub async fn project(&self, id: &str) -> Option<Arc<str>> {
+        self.glance(id, |record| record.project().cloned()).await?
+    }
+
+    /// A look at a session that is about to get an event. It is cheaper than [`Self::read`], and may be a little behind.
+    pub async fn glance<T>(&self, id: &str, look: impl FnOnce(&Record) -> T) -> Option<T> {
         match self {
-            Self::Local(local) => local.read(id, |session, _| session.record().project().cloned()).await?,
-            Self::Shared(shared) => Box::pin(shared.project(id)).await,
+            Self::Local(local) => local.read(id, |session, _| look(session.record())).await,
+            Self::Shared(shared) => Box::pin(shared.glance(id, look)).await,
         }
     }
 
@@ -180,9 +191,30 @@ impl Store {
 
     /// Shows `each` every session's card. Returns false if they may be out of date, as other replicas cannot be heard.
     pub async fn scan(&self, each: impl FnMut(&str, &Card)) -> bool {
+        let cards = self.cards().await;
+        cards.for_each_in_reach(each);
+        cards.is_current
+    }
+
+    /// With every change that any replica has made so far.
+    pub async fn cards(&self) -> Cards {
         match self {
-            Self::Local(local) => local.scan(each).await,
-            Self::Shared(shared) => shared.scan(each).await,
+            Self::Local(local) => {
+                local.wait_for_recovery().await;
+                Cards { source: Source::Local(local.clone()), is_current: true }
+            }
+            Self::Shared(shared) => {
+                let (own, is_current) = shared.refresh_cards().await;
+                Cards { source: Source::Shared(shared.clone(), own), is_current }
+            }
+        }
+    }
+
+    /// Waits until the cards of sessions that an earlier release stored have their summaries.
+    pub async fn wait_for_summaries(&self) {
+        match self {
+            Self::Local(local) => local.wait_for_summaries().await,
+            Self::Shared(shared) => _ = shared.fill_summaries().await,
         }
     }
 

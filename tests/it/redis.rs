@@ -60,6 +60,14 @@ impl Redis {
         redis::cmd(command[0]).arg(&command[1..]).query(&mut connection).unwrap()
     }
 
+    /// One that starts from a snapshot in `tests/stores`.
+    pub fn from_snapshot(name: &str) -> Self {
+        let mut redis = Self { home: Home::new(), address: free_address(), process: None };
+        redis.home.write("dump.rdb", std::fs::read(project("tests/stores").join(name)).unwrap());
+        redis.start(&["--appendonly", "no"]);
+        redis
+    }
+
     pub fn url(&self) -> String {
         format!("redis://:hunter2@{}", self.address)
     }
@@ -192,9 +200,7 @@ fn tls_is_verified() {
 #[ignore = "needs redis-server"]
 fn stores_of_earlier_formats_open_whole() {
     for format in [1, 2] {
-        let mut redis = Redis { home: Home::new(), address: free_address(), process: None };
-        redis.home.write("dump.rdb", std::fs::read(project(&format!("tests/stores/format-{format}.rdb"))).unwrap());
-        redis.start(&["--appendonly", "no"]);
+        let redis = Redis::from_snapshot(&format!("format-{format}.rdb"));
         let server = Home::configured("limits.expire_days = 100000").serve(&redis.url());
         server.wait_for_store("ok");
         assert_eq!(server.get("/sessions")["sessions"][0], server.get("/sessions/saved"));

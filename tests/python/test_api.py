@@ -13,6 +13,7 @@ EVENTS = [json.loads(line) for line in (ROOT / "tests/cases/stop-edit-revert.jso
 SESSION = f"/sessions/{EVENTS[0]['session']}"
 BATCH = {"session_id": "h", "hook_event_name": "PostToolBatch", "tool_calls": [{"tool_name": "t", "tool_response": ""}]}
 EXCHANGES = [
+    ("post", "/events", "/events", [{**EVENTS[0], "type": "session_start", "cwd": "/srv"}]),
     ("post", "/events", "/events", EVENTS),
     ("post", "/events", "/events", EVENTS[0]),
     ("post", "/events", "/events", {}),
@@ -24,6 +25,9 @@ EXCHANGES = [
     ("put", "/runs/{id}", "/runs/r", {"budget": {"dollars": 5}}),
     ("put", "/runs/{id}", "/runs/r", {"budgets": {}}),
     *[("delete", "/runs/{id}", "/runs/r", None)] * 2,
+    ("get", "/report", "/report", None),
+    ("get", "/report", "/report?by=day", None),
+    *[(method, "/lessons", f"/lessons{query}", None) for method in ("get", "delete") for query in ("", "?cwd=/srv")],
     ("get", "/sessions", "/sessions?limit=1", None),
     ("get", "/sessions", "/sessions?limit=0", None),
     *[("get", f"/sessions/{{id}}{tail}", SESSION + tail, None) for tail in ("", "/timeline")],
@@ -75,4 +79,6 @@ def test_metrics_are_valid_openmetrics(serve):
     samples = {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
     assert samples["de_monitor_events_total",] == len(EVENTS)
     assert samples["de_monitor_stops_total", "loop_risk"] > 0
+    assert samples["de_monitor_signal_stops_total", "edit_revert"] > 0
+    assert samples["de_monitor_dollars_total", "other"] == 0
     assert samples["de_monitor_sessions", "degraded"] == 1

@@ -2,6 +2,7 @@
 
 mod recovery;
 mod settings;
+mod summaries;
 mod writer;
 
 use std::fmt::Display;
@@ -18,10 +19,9 @@ use tokio::sync::watch;
 use self::recovery::Eras;
 use super::change::{Change, Effect};
 use super::clock::Leaps;
-use super::codec;
 use super::journal::{self, Journal};
 use super::sqlite::{self, Database};
-use super::{Condition, random};
+use super::{Condition, cards, codec, random};
 use crate::config::Limits;
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::Key;
@@ -41,6 +41,9 @@ pub struct Local {
     slots: DashMap<String, Slot>,
     /// No slot has a backlog any more.
     recovered: watch::Sender<bool>,
+    /// Saved cards without a summary, each with its session's id and last entry; and whether all have one by now.
+    bare: Mutex<Vec<(String, u64, Vec<u8>)>>,
+    summarised: watch::Sender<bool>,
     disk: Option<Disk>,
     writer: Mutex<Option<writer::Handle>>,
 }
@@ -84,7 +87,7 @@ impl Live {
 
 impl Local {
     fn new(kind: &'static str, engine: Arc<Engine>, limits: Limits) -> Self {
-        let (condition, slots, recovered, writer) = Default::default();
+        let (condition, recovered, bare, summarised, writer) = Default::default();
         Self {
             kind,
             key: Key(random()),
@@ -93,8 +96,10 @@ impl Local {
             engine: engine.into(),
             limits: limits.into(),
             leaps: Leaps::watch(),
-            slots,
+            slots: cards::by_session(),
             recovered,
+            bare,
+            summarised,
             disk: None,
             writer,
         }
@@ -238,13 +243,16 @@ impl Local {
         self.slots.remove_if(id, journal_it).is_some()
     }
 
-    pub async fn scan(&self, mut each: impl FnMut(&str, &Card)) -> bool {
+    /// Until then, some cards are out of date.
+    pub async fn wait_for_recovery(&self) {
         let _ = self.recovered.subscribe().wait_for(|recovered| *recovered).await;
+    }
+
+    pub fn each_card(&self, mut each: impl FnMut(&str, &Card)) {
         self.slots
             .iter()
             .filter(|slot| slot.live.is_some() || !slot.unreadable)
             .for_each(|slot| each(slot.key(), &slot.card));
-        true
     }
 
     pub async fn views(self: &Arc<Self>, ids: Vec<String>) -> Vec<SessionView> {

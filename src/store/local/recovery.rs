@@ -81,8 +81,12 @@ impl Local {
     /// Returns the last journal entry that any includes.
     fn list_sessions(&self, database: &Database, eras: &Eras, now: &Engine) -> Result<u64, Error> {
         let mut last = 0;
-        database.cards(|id, entry, card| {
-            let card = codec::decode_card(card, now).or_else(|| {
+        database.cards(|id, entry, stored| {
+            let card = codec::decode_card(stored, now);
+            if card.is_some() && !codec::has_summary(stored) {
+                self.bare.lock().push((id.clone(), entry, stored.into()));
+            }
+            let card = card.or_else(|| {
                 let then = eras.at(entry);
                 let mut card = then.card(&self.load(&id, then, false).ok()??);
                 now.adopt_card(&mut card);

@@ -14,7 +14,7 @@ impl Local {
     pub async fn reconfigure(self: &Arc<Self>, engine: Arc<Engine>, limits: Limits) -> bool {
         *self.limits.lock() = limits;
         // What a kill left has to be applied under the terms that the server started with.
-        let _ = self.recovered.subscribe().wait_for(|recovered| *recovered).await;
+        self.wait_for_recovery().await;
         let terms = terms_of(&engine);
         let has_changed = terms != terms_of(&self.engine.load());
         {
@@ -50,7 +50,9 @@ impl Local {
         let (Some(disk), engine) = (&self.disk, self.engine.load_full()) else { return };
         let adopt = |id: String, entry, card: &[u8]| {
             let slot = self.slots.get_mut(&id).filter(|slot| slot.live.is_none() && slot.saved == entry);
-            if let Some((mut slot, card)) = slot.zip(codec::decode_card(card, &engine)) {
+            if let Some((mut slot, mut card)) = slot.zip(codec::decode_card(card, &engine)) {
+                // The file may not have it yet.
+                card.summary = std::mem::take(&mut slot.card.summary);
                 slot.card = card;
             }
         };

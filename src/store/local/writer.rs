@@ -44,7 +44,10 @@ pub fn start(local: Local, database: Option<Database>) -> Arc<Local> {
     let (local, (stop, stopped)) = (Arc::new(local), mpsc::channel());
     std::thread::spawn({
         let local = local.clone();
-        move || local.apply_backlogs(&local.present())
+        move || {
+            local.apply_backlogs(&local.present());
+            local.fill_summaries();
+        }
     });
     let thread = std::thread::spawn({
         let local = local.clone();
@@ -161,6 +164,7 @@ impl Writer {
         self.batch.deleted.clear();
         self.batch.unread.clear();
         self.batch.terms.clear();
+        self.batch.cards = Vec::new();
         self.batch.entries.clear();
         self.batch.entries.shrink_to(1 << 20);
         self.checkpoint.iter_mut().for_each(|(queue, _)| queue.truncate(left));

@@ -1,11 +1,16 @@
 //! The keys and commands of a Redis or Valkey store.
 
+mod cards;
+
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
+
+pub use self::cards::Bookmark;
+use self::cards::{changing_script, invoke};
 
 /// The layout of what is stored. A store of a higher one is refused untouched.
 pub const FORMAT: u32 = 3;
@@ -16,18 +21,15 @@ pub const RIGHTS: &str = "~de-monitor:* +@read +@write +@scripting +@transaction
 const META: &str = "de-monitor:meta";
 /// A hash of the terms that logs were written under, by their stamps.
 const TERMS: &str = "de-monitor:terms";
-/// A hash of every session's card.
-const CARDS: &str = "de-monitor:cards";
 /// Under the 300 ms that a hook waits, so that a hung Redis costs no verdict.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// For commands that no hook waits for. A long reply or a busy machine should not pass for an outage.
 const LONG_PATIENCE: Duration = Duration::from_secs(2);
 
-static WRITE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("write.lua")));
+static WRITE: LazyLock<Script> = LazyLock::new(|| changing_script(include_str!("write.lua")));
 /// A script, as a full Redis refuses every command within a transaction, even one that makes room.
-static DELETE: LazyLock<Script> =
-    LazyLock::new(|| Script::new("return redis.call('DEL', KEYS[1]) + redis.call('HDEL', KEYS[2], ARGV[1])"));
+static DELETE: LazyLock<Script> = LazyLock::new(|| changing_script(include_str!("delete.lua")));
 
 /// The number of a replica's writes. One lower than the replica was told shows that Redis has lost data.
 fn counter_key(replica: u64) -> String {
@@ -142,8 +144,8 @@ impl Link {
     }
 
     pub async fn write(&mut self, write: &Write<'_>) -> RedisResult<Answer> {
-        let mut call = WRITE.key(session_key(write.id));
-        call.key(CARDS).key(counter_key(write.replica)).key(TERMS);
+        let mut call = invoke(&WRITE);
+        call.key(session_key(write.id)).key(counter_key(write.replica)).key(TERMS);
         call.arg(write.acknowledged)
             .arg(write.version)
             .arg(write.length)
@@ -176,22 +178,8 @@ impl Link {
     }
 
     pub async fn delete(&mut self, id: &str) -> RedisResult<bool> {
-        let removed: u32 = DELETE.key(session_key(id)).key(CARDS).arg(id).invoke_async(&mut self.0).await?;
+        let removed: u32 = invoke(&DELETE).key(session_key(id)).arg(id).invoke_async(&mut self.0).await?;
         Ok(removed > 0)
-    }
-
-    /// Read in pieces, so that Redis is never held up for long.
-    pub async fn cards(&mut self) -> RedisResult<HashMap<String, Vec<u8>>> {
-        let (mut cards, mut cursor) = (HashMap::new(), 0u64);
-        loop {
-            let piece: HashMap<_, _>;
-            (cursor, piece) =
-                redis::cmd("HSCAN").arg(CARDS).arg(cursor).arg("COUNT").arg(1000).query_async(&mut self.0).await?;
-            cards.extend(piece);
-            if cursor == 0 {
-                return Ok(cards);
-            }
-        }
     }
 
     pub async fn fetch_all(&mut self, ids: &[String]) -> RedisResult<Vec<Stored>> {

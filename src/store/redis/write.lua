@@ -1,5 +1,5 @@
 -- Adds an entry to a session's log, if the session is as the replica last saw it. With a state, begins the log anew.
-local session, cards, counter, all_terms = unpack(KEYS)
+local session, counter, all_terms = unpack(KEYS, 4)
 local acknowledged, version, length, entry, id, card, new_version, state, marks, stamp, terms = unpack(ARGV)
 
 if tonumber(redis.call('GET', counter) or 0) < tonumber(acknowledged) then
@@ -31,7 +31,7 @@ if state then
 else
   redis.call('HSET', session, 'length', length + 1, length + 1, entry)
 end
-redis.call('HSET', cards, id, card)
+set_card(id, card)
 local writes = redis.call('INCR', counter)
 redis.call('EXPIRE', counter, 30 * 86400)
 return {'done', writes, {}}

@@ -6,10 +6,10 @@
 
 mod copy;
 mod log;
+mod mirror;
 mod relay;
 mod upkeep;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -21,15 +21,17 @@ use tokio::sync::{Mutex, broadcast, mpsc};
 
 use self::copy::Copy;
 use self::log::{Numbered, Size, State};
+use self::mirror::Mirror;
 use super::change::{Change, Effect};
 use super::clock::Leaps;
 use super::redis::{Link, RIGHTS, Stored};
-use super::{Condition, codec, random, terms_of};
+use super::{Condition, random, terms_of};
 use crate::config::Limits;
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::{Key, hash};
+use crate::engine::record::Record;
 use crate::engine::session::Session;
-use crate::engine::view::{Card, SessionView};
+use crate::engine::view::SessionView;
 
 /// Sessions fetched in one request, which has to be answered within its time limit.
 const SESSIONS_AT_ONCE: usize = 50;
@@ -51,6 +53,7 @@ pub struct Shared {
     changes: AtomicU64,
     progress: parking_lot::Mutex<Progress>,
     copies: DashMap<String, Arc<Mutex<Copy>>>,
+    pub mirror: Mirror,
     /// The sessions that have been counted as unreadable.
     unreadable: DashSet<String>,
     outbox: mpsc::Sender<String>,
@@ -116,6 +119,7 @@ impl Shared {
             changes: AtomicU64::default(),
             progress: parking_lot::Mutex::default(),
             copies: DashMap::new(),
+            mirror: Mirror::new(),
             unreadable: DashSet::new(),
             outbox,
             channel_refused: AtomicBool::default(),
@@ -125,6 +129,7 @@ impl Shared {
         }
         relay::start(&shared, inbox, stream).await;
         tokio::spawn(shared.clone().keep_up());
+        tokio::spawn(shared.clone().follow_cards());
         Ok(shared)
     }
 
@@ -247,13 +252,13 @@ impl Shared {
     }
 
     /// From this replica's copy, which is at most one event behind: asking Redis each time would double an event's cost.
-    pub async fn project(&self, id: &str) -> Option<Arc<str>> {
+    pub async fn glance<T>(&self, id: &str, look: impl FnOnce(&Record) -> T) -> Option<T> {
         let copy = self.copy(id);
         let mut copy = copy.lock().await;
         if let Some(mut link) = self.link().filter(|_| copy.session().is_none() && !copy.deleted) {
             self.refresh(&mut link, id, &mut copy).await;
         }
-        copy.session()?.record().project().cloned()
+        copy.session().map(|session| look(session.record()))
     }
 
     /// With the engine that has adopted it.
@@ -300,30 +305,6 @@ impl Shared {
         let own = std::mem::replace(&mut *copy, Copy::deleted(stored.is_none()));
         self.publish_deletion(id);
         stored == Some(true) || own.session().is_some() && (stored.is_none() || own.is_unsaved(self.progress().epoch))
-    }
-
-    pub async fn scan(&self, mut each: impl FnMut(&str, &Card)) -> bool {
-        let cards = match self.link() {
-            Some(link) => self.survive(link.patient().cards().await),
-            None => None,
-        };
-        let (is_heard, epoch) = (cards.is_some(), self.progress().epoch);
-        let mut cards: HashMap<_, _> = cards.unwrap_or_default();
-        for (id, copy) in self.copies(|copy| !is_heard || copy.is_unsaved(epoch)) {
-            cards.remove(&id);
-            let mut copy = copy.lock().await;
-            let scorer = self.align(&mut copy);
-            copy.session().iter().for_each(|session| each(&id, &scorer.engine.card(session)));
-        }
-        let scorer = self.scorer.load_full();
-        for (id, card) in cards {
-            match codec::decode_card(&card, &scorer.engine) {
-                Some(card) => each(&id, &card),
-                None if self.unreadable.contains(&id) => {}
-                None => self.read(&id).await.iter().for_each(|(session, engine)| each(&id, &engine.card(session))),
-            }
-        }
-        is_heard
     }
 
     pub async fn views(&self, ids: Vec<String>) -> Vec<SessionView> {

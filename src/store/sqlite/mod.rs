@@ -240,6 +240,10 @@ impl Database {
         }
         save(&transaction, &batch.deleted, sessions)?;
         set_aside(&transaction, Some(FORMAT), &batch.unread)?;
+        for (id, entry, card) in &batch.cards {
+            let mut update = transaction.prepare_cached("UPDATE sessions SET card = ? WHERE id = ? AND entry = ?")?;
+            update.execute(params![card, id, *entry as i64])?;
+        }
         for (after, terms) in &batch.terms {
             transaction.execute(LATER_TERMS, [])?;
             transaction.execute("REPLACE INTO later_terms VALUES (?, ?)", params![*after as i64, terms])?;

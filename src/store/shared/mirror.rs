@@ -1,0 +1,187 @@
+//! A replica's copy of every session's card.
+//!
+//! Fetching and decoding 100,000 cards takes many times as long as a report may. So they are kept, and whoever looks
+//! at them first fetches those that have changed: what another replica wrote a moment ago is never missed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::DashMap;
+use rustc_hash::FxHashSet;
+use tokio::sync::Mutex;
+
+use super::{SESSIONS_AT_ONCE, Scorer, Shared};
+use crate::engine::view::Card;
+use crate::store::cards::{self, Own};
+use crate::store::codec;
+use crate::store::redis::{Bookmark, Link};
+
+/// Leaves a request little to fetch.
+const FOLLOW_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Mirror {
+    /// `None` if neither the card nor its session can be read.
+    cards: DashMap<String, Option<Card>>,
+    /// Those without a summary, as Redis has them.
+    bare: DashMap<String, Vec<u8>>,
+    /// Held while the two above are changed.
+    position: Mutex<Position>,
+}
+
+#[derive(Default)]
+struct Position {
+    bookmark: Bookmark,
+    readings: u64,
+    /// Of the terms that the cards were read under.
+    stamp: String,
+}
+
+impl Mirror {
+    pub fn new() -> Self {
+        Self { cards: cards::by_session(), bare: DashMap::new(), position: Mutex::default() }
+    }
+
+    pub fn for_each(&self, mut each: impl FnMut(&str, &Card)) {
+        self.cards.iter().for_each(|entry| entry.iter().for_each(|card| each(entry.key(), card)));
+    }
+
+    fn last_seen(&self, id: &str) -> u64 {
+        self.cards.get(id).and_then(|card| Some(card.as_ref()?.last_seen)).unwrap_or(0)
+    }
+}
+
+impl Shared {
+    pub(super) async fn follow_cards(self: Arc<Self>) {
+        let mut cursor = 0;
+        loop {
+            self.fill_summaries().await;
+            cursor = self.check_some_cards(cursor).await.unwrap_or(0);
+            tokio::time::sleep(FOLLOW_EVERY).await;
+        }
+    }
+
+    /// Brings the mirror up to date. Returns this replica's own cards, which count before it, and whether that worked.
+    pub async fn refresh_cards(&self) -> (Own, bool) {
+        let (is_heard, epoch) = (self.read_changes().await.is_some(), self.progress().epoch);
+        let mut own = Own::default();
+        for (id, copy) in self.copies(|copy| !is_heard || copy.is_unsaved(epoch)) {
+            let mut copy = copy.lock().await;
+            let scorer = self.align(&mut copy);
+            if copy.is_unsaved(epoch) || copy.session().is_some() {
+                let card = copy.session().map(|session| scorer.engine.card(session));
+                // Another replica may have served the session since this one did.
+                let is_behind = !copy.is_unsaved(epoch) && copy.last_seen() < self.mirror.last_seen(&id);
+                let newer = self.mirror.cards.get(&id).filter(|_| is_behind).and_then(|card| card.clone());
+                own.insert(id, newer.or(card));
+            }
+        }
+        (own, is_heard)
+    }
+
+    /// `None` in an outage, here and below.
+    async fn read_changes(&self) -> Option<()> {
+        let mut position = self.mirror.position.lock().await;
+        let (mut link, scorer, mut has_read_all) = (self.link()?.patient(), self.scorer.load_full(), false);
+        if position.stamp != scorer.stamp {
+            (position.bookmark, position.stamp) = (Bookmark::default(), scorer.stamp.clone());
+        }
+        loop {
+            position.readings += 1;
+            let news = self.survive(link.changed_cards(self.replica, position.bookmark, position.readings).await)?;
+            if news.is_lost {
+                position.bookmark = Bookmark::default();
+                self.read_all(&mut link, &scorer).await?;
+                has_read_all = true;
+            }
+            for (id, card) in news.cards {
+                self.take_card(&mut link, &scorer, id, card).await?;
+            }
+            position.bookmark = news.bookmark;
+            if news.is_lost || news.has_more {
+                continue;
+            }
+            if has_read_all || news.count == self.mirror.cards.len() {
+                return Some(());
+            }
+            // Cards have come or gone without being listed as changed.
+            position.bookmark = Bookmark::default();
+        }
+    }
+
+    async fn read_all(&self, link: &mut Link, scorer: &Scorer) -> Option<()> {
+        let mut gone = FxHashSet::from_iter(self.mirror.cards.iter().map(|card| card.key().clone()));
+        let mut cursor = 0;
+        loop {
+            let cards;
+            (cursor, cards) = self.survive(link.cards(cursor).await)?;
+            for (id, card) in cards {
+                gone.remove(&id);
+                self.take_card(link, scorer, id, Some(card)).await?;
+            }
+            if cursor == 0 {
+                break;
+            }
+        }
+        for id in gone {
+            self.take_card(link, scorer, id, None).await?;
+        }
+        Some(())
+    }
+
+    /// Goes round all cards slowly, for changes that nobody listed: those of an earlier release, or made by hand.
+    async fn check_some_cards(&self, cursor: u64) -> Option<u64> {
+        let _position = self.mirror.position.lock().await;
+        let (mut link, scorer) = (self.link()?.patient(), self.scorer.load_full());
+        let (next, cards) = self.survive(link.cards(cursor).await)?;
+        for (id, card) in cards {
+            self.take_card(&mut link, &scorer, id, Some(card)).await?;
+        }
+        Some(next)
+    }
+
+    async fn take_card(&self, link: &mut Link, scorer: &Scorer, id: String, bytes: Option<Vec<u8>>) -> Option<()> {
+        self.mirror.bare.remove(&id);
+        let Some(bytes) = bytes else {
+            self.mirror.cards.remove(&id);
+            return Some(());
+        };
+        let mut card = codec::decode_card(&bytes, &scorer.engine);
+        match card {
+            _ if self.unreadable.contains(&id) => {}
+            Some(_) if codec::has_summary(&bytes) => {}
+            Some(_) => _ = self.mirror.bare.insert(id.clone(), bytes),
+            None => card = self.card_of_session(link, scorer, &id).await?,
+        }
+        self.mirror.cards.insert(id, card);
+        Some(())
+    }
+
+    async fn card_of_session(&self, link: &mut Link, scorer: &Scorer, id: &str) -> Option<Option<Card>> {
+        let stored = self.survive(link.fetch(id).await)?;
+        Some(self.load(link, id, &stored, scorer).await?.map(|(state, _)| scorer.engine.card(&state.session)))
+    }
+
+    /// Gives a summary to each card that an earlier release wrote, here and in Redis, so that it is done once.
+    pub async fn fill_summaries(&self) -> Option<()> {
+        loop {
+            self.read_changes().await?;
+            let _position = self.mirror.position.lock().await;
+            let some = self.mirror.bare.iter().take(SESSIONS_AT_ONCE).map(|bare| (bare.key().clone(), bare.clone()));
+            let some = Vec::from_iter(some);
+            if some.is_empty() {
+                return Some(());
+            }
+            let (mut link, scorer) = (self.link()?.patient(), self.scorer.load_full());
+            for (id, old) in some {
+                if let Some(Card { summary, .. }) = self.card_of_session(&mut link, &scorer, &id).await? {
+                    // It only saves work, so a full Redis may refuse it.
+                    let _ = link.replace_card(&id, &old, &codec::with_summary(&old, &summary)).await;
+                    if let Some(Some(card)) = self.mirror.cards.get_mut(&id).as_deref_mut() {
+                        card.summary = summary;
+                    }
+                }
+                self.mirror.bare.remove(&id);
+            }
+        }
+    }
+}
