@@ -18,7 +18,9 @@ const MODULES: [&str; 4] = [
 pub fn of(report: &Report) -> serde_json::Result<String> {
     // Within a script element only `<` has a meaning, and JSON has another way to write it.
     let data = serde_json::to_string(report)?.replace('<', "\\u003c");
-    let code = Vec::from_iter(MODULES.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import "))).join("\n");
+    let code =
+        Vec::from_iter(MODULES.iter().flat_map(|module| module.lines()).filter(|line| !line.starts_with("import ")))
+            .join("\n");
     let styles = STYLES.join("\n");
     Ok(format!(
         r#"<!doctype html>

@@ -1,6 +1,7 @@
 //! `report`: where agents went wrong and what it cost, from their logs, with no server and no set-up.
 
 mod html;
+mod server;
 mod text;
 
 use std::io::Write;
@@ -34,6 +35,12 @@ pub struct Args {
     /// Only sessions before a date, or before such a span
     #[arg(long, value_name = "SPAN", value_parser = time)]
     until: Option<u64>,
+    /// Report on a server's sessions, and read no logs
+    #[arg(long, conflicts_with_all = ["paths", "profile"])]
+    url: Option<String>,
+    /// With --url: only sessions with this label; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", requires = "url", conflicts_with = "paths")]
+    label: Vec<String>,
     /// Print it as JSON
     #[arg(long)]
     json: bool,
@@ -49,14 +56,17 @@ fn time(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let is_default = args.paths.is_empty() && args.since.is_none() && args.until.is_none();
+    let is_default = args.paths.is_empty() && args.url.is_none() && args.since.is_none() && args.until.is_none();
     let since = args.since.or(is_default.then(|| store::now().saturating_sub(DEFAULT_DAYS * 86_400_000)));
     let (period, mut tally) = (Period { since, until: args.until }, Tally::new(args.by));
     let add = |file: &Path, id: &str, card: Card| tally.add(id, &card, Some(&file.to_string_lossy()));
-    let code = read_logs(&args.paths, period, &args.engine, add)?;
-    let report = tally.report();
+    let (code, report) = match &args.url {
+        Some(url) => (ExitCode::SUCCESS, server::report(url, &args)?),
+        None => (read_logs(&args.paths, period, &args.engine, add)?, tally.report()),
+    };
     let text = match report.total.sessions {
         _ if args.json => serde_json::to_string(&report)?,
+        0 if args.url.is_some() => "The server has no such sessions. `de-monitor replay --to` imports logs.".into(),
         0 => nothing_found(&args.paths, is_default),
         _ => text::of(&report, is_default.then_some(DEFAULT_DAYS), Paint::for_stdout()),
     };
