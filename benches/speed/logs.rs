@@ -66,14 +66,20 @@ fn generate(folder: &Path) -> PathBuf {
                 let time = format!("2026-03-01T10:{:02}:{:02}.000Z", number / 60, number % 60);
                 json!({"type": kind, "sessionId": format!("s{session}"), "cwd": "/srv/shop", "timestamp": time, "message": message})
             };
-            let (id, usage) = (format!("msg_{session:012}{number:012}"), json!({"input_tokens": 900, "output_tokens": 140}));
+            let (id, usage) =
+                (format!("msg_{session:012}{number:012}"), json!({"input_tokens": 900, "output_tokens": 140}));
             let blocks = json!([
                 {"type": "text", "text": said["text"]},
                 {"type": "tool_use", "id": call["call_id"], "name": call["tool"], "input": call["input"]},
             ]);
-            let response = json!({"role": "assistant", "id": id, "model": "claude-sonnet-4-5", "usage": usage, "content": blocks});
+            let response =
+                json!({"role": "assistant", "id": id, "model": "claude-sonnet-4-5", "usage": usage, "content": blocks});
             let answer = json!([{"type": "tool_result", "tool_use_id": call["call_id"], "content": result["output"]}]);
-            format!("{}\n{}\n", record("assistant", response), record("user", json!({"role": "user", "content": answer})))
+            format!(
+                "{}\n{}\n",
+                record("assistant", response),
+                record("user", json!({"role": "user", "content": answer}))
+            )
         };
         let text: String = workload::generated(session, 100).iter().enumerate().map(line).collect();
         write(&folder.join(format!("projects/shop/s{session}.jsonl")), &text);
@@ -82,5 +88,7 @@ fn generate(folder: &Path) -> PathBuf {
 }
 
 fn write(file: &Path, text: &str) {
-    std::fs::create_dir_all(file.parent().expect("a folder")).and_then(|()| std::fs::write(file, text)).expect("room on disk");
+    std::fs::create_dir_all(file.parent().expect("a folder"))
+        .and_then(|()| std::fs::write(file, text))
+        .expect("room on disk");
 }

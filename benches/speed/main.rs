@@ -2,6 +2,7 @@
 
 mod hook;
 mod logs;
+mod report;
 mod server;
 mod workload;
 
@@ -14,6 +15,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("throughput", server::throughput),
     ("latency", server::latency),
     ("crowd", server::crowd),
+    ("report", report::report),
     ("long-session", long_session),
     ("sizes", sizes),
     ("hook", hook::hook),

@@ -46,6 +46,10 @@ impl Server {
         Self::spawn(Path::new(PROGRAM), &["serve", "--listen"])
     }
 
+    pub fn on(store: &str) -> Self {
+        Self::spawn(Path::new(PROGRAM), &["serve", "--store", store, "--listen"])
+    }
+
     fn bare() -> Self {
         Self::spawn(&std::env::current_exe().expect("a path"), &[BARE])
     }
@@ -68,7 +72,7 @@ impl Server {
     }
 
     /// Resident memory now and at its peak, in MB. Linux only.
-    fn megabytes(&self) -> (f64, f64) {
+    pub fn megabytes(&self) -> (f64, f64) {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("Linux");
         let field = |name| {
             status.lines().find_map(|line| line.strip_prefix(name)?.trim_end_matches("kB").trim().parse::<f64>().ok())
