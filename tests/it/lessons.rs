@@ -66,6 +66,7 @@ fn teaches(teacher: &Server, server: &Server) {
     assert!(told(server, start("c4", "/c"))[0].contains("python"));
     // Later than any other's last event, whatever the clock's grain.
     let later = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 2;
+    server.post(&call("c4", "python -V"));
     server.post(&with(ran("c4", "python -V", "3.13"), json!({"error": false, "ts": later})));
     assert_eq!(told(server, start("c5", "/c")), [""; 0]);
 }
@@ -139,7 +140,8 @@ fn every_host_is_told_in_its_own_shape() {
             payloads.iter().map(|payload| server.request("POST", &format!("/hooks/{host}"), payload.to_string()).1);
         let texts =
             Vec::from_iter(replies.filter(Value::is_object).map(|reply| reply["hookSpecificOutput"].to_string()));
-        let notes = Vec::from_iter(texts.iter().map(|text| text.contains("NOTE. An earlier") && text.contains("Bash (make)")));
+        let notes =
+            Vec::from_iter(texts.iter().map(|text| text.contains("NOTE. An earlier") && text.contains("Bash (make)")));
         assert!(notes[0] && !notes[1..].contains(&true), "{host}: {texts:?}");
     }
 }
