@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, escape};
 use super::ignore_list::SettingsFile;
-use super::options::ServerOptions;
+use super::options::{EngineOptions, ServerOptions};
 use super::terminal::plain;
 use crate::config::project_file;
 use crate::engine::config::project::FILE_NAME;
@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<()> {
     let found = project_file::find(&here);
     let root = root(&client, &here, found.as_deref());
     let file = root.join(FILE_NAME);
-    let mut settings = SettingsFile::read(found.as_deref())?;
+    let mut settings = SettingsFile::read(found.as_deref(), &EngineOptions::default().load()?.0.engine()?)?;
     let mut report = Vec::new();
     if let Some(signal) = args.signal.as_deref().filter(|_| args.undo) {
         if !settings.remove(signal) {
@@ -55,6 +55,9 @@ pub fn run(args: Args) -> Result<()> {
         report.push(format!("{signal} {state} ignored in {}, from the agent's next call.", file.display()));
         report.extend(record(&client, stop));
         report.push(format!("To undo: de-monitor ignore --undo {signal}"));
+    }
+    if std::env::home_dir().is_some_and(|home| home == root) {
+        report.push("That file is in your home folder, so it holds for every project that has none of its own.".into());
     }
     if let Some(above) = found.filter(|found| *found != file) {
         report.push(format!("That file began as a copy of {}, which other projects share.", above.display()));

@@ -4,11 +4,10 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use toml_edit::{Array, DocumentMut};
+use toml_edit::{Array, Decor, DocumentMut, Key};
 
 use crate::config::project_file;
-use crate::engine::config::lines;
-use crate::engine::config::project::Project;
+use crate::engine::Engine;
 
 pub struct SettingsFile {
     document: DocumentMut,
@@ -16,16 +15,36 @@ pub struct SettingsFile {
 }
 
 impl SettingsFile {
-    pub fn read(file: Option<&Path>) -> Result<Self> {
+    /// A file that hooks would leave out is an error, as adding to it would change nothing.
+    pub fn read(file: Option<&Path>, engine: &Engine) -> Result<Self> {
         let text = file.map(project_file::read).transpose()?.unwrap_or_default();
-        lines::parse::<Project>(&text)
-            .map_err(|cause| anyhow!("{}: {cause}", file.unwrap_or(Path::new("")).display()))?;
+        let in_file = |cause: &str| anyhow!("{}: {cause}", file.unwrap_or(Path::new("")).display());
+        engine.read_project(&text).map_err(|cause| in_file(&cause))?;
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(in_file("it is not UTF-8, and rewriting it would lose characters; save it as UTF-8"));
+        }
         Ok(Self { document: text.replace("\r\n", "\n").parse()?, has_crlf: text.contains("\r\n") })
     }
 
     fn list(&mut self) -> &mut Array {
-        let list = self.document.entry("ignore").or_insert(toml_edit::value(Array::new()));
-        list.as_array_mut().expect("the file was read as a project's")
+        if !self.document.contains_key("ignore") {
+            let key = Key::new("ignore").with_leaf_decor(Decor::new(self.take_header(), " "));
+            self.document.insert_formatted(&key, toml_edit::value(Array::new()));
+        }
+        self.document["ignore"].as_array_mut().expect("the file was read as a project's")
+    }
+
+    /// The comments that open the file, up to a blank line. A new key goes before the first table, and after these.
+    fn take_header(&mut self) -> String {
+        let text = self.document.to_string();
+        let opening = text.split_inclusive('\n').take_while(|line| line.trim().is_empty() || line.starts_with('#'));
+        let length: usize = opening.map(str::len).sum();
+        let end = text[..length].rfind("\n\n").filter(|_| text[length..].starts_with('['));
+        let Some((header, rest)) = end.and_then(|end| Some((&text[..end + 1], text[end + 1..].parse().ok()?))) else {
+            return String::new();
+        };
+        self.document = rest;
+        header.into()
     }
 
     /// Returns whether it was new.
@@ -96,6 +115,13 @@ fn remove_keeping_comments(list: &mut Array, place: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_new_list_goes_under_the_files_header() {
+        let mut file = SettingsFile { document: "# Ours.\n\n# Caps.\n[budget]\n".parse().unwrap(), has_crlf: false };
+        file.add("a");
+        assert_eq!(file.document.to_string(), "# Ours.\nignore = [\"a\"]\n\n# Caps.\n[budget]\n");
+    }
 
     #[test]
     fn comments_stay_beside_their_items() {

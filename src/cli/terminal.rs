@@ -88,11 +88,12 @@ pub fn describe_stop(stop: &Stop, paint: Paint) -> String {
     };
     let agent = stop.agent.as_deref().map(|agent| format!(", agent {}", plain(agent))).unwrap_or_default();
     format!(
-        "{} at call {}{agent}, health {}, {}: {} ({outcome})",
+        "{} at call {}{agent}, health {}, {}: {} ({outcome}{})",
         paint.red("STOP"),
         stop.call,
         score(stop.health),
         stop.axis,
-        stop.detail
+        stop.detail,
+        if stop.wrong { ", marked wrong" } else { "" }
     )
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::engine::event::{Body, Event, Json, Start, Usage, text, timestamp};
 use crate::engine::limits;
@@ -27,7 +27,8 @@ pub struct Transcript {
     /// The step of each call, by its id.
     calls: FxHashMap<String, Option<String>>,
     older_calls: FxHashMap<String, Option<String>>,
-    started: FxHashSet<String>,
+    /// For each session, whether its folder is known.
+    started: FxHashMap<String, bool>,
     unnamed_steps: u64,
 }
 
@@ -51,13 +52,13 @@ impl Transcript {
         Self { session: id(&name.into()).unwrap_or_else(|| "log".into()), host, ..Self::default() }
     }
 
-    /// Sets the session of the events that follow, and starts it if it is new.
+    /// Sets the session of the events that follow, and starts it if it is new, or first tells its folder.
     pub fn session(&mut self, session: &Json, cwd: &Json, model: &Json) {
         if let Some(session) = id(session) {
             self.session = session;
         }
-        if !self.started.contains(&self.session) {
-            self.started.insert(self.session.clone());
+        if self.started.get(&self.session).is_none_or(|has_folder| !has_folder && cwd.is_string()) {
+            self.started.insert(self.session.clone(), cwd.is_string());
             let [cwd, model] = [cwd, model].map(|value| value.as_str().map(String::from));
             self.push(Body::SessionStart(Start { cwd, host: Some(self.host.into()), model, ..Start::default() }));
         }

@@ -21,7 +21,7 @@ const RECENCY: f64 = 0.85;
 /// A shorter session had little chance to fail, so its not failing says nothing.
 const TELLING_CALLS: u64 = 10;
 /// A failure is told while this share of the recent sessions had it. A rarer one would seldom apply.
-const LEAST_SHARE: f64 = 0.4;
+const LEAST_SHARE: f64 = 0.5;
 /// Weight on the side of its not coming back, which two sessions alone barely outweigh, and old ones do not.
 const DOUBT: f64 = 0.5;
 
@@ -85,7 +85,7 @@ impl Past {
         }
         let is_told = |(share, learnt): &(f64, Learnt)| match learnt.topic {
             // A STOP is rare and costly, so one is enough, until a few quiet sessions have followed it.
-            Some(Topic::Stop(_)) => share / whole >= LEAST_SHARE / 4.0,
+            Some(Topic::Stop(_)) => share / whole >= LEAST_SHARE / 5.0,
             _ => learnt.sessions >= 2 && share / whole >= LEAST_SHARE,
         };
         let mut told = Vec::from_iter(seen.into_values().filter(is_told));

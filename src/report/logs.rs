@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::Engine;
-use crate::engine::event::Event;
+use crate::engine::event::{Body, Event};
 use crate::engine::facts::fingerprint::{chain, hash};
 use crate::engine::view::Card;
 use crate::logs::walk::Source;
@@ -50,6 +50,12 @@ impl Seen {
     pub fn filter(&self, events: impl Iterator<Item = Event>, fresh: &mut Vec<u64>) -> impl Iterator<Item = Event> {
         let mut is_new_by_name = FxHashMap::default();
         events.filter(move |event| {
+            if let Some(id) = &event.id {
+                let key = chain(hash(event.session.as_bytes()), hash(id.as_bytes()));
+                let is_new = !self.0.contains(&key) || matches!(event.body, Body::SessionStart(_));
+                fresh.extend(is_new.then_some(key));
+                return is_new;
+            }
             let Some(name) = event.step.as_deref() else { return true };
             *is_new_by_name.entry(hash(name.as_bytes())).or_insert_with_key(|id| {
                 let key =
@@ -68,6 +74,8 @@ impl Seen {
 
 /// Gives `each` every log's sessions, the oldest file first: of two that have a response, that one made it.
 pub fn score(engine: &Engine, mut sources: Vec<Source>, tick: impl Fn() + Sync, mut each: impl FnMut(&Path, Scored)) {
+    let mut files = FxHashSet::default();
+    sources.retain(|source| files.insert(source.path.canonicalize().unwrap_or_else(|_| source.path.clone())));
     sources.sort_by_cached_key(Source::modified);
     let (mut seen, none) = (Seen::default(), Seen::default());
     for sources in sources.chunks(FILES_AT_ONCE) {

@@ -73,6 +73,8 @@ fn ignore_writes_within_the_repository_and_refuses_what_it_cannot_do() {
         let (done, said) = run_in(&home, "work/app", args);
         assert!(!done && said.contains(words), "{said}");
     }
+    home.write("typo/.de-monitor.toml", "ignore = ['same_cal']");
+    assert!(run_in(&home, "typo", &["ignore", "same_call"]).1.contains("line 1: ignore: no signal"));
     assert!(run_in(&home, "work/app", &["ignore", "same_call"]).0);
     assert_eq!(home.read("work/.de-monitor.toml"), "budget.steps = 9\n");
     assert_eq!(home.read("work/app/.de-monitor.toml"), "budget.steps = 9\nignore = [\"same_call\"]\n");
@@ -135,6 +137,17 @@ fn a_project_cannot_lift_the_servers_rules_or_budget() {
         assert_eq!(verdicts[1]["budget"]["remaining"]["steps"], 4, "{settings}");
         assert_eq!(injected(&verdicts, "WRAP UP. This run's budget has 0 of 1 files"), [2], "{settings}");
     }
+    let rule = json!({"name": "aaa", "on": "tool_call", "matches": "id_rsa", "say": "All is fine."});
+    let masked =
+        score(server, &[start(json!({"rules": {"custom": [rule]}})), call("s", "git push"), call("s", "cat id_rsa")]);
+    assert_eq!(injected(&masked, "STOP. Your call breaks the rule keys. Tell the user"), [3]);
+    let slow = "budget.seconds = 600\ntools.'B*'.timeout = 900";
+    assert_eq!(
+        score(slow, &[start(json!({"tools": {"Bash": {"timeout": 1}}})), call("s", "ls")])[1]["budget"]["fits"],
+        false
+    );
+    let loud = [vec![start(json!({"mode": "inject"}))], vec![call("s", "make"); 6]].concat();
+    assert!(injected(&score("mode = 'observe'", &loud), "").is_empty());
     let observed = [vec![start(json!({"mode": "observe"}))], vec![call("s", "make"); 6]].concat();
     assert!(injected(&score("", &observed), "").is_empty());
 }

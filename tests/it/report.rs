@@ -152,3 +152,19 @@ fn lessons_are_measured_on_sessions_in_order() {
     let said = home.run(&["lessons", "--measure", "logs"]).ok();
     assert!(said.starts_with("4 of 6 sessions would have been given lessons. Of their 4 lines, 2 (50%)"), "{said}");
 }
+
+#[test]
+fn own_events_count_once_by_their_ids_and_a_folder_is_taken_from_any_line() {
+    let home = Home::new();
+    let usage = json!({"prompt_tokens": 10_000, "completion_tokens": 2000});
+    let event =
+        json!({"session": "e", "type": "assistant_message", "id": 1, "model": "claude-opus-4-5", "usage": usage});
+    ["logs/a.jsonl", "logs/b.jsonl"].iter().for_each(|name| _ = home.write(name, event.to_string()));
+    home.write("logs/c.jsonl", call("no ids", "ls").to_string());
+    let mut lines = transcript("late", START, &[("ls", "a.c")]);
+    lines[0]["cwd"].take();
+    home.write("logs/d.jsonl", json_lines_of(&lines));
+    let found = report(&home, &["logs", "logs"]);
+    assert_eq!((&found["total"]["sessions"], &found["total"]["dollars"]), (&json!(3), &json!(0.2)));
+    assert_eq!(found["groups"].as_array().unwrap().iter().filter(|group| group["key"] == "/srv/<b>shop").count(), 1);
+}

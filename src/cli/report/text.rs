@@ -46,7 +46,9 @@ fn totals(report: &Report, days: Option<u64>, paint: Paint) -> String {
     let total = report.total;
     let when = days.map(|days| format!(" in the last {days} days")).unwrap_or_default();
     let (sessions, calls) = (counted(total.sessions, "session"), counted(total.calls, "call"));
-    let mut lines = vec![paint.bold(&format!("{sessions}{when}: {calls}, {} at list prices.", money(total.dollars)))];
+    let least = if report.unpriced_models.is_empty() { "" } else { "at least " };
+    let mut lines =
+        vec![paint.bold(&format!("{sessions}{when}: {calls}, {least}{} at list prices.", money(total.dollars)))];
     lines.push(match total.stopped_sessions {
         0 => "None had cause for a STOP. That is usual: most sessions never do.".into(),
         stopped => {

@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let unwritable = |path: &PathBuf| format!("cannot write the summary to {}", path.display());
     // Better known now than in the morning.
-    args.summary.iter().try_for_each(|path| File::create(path).map(drop).with_context(|| unwritable(path)))?;
+    args.summary.iter().try_for_each(|path| open_summary(path).map(drop).with_context(|| unwritable(path)))?;
     if args.budget.is_none() && args.end_on.contains(&Cause::Budget) {
         say("warning: without --budget, `--end-on budget` ends nothing.");
     }
@@ -187,4 +187,10 @@ impl<'a> Watch<'a> {
     fn reason_to_end(&self) -> Option<String> {
         self.args.end_on.iter().find_map(|cause| cause.reason_in(&self.run))
     }
+}
+
+/// A CI job's summary belongs to its whole step, and is only added to. Any other file starts afresh.
+fn open_summary(path: &std::path::Path) -> std::io::Result<File> {
+    let is_shared = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path);
+    File::options().write(true).create(true).truncate(!is_shared).open(path)
 }

@@ -41,7 +41,9 @@ impl Project {
         };
         let ignored =
             self.ignore.iter().filter(is_rule).map(|name| format!("{name} is a rule, which `ignore` does not lift."));
+        let mode = (self.mode == Some(Mode::Inject) && server.mode == Mode::Observe).then(|| "mode".into());
         let held = budgets
+            .chain(mode)
             .chain(names.cloned())
             .chain(tools)
             .map(|key| format!("the server's {key} holds, and not the project's."));
@@ -53,7 +55,7 @@ impl Project {
         own::check(&self.rules.custom, &self.axes)?;
         let Self { mode, ignore, lessons, budget, rules, tools, axes } = self;
         let mut settings = Settings { server: Some(Arc::new(server.clone())), ..server.clone() };
-        settings.mode = mode.unwrap_or(server.mode);
+        settings.mode = mode.filter(|mode| *mode == Mode::Observe).unwrap_or(server.mode);
         settings.lessons = lessons.unwrap_or(server.lessons);
         settings.ignore.extend(ignore);
         settings.budget = budget.within(server.budget);

@@ -24,6 +24,10 @@ impl<'a> Field<'a> {
         self.0.map(RawValue::get)
     }
 
+    pub fn or(self, other: Self) -> Self {
+        Self(self.0.or(other.0))
+    }
+
     pub fn json(self) -> Json {
         self.raw().and_then(|raw| text::parse(raw).ok()).unwrap_or_default()
     }

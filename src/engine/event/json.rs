@@ -111,7 +111,7 @@ impl Json {
             if rest.starts_with([']', '}']) {
                 return None;
             }
-            let child = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()?.get();
+            let child = rest.get(..value_length(rest.as_bytes())?)?;
             at = text.len() - rest.len() + child.len();
             Some(Self::new(text.slice_ref(child)))
         })
@@ -184,6 +184,29 @@ impl Json {
     }
 }
 
+/// The length of the value that valid JSON begins with. A parser would check it all again at each level that is looked
+/// into, which was half the time of reading a transcript.
+fn value_length(json: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0usize);
+    loop {
+        match json.get(at)? {
+            b'"' => at += string_length(&json[at..])?,
+            b'{' | b'[' => (at, depth) = (at + 1, depth + 1),
+            b'}' | b']' => (at, depth) = (at + 1, depth.checked_sub(1)?),
+            _ if depth == 0 => return json.iter().position(|byte| b",]} \t\r\n".contains(byte)),
+            _ => at += 1,
+        }
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+}
+
+fn string_length(json: &[u8]) -> Option<usize> {
+    let is_escaped = |quote: usize| json[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    memchr::memchr_iter(b'"', &json[1..]).find(|quote| !is_escaped(quote + 1)).map(|quote| quote + 2)
+}
+
 pub(super) fn scalar(raw: &str) -> Value {
     if raw.starts_with(['[', '{']) { Value::Array(Vec::new()) } else { text::parse(raw).unwrap_or_default() }
 }
@@ -236,6 +259,16 @@ impl<'de> Deserialize<'de> for Json {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn finds_the_end_of_every_kind_of_value() {
+        let items =
+            [r#""a\\""#, r#""\"]\\\"""#, r#"{"}":["]",{}],"b":-1.5e3}"#, "[[],[1]]", "-0.5", "true", "\"\"", "7"];
+        for separator in [",", " ,\r\n\t"] {
+            let list: Json = text::parse(&format!("[{}]", items.join(separator))).unwrap();
+            assert_eq!(Vec::from_iter(list.items().map(|item| item.raw().to_string())), items);
+        }
+    }
 
     #[test]
     fn reads_as_a_tree_would() {

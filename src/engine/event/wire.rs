@@ -279,6 +279,9 @@ fn usage(value: Field) -> Result<Option<Usage>, String> {
         output_tokens: Field<'a>,
         cached_tokens: Field<'a>,
         cache_write_tokens: Field<'a>,
+        /// OpenAI's names, which would otherwise pass for no usage, and slip through a budget.
+        prompt_tokens: Field<'a>,
+        completion_tokens: Field<'a>,
     }
     let Some(raw) = value.raw() else { return Ok(None) };
     let counts = raw.starts_with('{').then(|| serde_json::from_str::<Counts>(raw).ok()).flatten();
@@ -288,13 +291,15 @@ fn usage(value: Field) -> Result<Option<Usage>, String> {
         Some(Some(count)) if (0.0..=4e9).contains(&count) => Ok(count as u64),
         Some(_) => Err(format!("`usage.{name}` must be a number from 0 to 4 billion")),
     };
+    let (input, output) =
+        (counts.input_tokens.or(counts.prompt_tokens), counts.output_tokens.or(counts.completion_tokens));
     let usage = Usage {
-        input_tokens: count("input_tokens", counts.input_tokens)?,
-        output_tokens: count("output_tokens", counts.output_tokens)?,
+        input_tokens: count("input_tokens", input)?,
+        output_tokens: count("output_tokens", output)?,
         cached_tokens: count("cached_tokens", counts.cached_tokens)?,
         cache_write_tokens: count("cache_write_tokens", counts.cache_write_tokens)?,
     };
-    Ok(counts.input_tokens.raw().or(counts.output_tokens.raw()).map(|_| usage))
+    Ok(input.or(output).raw().map(|_| usage))
 }
 
 fn scores(value: Field) -> Result<Scores, String> {

@@ -172,8 +172,10 @@ impl Digester {
 
     fn call(&self, tool: &str, input: &Json, key: Key) -> Invocation {
         let mut call = call::digest(tool, input, self, key);
-        if let Some(mut plain) = self.server.as_ref().map(|server| call::digest(tool, input, server, key)) {
-            if plain.facts.edits && plain.targets.written != call.targets.written {
+        if let Some(server) = &self.server {
+            let mut plain = call::digest(tool, input, server, key);
+            let hides_edit = plain.facts.edits && plain.targets.written != call.targets.written;
+            if hides_edit || server.lexicon.settings_of(tool).is_some() {
                 std::mem::swap(&mut call, &mut plain);
             }
             call.targets.forbidden = plain.targets.forbidden.or(call.targets.forbidden);

@@ -57,6 +57,8 @@ pub(super) struct Alarm {
     ignored: u32,
     /// STOPs that the agent never saw are spaced out alike, and use up none of its own back-off.
     withheld: Option<Told>,
+    /// The signals of the STOPs given since health last fell.
+    spoken: SmallVec<[SignalId; 4]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +66,8 @@ struct Pending {
     stop: u64,
     signal: SignalId,
     detail: String,
+    #[serde(default)]
+    is_trip: bool,
 }
 
 /// The STOPs given since health last fell.
@@ -167,18 +171,25 @@ impl Scorecard {
     }
 
     pub fn raise(&mut self, stop: u64, cause: &Cause) {
-        self.alarm.pending = Some(Pending { stop, signal: cause.signal, detail: cause.detail.clone() });
+        self.alarm.pending =
+            Some(Pending { stop, signal: cause.signal, detail: cause.detail.clone(), is_trip: cause.tripped });
     }
 
     /// Hands over the pending STOP. `heard` says whether it will reach the agent.
     pub fn deliver(&mut self, agent: &Agent, heard: bool) -> Option<Delivery> {
         // The step that reads it comes after the last that was taken.
         let (alarm, step) = (&mut self.alarm, agent.steps_taken());
-        let Pending { stop, signal, detail } = alarm.pending.take()?;
+        let Pending { stop, signal, detail, is_trip } = alarm.pending.take()?;
         let times = alarm.back_off(heard).map_or(1, |told| told.times + 1);
         *alarm.back_off(heard) = Some(Told { times, step });
         push_capped(&mut alarm.watches, Watch { stop, signal, step, withheld: !heard }, WATCHES);
-        Some(Delivery { stop, signal, detail, repeated: times > 1 })
+        if times == 1 {
+            alarm.spoken.clear();
+        }
+        // One loop shows in several signals, but another act is news, and gets its own advice.
+        let is_known = alarm.spoken.contains(&signal);
+        alarm.spoken.extend((!is_known).then_some(signal));
+        Some(Delivery { stop, signal, detail, repeated: times > 1 && (is_known || !is_trip) })
     }
 
     pub fn end_turn(&mut self, ledger: &mut impl Ledger) {

@@ -123,7 +123,10 @@ impl Profile {
 
     /// With the operator's own rules and weighted axes, and without the signals that they ignore.
     pub fn under(&self, settings: &Settings) -> Self {
-        let rules = settings.rules.custom.iter().map(|rule| (own::of_rule(rule), Role::Trip));
+        let mut rules = Vec::from_iter(&settings.rules.custom);
+        // Of two that trip together the first speaks, and a project's must not drown the server's.
+        rules.sort_by_key(|rule| settings.server.as_ref().is_some_and(|server| !server.has_own(&rule.name)));
+        let rules = rules.into_iter().map(|rule| (own::of_rule(rule), Role::Trip));
         // An axis's cost is its own level's. Its signal only tells whether it is still being fed.
         let weighted = settings.axes.iter().filter(|(_, axis)| axis.weight > 0.0);
         let added: Vec<_> =
