@@ -44,7 +44,8 @@ fn accounts(server: &Server) -> Value {
 
 fn run(seed: u64, mut redis: Option<Redis>) {
     let (home, mut dice) = (Home::configured(BUDGET), Dice(seed << 32));
-    let (unbroken, store) = (home.serve("memory"), redis.as_ref().map_or(STORE.into(), Redis::url));
+    // In a home of its own, or it would take up the changes of configuration too.
+    let (unbroken, store) = (Home::configured(BUDGET).serve("memory"), redis.as_ref().map_or(STORE.into(), Redis::url));
     let mut servers = Vec::from_iter((0..1 + usize::from(redis.is_some())).map(|_| home.serve(&store)));
     for round in 0..60 {
         let place = dice.roll(servers.len());
