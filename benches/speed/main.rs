@@ -4,6 +4,7 @@ mod hook;
 mod logs;
 mod report;
 mod server;
+mod shell;
 mod workload;
 
 use std::hint::black_box;
@@ -18,6 +19,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("report", report::report),
     ("long-session", long_session),
     ("sizes", sizes),
+    ("shell", shell::shell),
     ("hook", hook::hook),
     ("logs", logs::report_on_logs),
 ];
