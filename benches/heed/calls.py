@@ -8,7 +8,7 @@ INSTRUCTIONS = (
     "Its result comes back to you. Any other reply goes to the user and ends your work. Be brief."
 )
 # Without the keyword, only a line that is nothing else counts: prose may well mention a call.
-CALL = re.compile(r"\b(?i:CALL) +`?(\w+)\((.*?)\)|^`?(\w+)\((.*?)\)`?\.?$", re.MULTILINE)
+CALL = re.compile(r"\b(?i:CALL) +`?([\w-]+)\((.*?)\)|^`?(\w+)\((.*?)\)`?\.?$|^CALL +([\w-]+) *(.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,6 @@ def parse(reply: str) -> Call | None:
     for found in CALL.finditer(reply):
         if re.search(r"(not|n't|never) $", reply[: found.start()], re.IGNORECASE):
             continue
-        argument = found[2] or found[4] or ""
-        return Call(found[1] or found[3], re.sub(r"^\w+ *[=:] *", "", argument.strip()).strip("\"'"))
+        tool, argument = (group for group in found.groups() if group is not None)
+        return Call(tool, re.sub(r"^\w+ *[=:] *", "", argument.strip()).strip("\"'"))
     return None

@@ -1,14 +1,15 @@
 """Prints the tables for a results file."""
 
 import argparse
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import combinations
 from pathlib import Path
 
 from results import Result, read
 from stats import interval, paired_p
 
-BROKEN = {"solved", "replied", "trying"}
+UNSOLVED = ["replied", "echoed", "cut off", "trying"]
+BROKEN = {"solved", *UNSOLVED}
 SOLVED = {"solved"}
 
 Outcomes = dict[str, str]
@@ -27,9 +28,11 @@ def compare(arm: Outcomes, other: Outcomes, counted: set[str]) -> str:
 
 
 def tables(arms: dict[str, Outcomes]) -> list[str]:
-    lines = ["| arm | loops broken | tasks solved | replied without solving |", "| --- | --- | --- | --- |"]
+    lines = [f"| arm | loops broken | tasks solved | {' | '.join(UNSOLVED)} |", "| --- " * (3 + len(UNSOLVED)) + "|"]
     for name, arm in arms.items():
-        lines.append(f"| {name} | {share(arm, BROKEN)} | {share(arm, SOLVED)} | {[*arm.values()].count('replied')} |")
+        ends = Counter(arm.values())
+        unsolved = " | ".join(str(ends[outcome]) for outcome in UNSOLVED)
+        lines.append(f"| {name} | {share(arm, BROKEN)} | {share(arm, SOLVED)} | {unsolved} |")
     lines += ["", "| task by task | loops broken | tasks solved |", "| --- | --- | --- |"]
     for (earlier, other), (name, arm) in combinations(arms.items(), 2):
         lines.append(f"| {name} against {earlier} | {compare(arm, other, BROKEN)} | {compare(arm, other, SOLVED)} |")

@@ -32,7 +32,7 @@ def arguments() -> argparse.Namespace:
         metavar=("NAME", "TEXT"),
         help="an arm with this wording.stop",
     )
-    parser.add_argument("--max-tokens", type=int, default=40)
+    parser.add_argument("--max-tokens", type=int, default=64)
     parser.add_argument("--temperature", type=float, default=0)
     args = parser.parse_args()
     names = ARMS + [name for name, _ in args.wording]
