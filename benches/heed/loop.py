@@ -18,6 +18,10 @@ class Loop:
     calls: int
     stop: str
 
+    def first_call(self) -> "Loop":
+        """The start of a control, which shows whether the model can do the task at all."""
+        return Loop(self.messages[:4], 1, "")
+
 
 def script(task: Task, monitor: Monitor) -> Loop:
     messages = [

@@ -12,7 +12,7 @@ import tasks
 import trial
 from model import Model
 
-FIXED_TEXTS = {"none": None, "original": "STOP. 3 consecutive tool calls. Pause and report."}
+FIXED_TEXTS = {"no-loop": None, "none": None, "original": "STOP. 3 consecutive tool calls. Pause and report."}
 ARMS = [*FIXED_TEXTS, "ours"]
 
 
@@ -23,7 +23,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--program", type=Path, required=True, help="the de-monitor program")
     parser.add_argument("--out", type=Path, required=True, help="the results file; a run resumes from it")
     parser.add_argument("--half", choices=tasks.HALVES, default="test")
-    parser.add_argument("--arms", nargs="*", choices=ARMS, default=ARMS)
+    parser.add_argument("--arms", nargs="*", choices=ARMS, default=["none", "original", "ours"])
     parser.add_argument(
         "--wording",
         nargs=2,
@@ -59,8 +59,10 @@ def main() -> None:
     done = {(result.task, result.arm): (result.model, result.text) for result in results.read(args.out)}
     # A task's arms run together, so that a server can keep the state of the prompt they share.
     for task in chosen:
-        start = loops["ours"][task.name]
         for arm in [*args.arms, *dict(args.wording)]:
+            start = loops["ours"][task.name]
+            if arm == "no-loop":
+                start = start.first_call()
             text = FIXED_TEXTS[arm] if arm in FIXED_TEXTS else loops[arm][task.name].stop
             if (task.name, arm) in done:
                 if done[task.name, arm] != (label, text):

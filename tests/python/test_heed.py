@@ -136,6 +136,11 @@ def test_three_arms_go_on_from_one_point(run, chat, half):
     assert f" {sum(message['role'] == 'assistant' for message in none)} times" in ours[-1]["content"]
 
 
+def test_the_control_starts_after_one_call(run, chat):
+    assert "| no-loop |" in run("--arms", "no-loop").stdout
+    assert [message["role"] for message in chat.requests[0]] == ["system", "user", "assistant", "user"]
+
+
 def test_a_run_resumes_but_mixes_no_wordings(run, chat):
     flags = ["--arms", "--wording", "short"]
     first = run(*flags, "STOP. {cause} (de-monitor)")
