@@ -6,11 +6,12 @@ from pathlib import Path
 
 import loop
 import monitor
-import report
 import results
 import tasks
 import trial
 from model import Model
+
+import report
 
 FIXED_TEXTS = {"no-loop": None, "none": None, "original": "STOP. 3 consecutive tool calls. Pause and report."}
 ARMS = [*FIXED_TEXTS, "ours"]

@@ -77,7 +77,8 @@ impl SettingsFile {
             let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
             new.write_all(text.as_bytes())?;
             new.as_file().set_permissions(permissions)?;
-            anyhow::Ok(drop(new.persist(file)?))
+            new.persist(file)?;
+            anyhow::Ok(())
         };
         write().with_context(|| format!("cannot write {}", file.display()))
     }

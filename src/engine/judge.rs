@@ -3,13 +3,13 @@
 use super::budget::Announced;
 use super::config::wording::safe_name;
 use super::config::{Settings, project};
-use super::facts::fingerprint::hash;
 use super::facts::{Fact, Facts};
 use super::history::Agent;
 use super::record::{FirstStop, Note, Point, Record, Stop, Text, TextKind, Trial};
 use super::scoring::{Cause, Delivery, Profile, Scorecard, Spent, StopOutcome};
 use super::signals::Axis;
 use super::verdict::{Alert, AlertKind, Axes, Finding, Judgement, Verdict};
+use super::voice::Voice;
 
 pub struct Judge<'a> {
     pub session: &'a str,
@@ -18,35 +18,6 @@ pub struct Judge<'a> {
     pub record: &'a mut Record,
     pub profile: &'a Profile,
     pub settings: &'a Settings,
-}
-
-/// What reaches the agent.
-enum Voice<'a> {
-    Full,
-    /// Its project only observes, which does not lift this server's own rules and budget.
-    OnlyFor(&'a Settings),
-    /// By chance it is among the sessions that are only observed. Its budget still speaks.
-    HeldOut,
-    Silent,
-}
-
-impl Voice<'_> {
-    fn allows(&self, is_servers_own: impl FnOnce(&Settings) -> bool) -> bool {
-        match self {
-            Self::Full => true,
-            Self::OnlyFor(server) => is_servers_own(server),
-            Self::HeldOut | Self::Silent => false,
-        }
-    }
-
-    fn allows_budget(&self, facts: &Facts) -> bool {
-        matches!(self, Self::HeldOut) || self.allows(|server| !server.budget.is_empty() || facts.run.is_some())
-    }
-}
-
-/// By the id alone, so that every replica and every restart decides alike.
-fn is_held_out(session: &str, share: f64) -> bool {
-    share > 0.0 && (hash(session.as_bytes()) >> 11) as f64 / ((1u64 << 53) as f64) < share
 }
 
 impl<'a> Judge<'a> {
@@ -64,7 +35,7 @@ impl<'a> Judge<'a> {
         let verdict = Verdict::plain(self.session, self.agent.id(), health, Axes::of(self.card.levels()));
         let mut judgement = Judgement::from(verdict);
         judgement.alerts.extend(self.review_stops());
-        let (signals, voice) = (self.profile.catalog(), self.voice(facts));
+        let (signals, voice) = (self.profile.catalog(), Voice::of(self.session, self.record, self.settings, facts));
         let is_binding =
             |server: &Settings, cause: &Cause| cause.tripped && server.has_rule(signals.signal(cause.signal).name());
         let speaks = voice.allows(|server| causes.iter().any(|cause| is_binding(server, cause)));
@@ -94,18 +65,6 @@ impl<'a> Judge<'a> {
         judgement.verdict.findings = causes.into_iter().map(|cause| Finding::new(cause, self.profile)).collect();
         judgement.verdict.notes = self.take_notes();
         judgement
-    }
-
-    fn voice(&self, facts: &Facts) -> Voice<'a> {
-        match self.settings.server.as_deref() {
-            _ if facts.replayed => Voice::Silent,
-            _ if self.record.speaks(self.settings) && is_held_out(self.session, self.settings.holdout) => {
-                Voice::HeldOut
-            }
-            _ if self.record.speaks(self.settings) => Voice::Full,
-            Some(server) if self.record.speaks(server) => Voice::OnlyFor(server),
-            _ => Voice::Silent,
-        }
     }
 
     fn give_note(&mut self, speaks: bool) -> Option<String> {

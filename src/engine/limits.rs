@@ -13,7 +13,9 @@ pub const DETAIL_BYTES: usize = 1024;
 /// Agents followed in one session.
 pub const AGENTS: usize = 64;
 /// Steps of one agent that signals look back on. Loops in real runs come round well within it.
-pub const STEPS: usize = 36;
+pub const STEPS: usize = 48;
+/// Steps whose narration is compared with the latest. An agent that repeats itself does so well within it.
+pub const NARRATED_STEPS: usize = 20;
 /// An event that comes this many steps late moves no axis. Anything older has all but left the averages.
 pub const LATE_STEPS: u32 = 8;
 /// Calls of one agent that signals look back on, open ones included.

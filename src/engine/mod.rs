@@ -28,6 +28,7 @@ pub mod verdict;
 
 mod judge;
 mod retries;
+mod voice;
 
 pub mod session;
 

@@ -17,13 +17,15 @@ const LINES: usize = 3;
 const LIFE_MS: u64 = 30 * 86_400_000;
 /// Only so many of a project's latest sessions are looked at, and each counts for this much of the one after it.
 const SESSIONS: usize = 50;
-const RECENCY: f64 = 0.85;
+const RECENCY: f64 = 0.95;
 /// A shorter session had little chance to fail, so its not failing says nothing.
 const TELLING_CALLS: u64 = 10;
 /// A failure is told while this share of the recent sessions had it. A rarer one would seldom apply.
-const LEAST_SHARE: f64 = 0.5;
+const LEAST_SHARE: f64 = 0.4;
 /// Weight on the side of its not coming back, which two sessions alone barely outweigh, and old ones do not.
 const DOUBT: f64 = 0.5;
+/// A STOP is rare and costly, so one is enough. It seldom comes back, so only this many sessions after it are told.
+const TOLD_OF_A_STOP: usize = 3;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Lesson)]
@@ -78,14 +80,14 @@ impl Past {
             for learnt in taught_by(summary)
                 .filter(|learnt| learnt.subject.as_ref().is_none_or(|subject| !worked.contains(&subject)))
             {
-                let Some(topic) = learnt.topic.clone() else { continue };
+                let is_fresh = |topic: &Topic| later < TOLD_OF_A_STOP || matches!(topic, Topic::Failure(_));
+                let Some(topic) = learnt.topic.clone().filter(is_fresh) else { continue };
                 let (share, known) = seen.entry(topic).or_insert((0.0, learnt));
                 (*share, known.sessions) = (*share + weight, known.sessions + 1);
             }
         }
         let is_told = |(share, learnt): &(f64, Learnt)| match learnt.topic {
-            // A STOP is rare and costly, so one is enough, until a few quiet sessions have followed it.
-            Some(Topic::Stop(_)) => share / whole >= LEAST_SHARE / 5.0,
+            Some(Topic::Stop(_)) => true,
             _ => learnt.sessions >= 2 && share / whole >= LEAST_SHARE,
         };
         let mut told = Vec::from_iter(seen.into_values().filter(is_told));

@@ -1,6 +1,9 @@
 //! A call's arguments, reduced to its kind, its targets and fingerprints.
 
 use std::borrow::Cow;
+use std::num::NonZero;
+
+use arcstr::ArcStr;
 
 use super::Digester;
 use super::brief::Brief;
@@ -29,7 +32,7 @@ pub struct CallFacts {
     pub fingerprint: Fingerprint,
     pub tool: Tag,
     /// The tool and its subject, safe to show: `Bash (make)`.
-    pub label: Box<str>,
+    pub label: ArcStr,
     pub kind: Kind,
     /// Not for an edit, and dropped with the label.
     pub sketch: Option<Box<Sketch>>,
@@ -41,7 +44,7 @@ pub struct CallFacts {
     pub act: Tag,
     pub edits: bool,
     /// The text that an edit replaces and the text it puts there. A whole file replaces 0.
-    pub change: Option<(Tag, Tag)>,
+    pub change: Option<(Tag, NonZero<Tag>)>,
     pub waits: bool,
     pub idle: bool,
     pub skips: Option<Check>,
@@ -167,6 +170,10 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
         (tool, subject) => format!("{tool} ({subject})").into(),
     };
     Invocation { facts, targets }
+}
+
+fn change(old: Tag, new: Tag) -> Option<(Tag, NonZero<Tag>)> {
+    Some((old, NonZero::new(new)?))
 }
 
 fn find(text: &str, part: &str) -> Option<usize> {
@@ -298,7 +305,7 @@ impl CallReader<'_> {
     }
 
     fn write(&mut self, path: &str, content: &str, appends: bool) {
-        self.facts.change = Some((0, self.key.tag(content)));
+        self.facts.change = change(0, self.key.tag(content));
         if !appends {
             self.facts.deeds |= Deed::Overwrites;
         }
@@ -325,7 +332,7 @@ impl CallReader<'_> {
         self.targets.written = self.paths([path]);
         if let Some(old) = field(input, tools::OLD_TEXT) {
             let new = field(input, tools::NEW_TEXT).unwrap_or_default();
-            self.facts.change = Some((self.key.tag(old), self.key.tag(new)));
+            self.facts.change = change(self.key.tag(old), self.key.tag(new));
             self.targets.edit = EditFacts::new(path, Some(old), new, self.key);
         } else if let Some(content) = field(input, tools::CONTENT) {
             self.write(path, content, input["append"] == true || input["mode"] == "append");
@@ -367,7 +374,8 @@ impl CallReader<'_> {
             }
         }
         (self.facts.kind, self.facts.edits) = (Kind::Edit, true);
-        self.facts.change = (!files.is_empty()).then(|| (self.key.seal_short(removed), self.key.seal_short(added)));
+        self.facts.change =
+            change(self.key.seal_short(removed), self.key.seal_short(added)).filter(|_| !files.is_empty());
         self.subject = files.first().copied().unwrap_or_default().into();
         // Of a patch to several files, it is not known here which lines are whose.
         self.targets.edit = match files[..] {

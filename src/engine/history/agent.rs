@@ -324,7 +324,12 @@ impl Agent {
         self.calls[old].iter_mut().filter(|call| !call.is_open()).for_each(Call::drop_label);
         if push_capped(&mut self.steps, Step::blank(last + 1), limits::STEPS) {
             self.calls.drain(..self.span_of(self.steps[0].number()).start);
+            // A burst of parallel calls would otherwise keep its room for good.
+            if self.calls.capacity() > self.calls.len() + self.calls.len() / 6 + 2 {
+                self.calls.shrink_to(self.calls.len() + 2);
+            }
         }
+        self.steps.iter_mut().rev().nth(limits::NARRATED_STEPS).into_iter().for_each(Step::drop_text);
         self.forgotten.begin_step(self.steps[0].number());
         last + 1
     }

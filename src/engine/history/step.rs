@@ -138,6 +138,10 @@ impl Step {
         is_more
     }
 
+    pub(super) fn drop_text(&mut self) {
+        self.text = None;
+    }
+
     pub(super) fn charge(&mut self, usage: Usage, tokens: f32, baseline: Option<f32>) {
         let [input, output, cached, cache_write] =
             [usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens]

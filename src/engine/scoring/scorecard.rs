@@ -3,6 +3,7 @@
 //! A step is always scored from the previous step's values, so it moves an axis once however many events it has,
 //! and text or usage that comes late can be put where it belongs.
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 use super::alarm::Alarm;
@@ -45,7 +46,7 @@ pub(super) struct StepScore {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct CallReading {
     pub call: u32,
-    pub label: Box<str>,
+    pub label: ArcStr,
     pub reading: Reading,
 }
 

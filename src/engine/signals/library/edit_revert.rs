@@ -17,7 +17,11 @@ pub fn signal() -> Signal {
 fn read(context: &CallContext) -> Option<Hit> {
     let file = context.call.file().filter(|_| context.call.facts().change.is_some())?;
     let of_file = context.earlier.iter().filter(|call| call.file() == Some(file) && call.edited());
-    let edits: Vec<_> = of_file.chain([context.call]).filter_map(|call| call.facts().change).collect();
+    let edits: Vec<_> = of_file
+        .chain([context.call])
+        .filter_map(|call| call.facts().change)
+        .map(|(old, new)| (old, new.get()))
+        .collect();
     let undoes = |index: &usize| {
         let ((from, to), earlier) = (edits[*index], &edits[..*index]);
         let rewritten_back = from == 0 && earlier.contains(&(0, to)) && earlier.last() != Some(&(0, to));
