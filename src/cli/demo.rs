@@ -81,6 +81,15 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Story {
+    /// One with a price, so that the demo shows dollars.
+    fn model(&self) -> &'static str {
+        match self.host {
+            "codex" => "gpt-5-codex",
+            "gemini-cli" => "gemini-2.5-pro",
+            _ => "claude-sonnet-4-5",
+        }
+    }
+
     fn events(&self) -> Result<Vec<Event>> {
         let mut events = Vec::from_iter(Log::open(self.events.as_bytes(), self.session)?.flatten());
         let mut calls = events.iter().enumerate().filter(|(_, event)| matches!(event.body, Body::ToolResult { .. }));
@@ -91,6 +100,7 @@ impl Story {
         let start = Start {
             cwd: Some(format!("/srv/{}", self.folder)),
             host: Some(self.host.into()),
+            model: Some(self.model().into()),
             budget,
             ..Start::default()
         };

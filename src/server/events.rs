@@ -186,10 +186,10 @@ struct Hook<'a> {
 
 impl Hook<'_> {
     /// A hook that has given up would lose the STOP, which so stays pending for the next.
-    async fn is_waiting(&self) -> bool {
+    fn is_waiting(&self) -> bool {
         match self.extras["waits_ms"].as_f64() {
             // Its request may have lain unread for longer, in which case it has hung up.
-            Some(wait) => self.started.elapsed() < Duration::from_millis(wait as u64) && !self.peer.has_left().await,
+            Some(wait) => self.started.elapsed() < Duration::from_millis(wait as u64) && !self.peer.has_left(),
             // Earlier releases name a time by their own clock.
             None => self.extras["deadline"].as_f64().is_none_or(|deadline| store::now() < deadline as u64),
         }
@@ -237,7 +237,7 @@ impl App {
         let (mut events, mut changes, mut routines) = (events.into_iter().peekable(), Vec::new(), Vec::new());
         while let Some(Digest { session: id, mut facts, wants_lessons }) = events.next() {
             if let Some(hook) = hook.filter(|_| facts.can_inject) {
-                facts.can_inject = hook.is_waiting().await;
+                facts.can_inject = hook.is_waiting();
             }
             self.runs.stamp(&id, &mut facts);
             if wants_lessons || facts.run.is_some() && is_live_start(&facts) {

@@ -39,8 +39,10 @@ impl Peer {
         self.0.lock().stream.poll_peek(context, &mut ReadBuf::new(&mut [0])).map(|peeked| !matches!(peeked, Ok(1..)))
     }
 
-    pub async fn has_left(&self) -> bool {
-        poll_fn(|context| Poll::Ready(self.poll_left(context) == Poll::Ready(true))).await
+    /// Asks the system itself: the runtime may not have heard yet of a close that came with the request.
+    pub fn has_left(&self) -> bool {
+        let peeked = socket2::SockRef::from(&self.0.lock().stream).peek(&mut [std::mem::MaybeUninit::uninit()]);
+        peeked.map_or_else(|error| error.kind() != io::ErrorKind::WouldBlock, |length| length == 0)
     }
 
     pub async fn left(&self) {
