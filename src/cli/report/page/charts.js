@@ -7,6 +7,7 @@ import { html } from "../../../server/dashboard/dom.js";
 
 const WEEK = 7 * 86400;
 const HEIGHT = 190;
+const LABEL_WIDTH = 100;
 /** @type {any} */
 const Plot = Reflect.get(globalThis, "uPlot");
 
@@ -36,8 +37,12 @@ export function weekly(title, weeks, series, show) {
   const one = (text) => (/** @type {unknown} */ _, /** @type {number | null} */ value) =>
     value === null ? "–" : text(value);
   const axis = { stroke: colour("faint"), ticks: { show: false }, grid: { stroke: colour("rule"), width: 1 } };
-  const labelled = () =>
-    mondays.filter((_, place) => place % Math.ceil((mondays.length * 90) / canvas.clientWidth) === 0);
+  // Evenly over the whole span, as weeks without a session are not among the data.
+  const labelled = () => {
+    const count = (mondays[mondays.length - 1] - mondays[0]) / WEEK + 1;
+    const every = Math.ceil((count * LABEL_WIDTH) / Math.max(canvas.clientWidth - LABEL_WIDTH, 1));
+    return Array.from({ length: Math.ceil(count / every) }, (_, place) => mondays[0] + place * every * WEEK);
+  };
   const options = {
     height: HEIGHT,
     cursor: { y: false, drag: { x: false }, points: { show: false } },
