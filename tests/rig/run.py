@@ -70,11 +70,12 @@ def isolate(out: Path) -> None:
 
 def environment(client: Client, command: str, opts: argparse.Namespace) -> dict[str, str]:
     """Puts the client, Node and de-monitor on a PATH of their own."""
-    modules = opts.clients / opts.client / "node_modules"
+    modules = client.folder / "node_modules"
     found = [file for pattern in client.PROGRAMS for file in sorted(modules.glob(pattern))]
     if not found:
         sys.exit(f"{opts.client} is not in {opts.clients}; run install.sh")
-    for name, program in {command: found[0], "node": shutil.which("node"), "de-monitor": opts.program}.items():
+    node = next(opts.clients.glob("node/node_modules/**/bin/node")) if client.NEEDS_NEW_NODE else shutil.which("node")
+    for name, program in {command: found[0], "node": node, "de-monitor": opts.program}.items():
         if program:
             (HOME / "bin" / name).symlink_to(program)
     usual = {
@@ -94,7 +95,7 @@ def main() -> int:
     scenario = json.loads((RIG / "scenarios" / f"{opts.scenario}.json").read_text())
     isolate(opts.out)
     command = next(name for name in CLIENTS if opts.client.startswith(name))
-    client = CLIENTS[command](scenario, opts.model)
+    client = CLIENTS[command](scenario, opts.model, opts.clients / opts.client)
     env = environment(client, command, opts)
 
     def shell(line: str, log: str) -> int:

@@ -1,6 +1,7 @@
 """One model response as each provider's API streams it."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -131,9 +132,31 @@ def gemini(response: Response) -> Iterator[Json]:
         yield chunk
 
 
+def chat_completions(response: Response) -> Iterator[Json | str]:
+    n, model, text, calls, tokens_in, tokens_out = response
+    chunk = {"id": f"chatcmpl-{n:03}", "object": "chat.completion.chunk", "created": int(time.time()), "model": model}
+    deltas: list[Json] = [{"role": "assistant", "content": ""}, *({"content": t} for t in halves(text) if t)]
+    for i, (name, args) in enumerate(calls):
+        start = {"index": i, "id": f"call_{n:03}_{i}", "type": "function", "function": {"name": name, "arguments": ""}}
+        pieces = [{"index": i, "function": {"arguments": piece}} for piece in halves(json.dumps(args))]
+        deltas += [{"tool_calls": [part]} for part in (start, *pieces)]
+    for delta in deltas:
+        yield {**chunk, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if calls else "stop"}]}
+    usage = {
+        "prompt_tokens": tokens_in,
+        "prompt_tokens_details": {"cached_tokens": tokens_in - 300},
+        "completion_tokens": tokens_out,
+        "total_tokens": tokens_in + tokens_out,
+    }
+    yield {**chunk, "choices": [], "usage": usage}
+    yield "[DONE]"
+
+
 # By a part of the request's path.
-WIRES: dict[str, Callable[[Response], Iterator[Json]]] = {
+WIRES: dict[str, Callable[[Response], Iterator[Any]]] = {
     "/messages": anthropic,
     "/responses": responses,
     "enerateContent": gemini,
+    "/chat/completions": chat_completions,
 }
