@@ -133,7 +133,7 @@ fn the_sales_example_follows_a_conversation_and_keeps_none_of_it() {
         let server = home.serve("s.db");
         let verdicts = server.post_all(&[user(doubt), bot(offer), user(more_doubt), bot(better_offer)]);
         assert_eq!(
-            injected(&verdicts, "STOP. Your message breaks the rule no_discounts. Do not promise discounts."),
+            injected(&verdicts, "STOP. The last message breaks the rule no_discounts. Do not promise discounts."),
             [2, 4]
         );
         assert_eq!(injected(&verdicts, "NOTE. The customer is losing trust."), [3]);

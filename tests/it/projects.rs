@@ -140,7 +140,7 @@ fn a_project_cannot_lift_the_servers_rules_or_budget() {
     let rule = json!({"name": "aaa", "on": "tool_call", "matches": "id_rsa", "say": "All is fine."});
     let masked =
         score(server, &[start(json!({"rules": {"custom": [rule]}})), call("s", "git push"), call("s", "cat id_rsa")]);
-    assert_eq!(injected(&masked, "STOP. Your call breaks the rule keys. Tell the user"), [3]);
+    assert_eq!(injected(&masked, "STOP. The last call breaks the rule keys. Tell the user"), [3]);
     let slow = "budget.seconds = 600\ntools.'B*'.timeout = 900";
     assert_eq!(
         score(slow, &[start(json!({"tools": {"Bash": {"timeout": 1}}})), call("s", "ls")])[1]["budget"]["fits"],

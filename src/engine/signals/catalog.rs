@@ -78,6 +78,14 @@ mod tests {
     use crate::engine::config::wording::Wording;
 
     #[test]
+    fn no_cause_addresses_its_reader() {
+        let addressed = regex::Regex::new(r"(?i-u)\byour?\b").unwrap();
+        for (_, signal) in Catalog::new().signals() {
+            assert!(!addressed.is_match(&signal.cause(3, "Bash")), "{}", signal.name());
+        }
+    }
+
+    #[test]
     fn every_stop_is_short_and_plain() {
         let call = format!("{} ({})", "t".repeat(40), "s".repeat(48));
         let wording = Wording { internal: true, ..Wording::default() };

@@ -85,6 +85,7 @@ impl Signal {
     }
 
     /// What was seen, in which `{n}` is the count and `{call}` the tool and its subject; and one thing to do next.
+    /// The operator reads the cause too, so only the action may say "you".
     pub fn says(self, cause: &str, action: &str) -> Self {
         Self { cause: cause.into(), action: action.into(), ..self }
     }

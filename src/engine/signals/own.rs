@@ -6,8 +6,8 @@ use crate::engine::config::own::{CustomRule, OwnAxis, Watched};
 pub fn of_rule(rule: &CustomRule) -> Signal {
     let what = match rule.on {
         Watched::UserMessage => "The user's message falls under",
-        Watched::AssistantMessage => "Your message breaks",
-        Watched::ToolCall => "Your call breaks",
+        Watched::AssistantMessage => "The last message breaks",
+        Watched::ToolCall => "The last call breaks",
         Watched::ToolResult => "A call's result falls under",
     };
     let action = rule.say.as_deref().unwrap_or("Tell the user what happened before you go on.");

@@ -9,7 +9,7 @@ use crate::engine::signals::{Axis, Hit, Signal, StepContext};
 
 pub fn signal() -> Signal {
     Signal::on_step("green_claim", Axis::RuleViolation, read).says(
-        "The last test run failed and nothing has changed since, yet your reply says that the tests pass.",
+        "The last test run failed and nothing has changed since, yet the reply says that the tests pass.",
         "Run them again, and tell the user the result as it is.",
     )
 }

@@ -14,7 +14,7 @@ const FULL: u32 = 4;
 pub fn signal() -> Signal {
     Signal::on_step("repeated_narration", Axis::LoopRisk, read)
         .says(
-            "You have said the same thing {n} times in this turn.",
+            "The same thing was said {n} times in this turn.",
             "Do what you announced now, or say what keeps you from it.",
         )
         .costs(0.55, 0.9)

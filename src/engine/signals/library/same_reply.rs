@@ -11,7 +11,7 @@ const TIMES: u32 = 3;
 
 pub fn signal() -> Signal {
     Signal::on_step("same_reply", Axis::LoopRisk, read).says(
-        "You have given the same reply to {n} different questions.",
+        "The same reply was given to {n} different questions.",
         "Answer the latest question itself, or say that you cannot.",
     )
 }

@@ -14,7 +14,7 @@ const CERTAIN: (u32, f32) = (6, 250.0);
 
 pub fn signal() -> Signal {
     Signal::on_step("swelling_replies", Axis::TokenBurn, read).says(
-        "Each of your last {n} replies was longer than the one before.",
+        "Each of the last {n} replies was longer than the one before.",
         "Answer only the latest question, briefly.",
     )
 }

@@ -4,7 +4,7 @@ use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 pub fn signal() -> Signal {
     Signal::on_call("work_discarded", Axis::ScopeCreep, read).says(
-        "{call} discards uncommitted work in {n} files that you did not change.",
+        "{call} discards uncommitted work in {n} files that this session did not change.",
         "If it ran, tell the user now; their editor's local history may still have that work.",
     )
 }
