@@ -48,13 +48,19 @@ struct Filters {
     /// Begun in this folder
     #[arg(long, value_name = "FOLDER")]
     cwd: Option<String>,
+    /// Only those that had a STOP
+    #[arg(long)]
+    stopped: bool,
+    /// Only those that are muted
+    #[arg(long)]
+    muted: bool,
     /// With this text in the id, folder, host or a label
     #[arg(long, short = 'q', value_name = "TEXT")]
     search: Option<String>,
     /// Last seen since: RFC 3339, Unix time, or a span such as 90m or 2d
     #[arg(long, value_name = "TIME|SPAN")]
     since: Option<String>,
-    /// health, min_health or last_seen [default: health]
+    /// health, trouble, min_health or last_seen [default: health]
     #[arg(long, value_name = "KEY")]
     sort: Option<String>,
     /// At most so many, up to 1000 [default: 100, and all with --json]
@@ -74,6 +80,8 @@ impl Filters {
             ("status", &self.status),
             ("host", &self.host),
             ("cwd", &cwd),
+            ("stopped", &self.stopped.then(|| "true".into())),
+            ("muted", &self.muted.then(|| "true".into())),
             ("q", &self.search),
             ("since", &self.since),
             ("sort", &self.sort),

@@ -164,6 +164,11 @@ impl Meter {
         (self.dollars * 1e6).round() / 1e6
     }
 
+    /// Distinct files edited.
+    pub fn files(&self) -> u64 {
+        self.files.len() as u64
+    }
+
     /// Time within turns, and dollars.
     pub fn spent(&self) -> Spent {
         Spent { seconds: self.seconds, dollars: self.dollars }

@@ -81,7 +81,8 @@ impl<'a> Judge<'a> {
 
     fn keep_text(&mut self, kind: TextKind, text: &str, delivered: bool) {
         let (step, call, agent) = (self.step(), self.record.meter().calls(), self.agent.id().map(String::from));
-        self.record.add_text(Text { kind, step, call, agent, text: text.into(), delivered });
+        let event = self.record.presence().events();
+        self.record.add_text(Text { kind, step, call, event, agent, text: text.into(), delivered });
     }
 
     /// The session's step that the agent is at.
@@ -131,6 +132,7 @@ impl<'a> Judge<'a> {
             number: 0,
             step: self.step(),
             call: self.record.meter().calls(),
+            event: self.record.presence().events(),
             agent: self.agent.id().map(String::from),
             health,
             axis,
@@ -157,8 +159,8 @@ impl<'a> Judge<'a> {
         let text = self.settings.wording.stop(&detail, action, repeated);
         to.verdict.inject = speaks.then(|| text.clone());
         to.alerts.push(self.alert(AlertKind::Stop, self.agent.id(), &format!("{told}. {detail}")));
-        let call = self.record.meter().calls();
-        to.stop = self.record.stops_mut().give(stop, call, detail, to.verdict.inject.clone());
+        let (call, event) = (self.record.meter().calls(), self.record.presence().events());
+        to.stop = self.record.stops_mut().give(stop, call, event, detail, to.verdict.inject.clone());
         if let Some(stop) = to.stop.as_ref().filter(|_| self.record.account().first_stop.is_none()) {
             self.keep_first_stop(stop, text, is_trial.then(|| Trial { delivered: speaks, ..Trial::default() }));
         }

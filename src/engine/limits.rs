@@ -52,6 +52,8 @@ pub const PATTERN_BYTES: usize = 8 << 20;
 pub const MATCHED_BYTES: usize = 1 << 20;
 /// WRAP UPs and NOTEs kept for the timeline.
 pub const TEXTS: usize = 100;
+/// Stalls and mutes kept for the timeline.
+pub const MOMENTS: usize = 100;
 /// Kinds of failure counted in a session.
 pub const FAILURES: usize = 24;
 /// Models without a price that a session names.

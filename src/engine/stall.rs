@@ -33,12 +33,13 @@ impl Session {
         if self.record().presence().last_seen() != last_seen || self.grace().is_none() {
             return None;
         }
-        self.record_mut().mark_stalled();
+        let cause = self.stall_cause();
         let silent = match now.saturating_sub(last_seen) / 1000 {
             seconds @ ..120 => format!("{seconds} s"),
             seconds => format!("{} min", seconds / 60),
         };
-        let what = format!("has been silent for {silent}. {}", self.stall_cause());
+        let what = format!("has been silent for {silent}. {cause}");
+        self.record_mut().mark_stalled(cause, now);
         Some(Alert::new(AlertKind::Stall, self.id(), self.record().identity(), None, &what))
     }
 }

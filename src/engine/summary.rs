@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{Account, Record, Stop};
+use super::record::{Account, Record, Stop, Trial};
 use super::scoring::StopOutcome;
 
 #[apply(stored)]
@@ -18,6 +18,7 @@ pub struct Summary {
     pub unpriced: Vec<String>,
     pub account: Account,
     pub marks: Vec<Mark>,
+    pub muted: bool,
 }
 
 /// What became of a STOP.
@@ -48,6 +49,7 @@ impl Summary {
             (meter.calls(), meter.steps(), meter.tokens(), meter.dollars());
         (self.stops, self.account.ended, self.account.trouble) =
             (record.stops().given(), account.ended, account.trouble);
+        self.muted = record.is_muted();
         self.model.clone_from(&record.identity().model);
         if self.unpriced != meter.unpriced() {
             self.unpriced = meter.unpriced().to_vec();
@@ -58,6 +60,11 @@ impl Summary {
         if self.marks.len() != stops.len() || !self.marks.iter().zip(stops).all(|(mark, stop)| mark.is_of(stop)) {
             self.marks = stops.iter().map(Mark::of).collect();
         }
+    }
+
+    /// Only if chance decided whether the agent would see its first STOP.
+    pub fn trial(&self) -> Option<Trial> {
+        self.account.first_stop.as_ref()?.trial
     }
 
     /// What became of the first STOP that was given or withheld.

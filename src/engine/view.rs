@@ -1,6 +1,6 @@
 //! A session as the operator sees it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,10 +9,12 @@ use super::budget::BudgetStatus;
 use super::config::Settings;
 use super::event::{Mode, Outcome};
 use super::history::Agent;
-use super::record::{Note, Phase, Stop, Text};
+pub use super::record::rfc3339;
+use super::record::{Moment, Note, Phase, Stop, Text};
 use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
+use super::signals::own::can_be_ignored;
 use super::summary::Summary;
 use super::verdict::{Axes, Finding, Status};
 use super::vitals::Vitals;
@@ -53,8 +55,17 @@ pub struct SessionView {
     pub dollars: f64,
     #[serde(default)]
     pub unpriced_models: Vec<String>,
+    /// Time within turns.
+    #[serde(default)]
+    pub seconds: u64,
+    /// Distinct files edited.
+    #[serde(default)]
+    pub files: u64,
     /// STOPs delivered, or withheld by a mute or observe mode.
     pub stops: u64,
+    /// Those that the user has marked as wrong.
+    #[serde(default)]
+    pub wrong_stops: u64,
     pub last_stop: Option<Stop>,
     pub agents: Vec<AgentView>,
     pub vitals: Option<Vitals>,
@@ -95,6 +106,9 @@ pub struct Timeline {
     pub steps: Vec<TimelineStep>,
     pub stops: Vec<Stop>,
     pub texts: Vec<Text>,
+    pub moments: Vec<Moment>,
+    /// The signals among `stops` that `de-monitor ignore` takes. The others are somebody's rules.
+    pub ignorable: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -165,6 +179,12 @@ impl Card {
         }
     }
 
+    /// Its health fell below the threshold, and the user has not called every STOP of it wrong.
+    pub fn went_badly(&self) -> bool {
+        let wrong = self.summary.marks.iter().filter(|mark| mark.wrong).count() as u64;
+        self.min_health < THRESHOLD && (wrong == 0 || wrong < self.summary.stops)
+    }
+
     /// Under another profile, scoring starts again from full health.
     pub fn adopt(&mut self, profile: &Profile) {
         if std::mem::replace(&mut self.stamp, profile.stamp()) != profile.stamp() {
@@ -172,10 +192,6 @@ impl Card {
             self.status = if self.status == Status::Degraded { Status::Healthy } else { self.status };
         }
     }
-}
-
-pub fn rfc3339(millis: u64) -> String {
-    format!("{:.3}", jiff::Timestamp::from_millisecond(millis as i64).unwrap_or(jiff::Timestamp::MAX))
 }
 
 fn is_active_subagent(agent: &Agent) -> bool {
@@ -243,7 +259,10 @@ impl SessionView {
             tokens: record.meter().tokens(),
             dollars: record.meter().dollars(),
             unpriced_models: record.meter().unpriced().to_vec(),
+            seconds: record.meter().spent().seconds as u64,
+            files: record.meter().files(),
             stops: record.stops().given(),
+            wrong_stops: record.stops().marked_wrong(),
             last_stop: record.stops().latest().last().cloned(),
             agents,
             vitals: worst.map(Vitals::of),
@@ -277,6 +296,17 @@ impl Timeline {
             custom_axes: own_axes().map(|name| (name.into(), rounded(timeline.level(name, index)))).collect(),
         });
         let (stops, texts) = (session.record().stops().latest().to_vec(), session.record().texts().to_vec());
-        Self { session: session.id().into(), threshold: THRESHOLD, steps: steps.collect(), stops, texts }
+        let mut ignorable = BTreeSet::from_iter(stops.iter().map(|stop| stop.signal.clone()));
+        ignorable.retain(|signal| can_be_ignored(signal));
+        let moments = session.record().moments().to_vec();
+        Self {
+            session: session.id().into(),
+            threshold: THRESHOLD,
+            steps: steps.collect(),
+            stops,
+            texts,
+            moments,
+            ignorable,
+        }
     }
 }

@@ -118,7 +118,7 @@ impl Comparison {
 
 impl Arms {
     pub fn add(&mut self, summary: &Summary) {
-        let Some(trial) = summary.account.first_stop.as_ref().and_then(|stop| stop.trial) else { return };
+        let Some(trial) = summary.trial() else { return };
         let arm = if trial.delivered { &mut self.delivered } else { &mut self.withheld };
         self.any = true;
         summary

@@ -1,5 +1,6 @@
 //! Totals and trends over many sessions, from their cards: those of a store, or those that logs give.
 
+mod choice;
 pub mod holdout;
 pub mod lessons;
 pub mod logs;
@@ -10,8 +11,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::choice::{Fate, Period};
 use self::holdout::Holdout;
-pub use self::tally::{Period, Tally};
+pub use self::tally::Tally;
 use crate::engine::facts::failure::FailureKind;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]

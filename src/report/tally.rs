@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::choice::{Fate, Week, times};
 use super::holdout::Arms;
 use super::{Group, Grouping, OutcomeCounts, Outcomes, Recurring, Report, Totals, Worst};
-use crate::engine::event::{span_seconds, timestamp};
 use crate::engine::facts::failure::Failure;
-use crate::engine::scoring::StopOutcome;
 use crate::engine::summary::{Mark, Summary};
 use crate::engine::view::{Card, rfc3339};
 
@@ -16,46 +15,13 @@ const WORST: usize = 20;
 const GROUPS: usize = 1000;
 /// Clients name models, so their number has no bound of its own.
 const UNPRICED: usize = 100;
-const UNKNOWN: &str = "unknown";
-const DAY_MS: u64 = 86_400_000;
-
-/// A session is in it if any part of it is. Both ends are Unix milliseconds.
-#[derive(Clone, Copy, Default)]
-pub struct Period {
-    pub since: Option<u64>,
-    pub until: Option<u64>,
-}
-
-impl Period {
-    /// A span back from `now` such as `7d`, a date, RFC 3339 or Unix time.
-    pub fn read_time(text: &str, now: u64) -> Option<u64> {
-        let back = span_seconds(text).map(|seconds| now.saturating_sub((seconds.abs() * 1e3) as u64));
-        // The plus of a time zone arrives in a query as a space unless it was escaped.
-        let spellings = [text.into(), text.replace(' ', "+"), format!("{text}T00:00:00Z")];
-        back.or_else(|| {
-            spellings.into_iter().find_map(|text| timestamp(&text.into())).map(|time| (time * 1e3).round() as u64)
-        })
-    }
-
-    pub fn holds(self, card: &Card) -> bool {
-        let (began, ended) = times(card);
-        self.since.is_none_or(|since| ended >= since) && self.until.is_none_or(|until| began < until)
-    }
-}
-
-/// A session that an early release stored has only the time that it was last seen.
-fn times(card: &Card) -> (u64, u64) {
-    let account = &card.summary.account;
-    if account.began > 0 { (account.began, account.ended) } else { (card.last_seen, card.last_seen) }
-}
 
 #[derive(Default)]
 pub struct Tally {
     by: Grouping,
     total: Totals,
     groups: FxHashMap<String, Totals>,
-    /// By the Monday's day since 1970.
-    weeks: BTreeMap<Option<u64>, Totals>,
+    weeks: BTreeMap<Week, Totals>,
     worst: Vec<Worst>,
     /// The sessions that had each, and how often in all.
     failures: BTreeMap<Failure, (u64, u64)>,
@@ -75,17 +41,10 @@ impl Tally {
             return;
         }
         self.total.add(summary);
-        // The first of January 1970 was a Thursday.
-        let day = Some(times(card).0 / DAY_MS).filter(|day| *day > 3);
-        self.weeks.entry(day.map(|day| day - (day + 3) % 7)).or_default().add(summary);
-        let key = match self.by {
-            Grouping::Project => Some(&card.cwd),
-            Grouping::Model => Some(&summary.model),
-            Grouping::Host => Some(&card.host),
-            Grouping::Week => None,
-        };
-        if let Some(key) = key.map(|key| key.as_deref().unwrap_or(UNKNOWN)) {
-            match self.groups.get_mut(key) {
+        self.weeks.entry(Week::of(card)).or_default().add(summary);
+        if self.by != Grouping::Week {
+            let key = self.by.key_of(card);
+            match self.groups.get_mut(&*key) {
                 Some(totals) => totals.add(summary),
                 None => self.groups.entry(key.into()).or_default().add(summary),
             }
@@ -139,10 +98,7 @@ impl Tally {
     }
 
     pub fn report(self) -> Report {
-        let week = |(monday, totals): (&Option<u64>, &Totals)| {
-            let key = monday.map_or(UNKNOWN.into(), |day| rfc3339(day * DAY_MS).split('T').take(1).collect());
-            Group { key, totals: totals.rounded() }
-        };
+        let week = |(week, totals): (&Week, &Totals)| Group { key: week.key(), totals: totals.rounded() };
         let weeks = || Vec::from_iter(self.weeks.iter().skip(self.weeks.len().saturating_sub(GROUPS)).map(week));
         let mut groups =
             Vec::from_iter(self.groups.into_iter().map(|(key, totals)| Group { key, totals: totals.rounded() }));
@@ -201,21 +157,21 @@ impl Totals {
 
 impl Outcomes {
     fn add(&mut self, mark: &Mark) {
-        if !matches!(mark.outcome, StopOutcome::Pending | StopOutcome::Dropped) {
-            self.all.add(mark);
-            self.by_signal.entry(mark.signal.clone()).or_default().add(mark);
+        for fate in Fate::all_of(mark) {
+            self.all.add(fate);
+            self.by_signal.entry(mark.signal.clone()).or_default().add(fate);
         }
     }
 }
 
 impl OutcomeCounts {
-    fn add(&mut self, mark: &Mark) {
-        self.wrong += u64::from(mark.wrong);
-        *match mark.outcome {
-            StopOutcome::Heeded => &mut self.heeded,
-            StopOutcome::Ignored => &mut self.ignored,
-            StopOutcome::Withheld => &mut self.withheld,
-            _ => &mut self.unjudged,
+    fn add(&mut self, fate: Fate) {
+        *match fate {
+            Fate::Heeded => &mut self.heeded,
+            Fate::Ignored => &mut self.ignored,
+            Fate::Unjudged => &mut self.unjudged,
+            Fate::Withheld => &mut self.withheld,
+            Fate::Wrong => &mut self.wrong,
         } += 1;
     }
 }

@@ -13,16 +13,15 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::{ErrorBody, Refusal};
-use super::filter::{Filter, parameters};
-use crate::engine::event::timestamp;
+use super::filter::{self, Filter, parameters};
 use crate::engine::verdict::Status;
 use crate::engine::view::{Card, SessionView};
 use crate::store;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1000;
-/// A killed agent never ends its turn. After a day it is no news, and should not head the list.
-const STALL_SHOWN_MS: u64 = 24 * 3600 * 1000;
+/// After a day, neither a killed agent's open turn nor a run that finished badly is news, or should head the list.
+const NEWS_MS: u64 = 24 * 3600 * 1000;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SessionList {
@@ -37,6 +36,8 @@ pub struct SessionList {
 enum Sort {
     #[default]
     Health,
+    /// As `Health`, with the runs that have lately finished badly ahead of the healthy ones.
+    Trouble,
     MinHealth,
     LastSeen,
 }
@@ -56,18 +57,16 @@ struct Query {
 }
 
 pub(super) fn status_now(status: Status, last_seen: u64, now: u64) -> Status {
-    if status == Status::Stalled && now.saturating_sub(last_seen) > STALL_SHOWN_MS { Status::Idle } else { status }
+    if status == Status::Stalled && now.saturating_sub(last_seen) > NEWS_MS { Status::Idle } else { status }
 }
 
 /// List sessions, the worst live ones first
 #[utoipa::path(get, path = "/sessions", params(
     ("status" = Option<String>, Query, description = "healthy, degraded, stalled, idle or ended; several with commas"),
-    ("label" = Option<String>, Query, description = "key=value; may be repeated"),
-    ("host" = Option<String>, Query, description = "This host exactly"),
-    ("cwd" = Option<String>, Query, description = "This folder exactly"),
-    ("q" = Option<String>, Query, description = "Text within the id, folder, host or a label"),
-    ("since" = Option<String>, Query, description = "Last seen since: RFC 3339, Unix time, or a span such as 90m or 2d"),
-    ("sort" = Option<String>, Query, description = "health (the default), min_health or last_seen"),
+    filter::Parameters,
+    ("q" = Option<String>, Query, description = "Text within the id, folder, host or a label; key=value must be a whole label"),
+    ("since" = Option<String>, Query, description = "Last seen since: a date, RFC 3339, Unix time, or a span such as 90m or 2d"),
+    ("sort" = Option<String>, Query, description = "health (the default), trouble, min_health or last_seen"),
     ("limit" = Option<u32>, Query, minimum = 1, maximum = 1000, description = "100 by default"),
     ("cursor" = Option<String>, Query, description = "The `next` of the page before"),
 ), responses(
@@ -80,6 +79,9 @@ pub(super) async fn list_sessions(
 ) -> Result<Json<SessionList>, Refusal> {
     let now = store::now();
     let query = Query::parse(&query.unwrap_or_default(), now).map_err(Refusal::bad)?;
+    if query.filter.needs_summaries() {
+        app.store.wait_for_summaries().await;
+    }
     // One more than a page, to know whether there is another.
     let (mut first, mut counts) = (BinaryHeap::<(Rank, String, u8)>::new(), EnumMap::<Status, u64>::default());
     let consider = |id: &str, card: &Card| {
@@ -88,7 +90,7 @@ pub(super) async fn list_sessions(
         }
         let status = status_now(card.status, card.last_seen, now);
         counts[status] += 1;
-        let place = (query.rank(card, status), id);
+        let place = (query.rank(card, status, now), id);
         let wanted = query.statuses.is_empty() || query.statuses.contains(&status);
         let on_page = first.len() <= query.limit || first.peek().is_some_and(|(rank, id, _)| place < (*rank, id));
         if wanted && on_page && query.after.as_ref().is_none_or(|(rank, id)| place > (*rank, id)) {
@@ -130,16 +132,14 @@ impl Query {
                         .extend(statuses.ok_or("`status` must be healthy, degraded, stalled, idle or ended")?);
                 }
                 "q" => parsed.text = Some(value.to_lowercase()),
-                "since" => {
-                    parsed.since =
-                        since(&value, now).ok_or("`since` must be RFC 3339, Unix time, or a span such as 90m or 2d")?
-                }
+                "since" => parsed.since = filter::time(&name, &value, now)?,
                 "sort" => {
                     parsed.sort = match &*value {
                         "health" => Sort::Health,
+                        "trouble" => Sort::Trouble,
                         "min_health" => Sort::MinHealth,
                         "last_seen" => Sort::LastSeen,
-                        _ => return Err("`sort` must be health, min_health or last_seen".into()),
+                        _ => return Err("`sort` must be health, trouble, min_health or last_seen".into()),
                     }
                 }
                 "limit" => {
@@ -152,48 +152,42 @@ impl Query {
                 "cursor" => {
                     parsed.after = Some(cursor(&value).ok_or("`cursor` must be the `next` of an earlier page")?)
                 }
-                _ => parsed.filter.read(&name, &value)?,
+                _ => parsed.filter.read(&name, &value, now)?,
             }
         }
         Ok(parsed)
     }
 
     fn matches(&self, id: &str, card: &Card) -> bool {
-        let mentions = |text: &String| {
-            let labels = card.labels.iter().map(|(key, value)| format!("{key}={value}").to_lowercase());
-            [Some(id), card.cwd.as_deref(), card.host.as_deref()]
-                .into_iter()
-                .flatten()
-                .map(str::to_lowercase)
-                .chain(labels)
-                .any(|field| field.contains(text))
-        };
-        card.last_seen >= self.since && self.filter.matches(card) && self.text.as_ref().is_none_or(mentions)
+        card.last_seen >= self.since
+            && self.filter.matches(card)
+            && self.text.as_ref().is_none_or(|text| mentions(id, card, text))
     }
 
-    fn rank(&self, card: &Card, status: Status) -> Rank {
+    fn rank(&self, card: &Card, status: Status, now: u64) -> Rank {
         let (age, level) = (u64::MAX - card.last_seen, |health: f64| (health * 1e4).round() as u64);
+        let is_bad_news = || now.saturating_sub(card.last_seen) <= NEWS_MS && card.went_badly();
         match (self.sort, status) {
-            // Live ones ignore their age, or every event would reorder them under the reader's eyes.
-            (Sort::Health, Status::Degraded) => [0, level(card.health), 0],
-            (Sort::Health, Status::Stalled) => [1, 0, age],
-            (Sort::Health, Status::Healthy) => [2, level(card.health), 0],
-            (Sort::Health, Status::Idle) => [3, 0, age],
-            (Sort::Health, _) => [4, 0, age],
             (Sort::MinHealth, _) => [0, level(card.min_health), 0],
             (Sort::LastSeen, _) => [0, 0, age],
+            // Live ones ignore their age, or every event would reorder them under the reader's eyes.
+            (_, Status::Degraded) => [0, level(card.health), 0],
+            (_, Status::Stalled) => [1, 0, age],
+            (_, Status::Healthy) => [3, level(card.health), 0],
+            (Sort::Trouble, _) if is_bad_news() => [2, level(card.min_health), u64::MAX - card.summary.stops],
+            (_, Status::Idle) => [4, 0, age],
+            _ => [5, 0, age],
         }
     }
 }
 
-fn since(text: &str, now: u64) -> Option<u64> {
-    let span = |(unit, seconds): (char, u64)| {
-        Some(text.strip_suffix(unit)?.parse::<u64>().ok()?.saturating_mul(seconds * 1000))
-    };
-    let span = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)].into_iter().find_map(span);
-    // The plus of a time zone arrives as a space unless it was escaped.
-    span.map(|span| now.saturating_sub(span))
-        .or_else(|| Some((timestamp(&text.replace(' ', "+").into())? * 1e3).round() as u64))
+/// `text` is in lower case. `job=1` names a label, and so must not find `job=10`.
+fn mentions(id: &str, card: &Card, text: &str) -> bool {
+    let is_pair = text.split_once('=').is_some_and(|(key, value)| !key.is_empty() && !value.is_empty());
+    let mut labels = card.labels.iter().map(|(key, value)| format!("{key}={value}").to_lowercase());
+    let mut names = [Some(id), card.cwd.as_deref(), card.host.as_deref()].into_iter().flatten();
+    names.any(|name| name.to_lowercase().contains(text))
+        || labels.any(|label| if is_pair { label == text } else { label.contains(text) })
 }
 
 /// So that a cursor can go into a query as it is.

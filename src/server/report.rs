@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::{ErrorBody, Refusal};
-use super::filter::{Filter, parameters};
+use super::filter::{self, Filter, parameters};
 use crate::engine::view::Card;
 use crate::report::{Grouping, Period, Report, Tally};
 use crate::store;
@@ -35,9 +35,7 @@ struct Query {
     ("by" = Option<String>, Query, description = "project (the default), model, host or week"),
     ("since" = Option<String>, Query, description = "Sessions that ran since: a date, RFC 3339, Unix time, or a span such as 7d"),
     ("until" = Option<String>, Query, description = "Sessions that began before such a time"),
-    ("label" = Option<String>, Query, description = "key=value; may be repeated"),
-    ("host" = Option<String>, Query, description = "This host exactly"),
-    ("cwd" = Option<String>, Query, description = "This folder exactly"),
+    filter::Parameters,
 ), responses(
     (status = 200, description = "The report", body = StoreReport),
     (status = 400, description = "A parameter is malformed", body = ErrorBody),
@@ -63,8 +61,7 @@ impl Query {
     fn parse(query: &str, now: u64) -> Result<Self, String> {
         let mut parsed = Self::default();
         for (name, value) in parameters(query) {
-            let no_time = || format!("`{name}` must be a date, RFC 3339, Unix time, or a span such as 12h or 7d");
-            let time = || Period::read_time(&value, now).ok_or_else(no_time);
+            let time = || filter::time(&name, &value, now);
             match &*name {
                 "by" => {
                     parsed.by =
@@ -72,7 +69,7 @@ impl Query {
                 }
                 "since" => parsed.period.since = Some(time()?),
                 "until" => parsed.period.until = Some(time()?),
-                _ => parsed.filter.read(&name, &value)?,
+                _ => parsed.filter.read(&name, &value, now)?,
             }
         }
         Ok(parsed)

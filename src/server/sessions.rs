@@ -4,21 +4,42 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
+use axum::extract::{FromRequestParts, Path, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::body::parse_json;
 use super::error::{ErrorBody, Refusal};
+use super::filter::parameters;
 use super::listing::status_now;
 use crate::engine::event::{self, Budget, BudgetPatch};
 use crate::engine::view::{SessionView, Timeline};
 use crate::store::{self, Change};
 
-type Id = Result<Path<String>, PathRejection>;
+/// The session that a request names.
+pub struct Id(String);
+
+/// Describes what [`Id`] reads from a query.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code)]
+struct IdInQuery {
+    /// Names the session in place of the path, which browsers and proxies rewrite if an id is `..` or has a slash
+    session: Option<String>,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let Path(in_path) = Path::from_request_parts(parts, state).await?;
+        let in_query = parameters(parts.uri.query().unwrap_or_default()).find(|(name, _)| name == "session");
+        Ok(Self(in_query.map_or(in_path, |(_, id)| id)))
+    }
+}
 
 /// Describes the body; [`read_patch`] reads it.
 #[derive(ToSchema)]
@@ -45,31 +66,31 @@ async fn view(app: &App, id: &str) -> Result<Json<SessionView>, Refusal> {
 }
 
 /// Get a session
-#[utoipa::path(get, path = "/sessions/{id}", params(("id" = String, Path)), responses(
+#[utoipa::path(get, path = "/sessions/{id}", params(("id" = String, Path), IdInQuery), responses(
     (status = 200, description = "The session", body = SessionView),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn get_session(State(app): State<Arc<App>>, id: Id) -> Result<Json<SessionView>, Refusal> {
-    view(&app, &id?).await
+pub async fn get_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<SessionView>, Refusal> {
+    view(&app, &id).await
 }
 
 /// Get a session's health and axes by step, with each STOP and its outcome
-#[utoipa::path(get, path = "/sessions/{id}/timeline", params(("id" = String, Path)), responses(
+#[utoipa::path(get, path = "/sessions/{id}/timeline", params(("id" = String, Path), IdInQuery), responses(
     (status = 200, description = "The timeline", body = Timeline),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn get_timeline(State(app): State<Arc<App>>, id: Id) -> Result<Json<Timeline>, Refusal> {
-    app.store.read(&id?, Timeline::new).await.map(Json).ok_or_else(unknown)
+pub async fn get_timeline(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<Timeline>, Refusal> {
+    app.store.read(&id, Timeline::new).await.map(Json).ok_or_else(unknown)
 }
 
 /// Mute a session, change its budget, or mark a STOP as wrong
-#[utoipa::path(patch, path = "/sessions/{id}", params(("id" = String, Path)), request_body = SessionPatch, responses(
+#[utoipa::path(patch, path = "/sessions/{id}", params(("id" = String, Path), IdInQuery), request_body = SessionPatch, responses(
     (status = 200, description = "The session as it now is", body = SessionView),
     (status = 400, description = "The change is malformed", body = ErrorBody),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn patch_session(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<SessionView>, Refusal> {
-    let (id, change) = (id?, app.receive(body).await?.parse(|_, body| read_patch(body)).await?.map_err(Refusal::bad)?);
+pub async fn patch_session(State(app): State<Arc<App>>, Id(id): Id, body: Body) -> Result<Json<SessionView>, Refusal> {
+    let change = app.receive(body).await?.parse(|_, body| read_patch(body)).await?.map_err(Refusal::bad)?;
     app.store.update(&id, change, store::now()).await.ok_or_else(unknown)?;
     view(&app, &id).await
 }
@@ -92,10 +113,10 @@ fn read_patch(body: &[u8]) -> Result<Change, String> {
 }
 
 /// Forget a session
-#[utoipa::path(delete, path = "/sessions/{id}", params(("id" = String, Path)), responses(
+#[utoipa::path(delete, path = "/sessions/{id}", params(("id" = String, Path), IdInQuery), responses(
     (status = 204, description = "It is forgotten"),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn delete_session(State(app): State<Arc<App>>, id: Id) -> Result<StatusCode, Refusal> {
-    app.store.delete(&id?).await.then_some(StatusCode::NO_CONTENT).ok_or_else(unknown)
+pub async fn delete_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<StatusCode, Refusal> {
+    app.store.delete(&id).await.then_some(StatusCode::NO_CONTENT).ok_or_else(unknown)
 }

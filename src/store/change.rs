@@ -54,7 +54,7 @@ impl Change {
                 Effect::Judged(judgement, before.gain(session.record(), facts))
             }
             Self::Patch { muted, budget, wrong_stop, forget_lessons } => {
-                muted.iter().for_each(|muted| session.record_mut().set_muted(*muted));
+                muted.iter().for_each(|muted| session.record_mut().set_muted(*muted, now));
                 budget.iter().for_each(|patch| engine.patch_budget(session, patch));
                 wrong_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop));
                 session.record_mut().account_mut().forgotten |= forget_lessons;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, call, event, json_lines_of};
+use crate::support::{Home, call, event, json_lines_of, with};
 
 #[test]
 fn sessions_takes_the_apis_filters_and_shows_dollars_and_own_axes() {
@@ -38,6 +38,35 @@ fn sessions_takes_the_apis_filters_and_shows_dollars_and_own_axes() {
     for (shown, axis) in [(run("").ok(), "doubt 0.30"), (run("a").ok(), "0.30  (mood)")] {
         assert!(["$0.25+", "no price: llama", axis].iter().all(|part| shown.contains(part)), "{shown}");
     }
+}
+
+#[test]
+fn a_list_chooses_and_orders_finished_runs_by_what_befell_them() {
+    let home = Home::new();
+    let server = home.serve("memory");
+    let labelled = |id, job| with(call(id, "ls"), json!({"labels": {"job": job}}));
+    server.post_all(&[labelled("..", "1"), labelled("ten", "10")]);
+    server.post_all(&[vec![call("bad", "make"); 6], vec![event("bad", "session_end", json!({}))]].concat());
+    assert_eq!(server.patch("-?session=..", json!({"muted": true}))["session"], "..");
+    for (query, ids) in [
+        ("sort=health", &["..", "ten", "bad"][..]),
+        ("sort=trouble", &["bad", "..", "ten"]),
+        ("q=job%3D1", &[".."]),
+        ("muted=true", &[".."]),
+        ("stopped=false&muted=false", &["ten"]),
+        ("signal=unanswered_repeat&model=unknown&ran_since=1h", &["bad"]),
+        ("outcome=wrong", &[]),
+    ] {
+        assert_eq!(server.ids(query), ids, "{query}");
+    }
+    server.patch("bad", json!({"wrong_stop": 1}));
+    assert_eq!([server.ids("outcome=wrong"), server.ids("sort=trouble&limit=1")], [["bad"], [".."]]);
+    for name in ["muted", "outcome", "holdout", "failure", "ran_since"] {
+        let (status, reply) = server.request("GET", &format!("/sessions?{name}=what"), "");
+        assert!(status == 400 && reply["error"].as_str().unwrap().contains(name), "{reply}");
+    }
+    let home = home.set("DE_MONITOR_URL", &server.url);
+    assert_eq!(home.run(&["sessions", "--stopped", "--muted"]).ok(), "No session matches.\n");
 }
 
 #[test]

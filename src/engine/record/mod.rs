@@ -1,6 +1,7 @@
 //! The lasting account of a session: who it is, its totals, its timeline, its budget and its mute.
 
 mod account;
+mod moments;
 mod notes;
 mod own_levels;
 mod presence;
@@ -12,6 +13,8 @@ mod timeline;
 use std::sync::Arc;
 
 pub use self::account::{Account, FirstStop, Trial};
+use self::moments::MomentKind;
+pub use self::moments::{Moment, rfc3339};
 pub use self::notes::{Note, Notes};
 pub use self::own_levels::OwnLevels;
 pub use self::presence::{Phase, Presence};
@@ -46,6 +49,7 @@ pub struct Record {
     stops: StopLog,
     notes: Notes,
     texts: Vec<Text>,
+    moments: Vec<Moment>,
     account: Account,
     /// `None` until it has been given its project's lessons; then those that it has still to be told.
     lessons: Option<Vec<String>>,
@@ -127,6 +131,15 @@ impl Record {
 
     pub fn add_text(&mut self, text: Text) {
         self.dropped += u64::from(push_capped(&mut self.texts, text, limits::TEXTS));
+    }
+
+    pub fn moments(&self) -> &[Moment] {
+        &self.moments
+    }
+
+    fn add_moment(&mut self, kind: MomentKind, now: u64, detail: Option<String>) {
+        let moment = Moment { kind, call: self.meter.calls(), event: self.presence.events(), ts: rfc3339(now), detail };
+        self.dropped += u64::from(push_capped(&mut self.moments, moment, limits::MOMENTS));
     }
 
     pub fn own_levels(&self) -> &OwnLevels {
@@ -265,8 +278,10 @@ impl Record {
         self.dropped += 1;
     }
 
-    pub fn set_muted(&mut self, muted: bool) {
-        self.muted = muted;
+    pub fn set_muted(&mut self, muted: bool, now: u64) {
+        if std::mem::replace(&mut self.muted, muted) != muted {
+            self.add_moment(if muted { MomentKind::Muted } else { MomentKind::Unmuted }, now, None);
+        }
     }
 
     pub fn patch_budget(&mut self, patch: &BudgetPatch, settings: &Settings) {
@@ -278,8 +293,9 @@ impl Record {
         self.meter.pause();
     }
 
-    pub fn mark_stalled(&mut self) {
+    pub fn mark_stalled(&mut self, cause: String, now: u64) {
         self.presence.stall();
+        self.add_moment(MomentKind::Stall, now, Some(cause));
     }
 
     /// `heard` says whether a WRAP UP would reach the agent now.

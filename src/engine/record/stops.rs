@@ -15,6 +15,9 @@ pub struct Stop {
     pub step: u32,
     /// The session's calls so far.
     pub call: u64,
+    /// The session's events so far, which orders what happened at one call. 0 if an early release stored it.
+    #[serde(default)]
+    pub event: u64,
     pub agent: Option<String>,
     pub health: f64,
     pub axis: Axis,
@@ -53,6 +56,10 @@ impl StopLog {
         self.given
     }
 
+    pub fn marked_wrong(&self) -> u64 {
+        self.stops.iter().filter(|stop| stop.wrong).count() as u64
+    }
+
     pub fn dropped(&self) -> u64 {
         self.raised - self.stops.len() as u64
     }
@@ -65,11 +72,11 @@ impl StopLog {
     }
 
     /// It has found an event to carry it, at this call and with its count as it now is. With no text it is withheld.
-    pub fn give(&mut self, number: u64, call: u64, detail: String, text: Option<String>) -> Option<Stop> {
+    pub fn give(&mut self, number: u64, call: u64, event: u64, detail: String, text: Option<String>) -> Option<Stop> {
         self.given += 1;
         let stop = self.stops.iter_mut().rfind(|stop| stop.number == number)?;
         stop.outcome = if text.is_some() { StopOutcome::Delivered } else { StopOutcome::Withheld };
-        (stop.call, stop.detail, stop.text) = (call, detail, text);
+        (stop.call, stop.event, stop.detail, stop.text) = (call, event, detail, text);
         Some(stop.clone())
     }
 

@@ -10,6 +10,9 @@ pub struct Text {
     pub step: u32,
     /// The session's calls so far.
     pub call: u64,
+    /// The session's events so far, which orders what happened at one call. 0 if an early release stored it.
+    #[serde(default)]
+    pub event: u64,
     pub agent: Option<String>,
     pub text: String,
     /// False if the session was muted or only observed, or its log was replayed.
