@@ -2,6 +2,7 @@
 
 mod access;
 mod alerts;
+pub mod assets;
 mod body;
 pub mod build;
 mod caps;

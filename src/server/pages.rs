@@ -8,22 +8,10 @@ use axum::response::{IntoResponse, Response};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 
+use super::assets;
 use super::error::Refusal;
 use super::{events, lessons, listing, metrics, report, sessions, stream};
 use crate::engine::verdict::Alert;
-
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const ASSETS: &[(&str, &str, &str)] = &[
-    ("app.js", SCRIPT, include_str!("dashboard/app.js")),
-    ("api.js", SCRIPT, include_str!("dashboard/api.js")),
-    ("chart.js", SCRIPT, include_str!("dashboard/chart.js")),
-    ("dom.js", SCRIPT, include_str!("dashboard/dom.js")),
-    ("list.js", SCRIPT, include_str!("dashboard/list.js")),
-    ("session.js", SCRIPT, include_str!("dashboard/session.js")),
-    ("words.js", SCRIPT, include_str!("dashboard/words.js")),
-    ("style.css", "text/css; charset=utf-8", include_str!("dashboard/style.css")),
-    ("icon.svg", "image/svg+xml", include_str!("dashboard/icon.svg")),
-];
 
 /// Should a client's text ever reach the page as markup, it can run and load nothing.
 const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
@@ -70,15 +58,11 @@ pub async fn get_dashboard() -> Response {
 }
 
 pub async fn get_asset(name: Result<Path<String>, PathRejection>) -> Result<Response, Refusal> {
-    let name = name?.0;
-    let (_, kind, content) = ASSETS
-        .iter()
-        .find(|(known, ..)| *known == name)
-        .ok_or(Refusal(StatusCode::NOT_FOUND, "no such file".into()))?;
+    let (kind, content) = assets::find(&name?.0).ok_or(Refusal(StatusCode::NOT_FOUND, "no such file".into()))?;
     Ok(page(kind, content))
 }
 
-fn page(kind: &'static str, content: &'static str) -> Response {
+fn page(kind: &'static str, content: impl IntoResponse) -> Response {
     let headers = [
         (header::CONTENT_TYPE, kind),
         (header::CONTENT_SECURITY_POLICY, POLICY),

@@ -3,7 +3,9 @@
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { chromium } from "playwright-core";
 
 export const program =
@@ -18,8 +20,28 @@ export async function open(t, url, options) {
   const page = await browser.newPage(options);
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
+  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && errors.push(message.text()));
   t.after(() => assert.deepEqual(errors, []));
   t.after(() => page.close());
   await page.goto(url);
   return page;
+}
+
+export const PHONE = { viewport: { width: 360, height: 700 }, hasTouch: true };
+
+/** Waits for the page to be so, and fails with what it was. */
+export async function shows(read, expected) {
+  const holds = (found) => (expected instanceof RegExp ? expected.test(found) : isDeepStrictEqual(found, expected));
+  for (let tries = 0; tries < 200 && !holds(await read()); tries++) await sleep(50);
+  (expected instanceof RegExp ? assert.match : assert.deepEqual)(await read(), expected);
+}
+
+export const textOf = (page, selector) => () => page.locator(selector).first().innerText();
+export const rowsOf = (page) => () =>
+  page.locator(".row").evaluateAll((rows) => rows.map((row) => decodeURIComponent(row.hash.slice(10))));
+export const fitsWidth = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+
+export async function unlock(page, token) {
+  await page.locator("#token").fill(token);
+  await page.keyboard.press("Enter");
 }

@@ -2,12 +2,12 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { open, program } from "./browser.js";
+import { folder } from "./server.js";
 
 const MARKUP = "</script><img src=x onerror=alert(1)><!--";
 
@@ -29,8 +29,7 @@ function session(name, week, calls) {
 }
 
 test("it draws its charts from one file, on a phone too, and names stay text", async (t) => {
-  const home = mkdtempSync(join(tmpdir(), "de-monitor-"));
-  t.after(() => rmSync(home, { recursive: true }));
+  const home = folder(t);
   const events = [...session("stuck", 0, 6), ...session("fine", 2, 1)];
   writeFileSync(join(home, "a.jsonl"), events.map((event) => JSON.stringify(event)).join("\n"));
   execFileSync(program, ["report", "a.jsonl", "--html", "report.html"], { cwd: home, env: { HOME: home } });

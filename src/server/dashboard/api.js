@@ -2,22 +2,34 @@
 
 /**
  * @typedef {{axis: string, signal: string, tripped: boolean, detail: string}} Finding
- * @typedef {{number: number, step: number, call: number, agent: string | null, health: number, axis: string, detail: string, outcome: string}} Stop
+ * @typedef {{
+ *   number: number, step: number, call: number, event: number, agent: string | null, health: number, axis: string,
+ *   signal: string, detail: string, outcome: string, text: string | null, replayed: boolean, wrong: boolean,
+ *   cleared: boolean | null,
+ * }} Stop
+ * @typedef {{
+ *   kind: "wrap_up" | "note", step: number, call: number, event: number, agent: string | null, text: string,
+ *   delivered: boolean,
+ * }} Told
+ * @typedef {{kind: "stall" | "muted" | "unmuted", call: number, event: number, ts: string, detail: string | null}} Moment
  * @typedef {{axis: string, signal: string, detail: string, agent: string | null, call: number}} Note
  * @typedef {{agent: string | null, health: number, active: boolean, steps: number, findings: Finding[]}} Agent
  * @typedef {Record<string, number | null>} Amounts
+ * @typedef {Record<string, number>} Levels
  * @typedef {{
- *   session: string, status: string, health: number, min_health: number, axes: Record<string, number>,
- *   findings: Finding[], stall: string | null, trend: number[], calls: number, errors: number, steps: number,
- *   tokens: number, stops: number, last_stop: Stop | null, agents: Agent[], vitals: Record<string, number> | null,
- *   budget: {limit: Amounts, remaining: Amounts, fits: boolean} | null, muted: boolean, mode: string, profile: string,
- *   host: string | null, model: string | null, cwd: string | null, labels: Record<string, string>, last_seen: string,
- *   notes: Note[],
+ *   session: string, status: string, health: number, min_health: number, axes: Levels, custom_axes: Levels,
+ *   spaces: Record<string, string>, findings: Finding[], notes: Note[], stall: string | null, trend: number[],
+ *   calls: number, errors: number, steps: number, tokens: number, dollars: number, unpriced_models: string[],
+ *   seconds: number, files: number, stops: number, wrong_stops: number, last_stop: Stop | null, agents: Agent[],
+ *   vitals: Levels | null, budget: {limit: Amounts, remaining: Amounts, fits: boolean} | null, muted: boolean,
+ *   mode: string, profile: string, outcome: string | null, host: string | null, model: string | null,
+ *   cwd: string | null, labels: Record<string, string>, last_seen: string, replayed?: boolean, dropped: number,
  * }} Session
  * @typedef {{sessions: Session[], next: string | null, counts: Record<string, number>}} SessionList
- * @typedef {{step: number, agent: string | null, ts: string, health: number, axes: Record<string, number>}} Point
- * @typedef {{threshold: number, steps: Point[], stops: Stop[]}} Timeline
- * @typedef {{root: HTMLElement, refresh: () => Promise<void>}} Page
+ * @typedef {{step: number, agent: string | null, ts: string, health: number, axes: Levels, custom_axes: Levels}} Point
+ * @typedef {{
+ *   threshold: number, steps: Point[], stops: Stop[], texts: Told[], moments: Moment[], ignorable: string[],
+ * }} Timeline
  */
 
 const TOKEN = "de-monitor-token";
@@ -38,6 +50,17 @@ export class Refusal extends Error {
 export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 
+/** @param {unknown} error */
+export const explain = (error) =>
+  error instanceof Refusal ? `The server says: ${error.message}.` : "The server is not answering.";
+
+/**
+ * The id goes in the query, since a browser takes `.` and `..` out of a path.
+ * @param {string} id
+ * @param {string} [part]
+ */
+export const sessionPath = (id, part = "") => `sessions/-${part}?${new URLSearchParams({ session: id })}`;
+
 /**
  * Paths are relative, so that the page works under a proxy's prefix.
  * @param {string} path
@@ -53,6 +76,8 @@ export async function request(path, patch) {
     headers: token ? { authorization: `Bearer ${token}` } : {},
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
-  if (!reply.ok) throw new Refusal(reply.status, (await reply.json()).error);
-  return reply.json();
+  if (reply.ok) return reply.json();
+  // A proxy's refusal is not JSON.
+  const { error } = await reply.json().catch(() => ({}));
+  throw new Refusal(reply.status, error ?? `${reply.status} ${reply.statusText}`.trim());
 }

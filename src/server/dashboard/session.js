@@ -1,214 +1,177 @@
-// One session: its health over time, its axes, its STOPs, its notes, its subagents and its budget.
+// One session: who it is, its health over time, its story and its panels.
 
-import { Refusal, request } from "./api.js";
-import { healthChart, meter, sparkline } from "./chart.js";
-import { fill, html } from "./dom.js";
-import { AXES, ago, badges, cause, compact, OUTCOMES, score, THRESHOLD, tags } from "./words.js";
+import { lastList, listAddress } from "./address.js";
+import { explain, Refusal, request, sessionPath } from "./api.js";
+import { aside, fill, html, onPress } from "./dom.js";
+import { compact, span, whole } from "./format.js";
+import { healthChart } from "./health.js";
+import { agents, axes, budget, figureList, notes, ownAxes, vitals } from "./panels.js";
+import { story } from "./story.js";
+import { agentName, ago, badges, cause, cost, labels, score, THRESHOLD, tone } from "./words.js";
 
 /** @typedef {import("./api.js").Session} Session */
 /** @typedef {import("./api.js").Timeline} Timeline */
 
-/**
- * @param {string} title
- * @param {import("./dom.js").Child[]} children
- */
-const card = (title, ...children) => html("section", { class: "card panel" }, html("h2", {}, title), ...children);
-
-/** @param {[string, string][]} figures */
-const figureList = (figures) =>
-  html(
-    "dl",
-    { class: "stats" },
-    ...figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))),
+/** @param {Session} session */
+function head(session) {
+  const { cwd, host, model, muted } = session;
+  const filters = [...Object.entries({ cwd, host, model }), ...labels(session).map((label) => ["label", label])];
+  const tags = filters.map(
+    ([name, value]) => value && html("a", { class: "tag", href: listAddress({ [`${name}`]: value }) }, value),
   );
+  const title = "A muted session is still scored, but nothing is injected";
+  return html(
+    "header",
+    { class: "head" },
+    html(
+      "div",
+      { class: "heading" },
+      html("div", { class: "name" }, html("h1", {}, session.session), ...badges(session)),
+      html("div", { class: "where" }, ...tags),
+    ),
+    html("button", { name: "mute", value: String(!muted), title }, muted ? "Unmute" : "Mute"),
+  );
+}
+
+/**
+ * @param {Session} session
+ * @param {import("./dom.js").Child[]} below
+ */
+function overview(session, ...below) {
+  const { text, pressing } = cause(session);
+  const { health, unpriced_models: unpriced } = session;
+  const colour = tone(session) === "bad" && health >= THRESHOLD ? "faint" : tone(session);
+  return html(
+    "section",
+    { class: "card panel" },
+    html(
+      "p",
+      { class: `why tone-${colour}` },
+      html("span", { class: "score" }, score(health)),
+      html("span", { class: pressing ? "" : "faint" }, text),
+    ),
+    figureList([
+      ["lowest", score(session.min_health)],
+      ["steps", whole(session.steps)],
+      ["calls", whole(session.calls)],
+      ["errors", whole(session.errors)],
+      ["time", span(session.seconds)],
+      ["uncached tokens", compact(session.tokens)],
+      ["at list prices", cost(session) || "–"],
+      ["last seen", ago(session.last_seen)],
+    ]),
+    unpriced.length > 0 && aside(`Not counted, for want of a price: ${unpriced.join(", ")}.`),
+    ...below,
+  );
+}
 
 /**
  * @param {Session} session
  * @param {Timeline} timeline
+ * @param {string | null | undefined} chosen One agent, or `undefined` for all.
  */
-function axes(session, timeline) {
-  const rows = Object.entries(AXES).map(([axis, name]) => {
-    const level = session.axes[axis] ?? 0;
-    const findings = session.findings.filter((finding) => finding.axis === axis).slice(0, 2);
-    return html(
-      "li",
-      { class: level >= 0.3 ? "axis low" : level >= 0.02 ? "axis warm" : "axis" },
-      html("span", {}, name, html("code", {}, axis)),
-      sparkline(
-        timeline.steps.map((point) => point.axes[axis] ?? 0),
-        { threshold: false },
-      ),
-      html("b", {}, level.toFixed(2)),
-      ...findings.map((finding) => html("p", { class: "faint" }, finding.detail)),
-    );
-  });
-  return card("Axes", html("ul", {}, ...rows));
-}
-
-/** @param {Timeline} timeline */
-function stops(timeline) {
-  const rows = timeline.stops
-    .toReversed()
-    .map((stop) =>
-      html(
-        "li",
-        { class: "entry" },
-        html(
-          "span",
-          { class: "faint" },
-          `Step ${stop.step} · ${AXES[stop.axis]} · health ${score(stop.health)}${stop.agent ? ` · ${stop.agent}` : ""}`,
-        ),
-        html("span", { class: `badge ${stop.outcome}` }, OUTCOMES[stop.outcome]),
-        html("p", {}, stop.detail),
-      ),
-    );
-  return card(
-    "STOPs",
-    rows.length ? html("ul", {}, ...rows) : html("p", { class: "faint" }, "This session has never been told to stop."),
-  );
-}
-
-/** @param {Session} session */
-function notes(session) {
-  const rows = session.notes
-    .toReversed()
-    .map(({ call, axis, agent, detail }) =>
-      html(
-        "li",
-        { class: "entry" },
-        html("span", { class: "faint" }, `Call ${call} · ${AXES[axis]}${agent ? ` · ${agent}` : ""}`),
-        html("p", {}, detail),
-      ),
-    );
-  const meaning = html(
-    "p",
-    { class: "faint" },
-    "These may be trouble. They cost no health, and the agent is not told.",
-  );
-  return rows.length > 0 && card("Notes", meaning, html("ul", {}, ...rows));
-}
-
-/** @param {Session} session */
-function subagents({ agents }) {
-  const rows = agents.map(({ agent, health, active, steps, findings: [finding] }) =>
-    html(
-      "li",
-      { class: "entry" },
-      html(
-        "span",
-        {},
-        html("code", {}, agent ?? "main agent"),
-        html("span", { class: "faint" }, ` ${steps} steps${active ? "" : ", finished"}`),
-      ),
-      html("b", { class: health < THRESHOLD ? "bad" : "" }, score(health)),
-      finding && health < 0.85 && html("p", { class: "faint" }, finding.detail),
+function body(session, timeline, chosen) {
+  const isChosen = (/** @type {{agent: string | null}} */ { agent }) => chosen === undefined || agent === chosen;
+  const { steps, stops, texts } = timeline;
+  const own = {
+    ...timeline,
+    steps: steps.filter(isChosen),
+    stops: stops.filter(isChosen),
+    texts: texts.filter(isChosen),
+  };
+  const worst = session.agents.find(({ agent, active, health }) => (active || !agent) && health === session.health);
+  const showAll = html("button", { name: "agent", value: JSON.stringify(chosen ?? null) }, "Show all agents");
+  return [
+    head(session),
+    overview(
+      session,
+      healthChart(own),
+      chosen !== undefined && html("p", {}, `Only ${agentName(chosen)} is shown. `, showAll),
     ),
-  );
-  return agents.some(({ agent }) => agent !== null) && card("Agents", html("ul", {}, ...rows));
+    html(
+      "div",
+      { class: "columns" },
+      html("div", { class: "column" }, story(session, own), notes(session.notes.filter(isChosen))),
+      html(
+        "div",
+        { class: "column" },
+        agents(session, timeline, chosen),
+        budget(session),
+        ownAxes(session, steps),
+        axes(session, steps, chosen === undefined ? (worst?.agent ?? null) : chosen),
+        vitals(session),
+      ),
+    ),
+  ];
 }
-
-/** @param {Session} session */
-function budget({ budget }) {
-  if (!budget) return null;
-  const rows = Object.entries(budget.limit).map(([resource, limit]) => {
-    if (limit === null) return null;
-    const used = limit - (budget.remaining[resource] ?? 0);
-    const share = limit ? used / limit : 1;
-    const amount = html("span", { class: "faint" }, `${compact(used)} of ${compact(limit)} used`);
-    return html(
-      "li",
-      { class: "entry" },
-      html("span", {}, resource.replace("_", " ")),
-      amount,
-      meter(share, share >= 0.9 ? "low" : ""),
-    );
-  });
-  return card(
-    "Budget",
-    html("ul", {}, ...rows),
-    !budget.fits && html("p", { class: "bad" }, "The next step does not fit."),
-  );
-}
-
-/** @param {Session} session */
-const vitals = ({ vitals }) =>
-  vitals && card("Vitals", figureList(Object.entries(vitals).map(([name, value]) => [name, value.toFixed(2)])));
 
 /**
  * @param {string} id
- * @param {() => void} changed Asks for a refresh now.
- * @returns {import("./api.js").Page}
+ * @param {import("./app.js").Refresh} refresh
+ * @returns {import("./app.js").Page}
  */
-export function sessionPage(id, changed) {
-  const path = `sessions/${encodeURIComponent(id)}`;
-  const [heading, why, figures, chart] = [html("div", { class: "heading" }), html("p"), html("div"), html("div")];
-  const [left, right] = [html("div", { class: "column" }), html("div", { class: "column" })];
-  const mute = html("button", { title: "A muted session is still scored, but nothing is injected", hidden: "" });
-  const body = html(
-    "div",
-    { class: "column", hidden: "" },
-    html("section", { class: "card panel" }, why, figures, chart),
-    html("div", { class: "columns" }, left, right),
-  );
+export function sessionPage(id, refresh) {
+  const content = html("div", { class: "column" });
+  const refusal = html("p", { class: "notice", role: "alert", hidden: "" });
   const root = html(
     "div",
-    {},
-    html("a", { class: "back", href: "#/" }, "← All sessions"),
-    html("header", { class: "head" }, heading, mute),
-    body,
+    { class: "column" },
+    html("a", { class: "back", href: lastList() }, "← Sessions"),
+    refusal,
+    content,
   );
-  /** @type {[string, Timeline] | undefined} The timeline is fetched again only when the session has moved. */
+  /** @type {[string, Timeline] | undefined} The timeline is fetched again only when the session has changed. */
   let known;
+  /** @type {string | null | undefined} */
+  let chosen;
+  let isChanging = false;
 
-  async function refresh() {
-    /** @type {Session | null} */
-    const session = await request(path).catch((error) => {
-      if (error instanceof Refusal && error.status === 404) return null;
-      throw error;
-    });
-    mute.hidden = body.hidden = !session;
-    if (!session)
-      return fill(
-        heading,
-        html("h1", {}, id),
-        html("p", { class: "faint" }, "There is no such session. It may have expired or been deleted."),
-      );
-    if (known?.[0] !== session.last_seen) known = [session.last_seen, await request(`${path}/timeline`)];
-    const [[, timeline], { text, pressing }] = [known, cause(session)];
-    document.title = `${score(session.health)} ${id} · de-monitor`;
-    fill(
-      heading,
-      html("div", { class: "name" }, html("h1", {}, id), ...badges(session)),
-      html(
-        "div",
-        { class: "where" },
-        session.cwd && html("code", {}, session.cwd),
-        ...tags(session),
-        session.model && html("span", { class: "tag" }, session.model),
-      ),
+  /**
+   * @param {object} patch
+   * @param {string} failure
+   */
+  async function change(patch, failure) {
+    // Until the page shows the change, its button still offers it.
+    if (isChanging) return;
+    isChanging = true;
+    const message = await request(sessionPath(id), patch).then(
+      () => "",
+      (error) => `${failure} ${explain(error)}`,
     );
-    fill(mute, session.muted ? "Unmute" : "Mute");
-    mute.onclick = () => request(path, { muted: !session.muted }).then(changed, changed);
-    why.className = `why ${session.status}${session.health < THRESHOLD ? " low" : ""}`;
-    fill(
-      why,
-      html("span", { class: "score" }, score(session.health)),
-      html("span", { class: pressing ? "" : "faint" }, text),
-    );
-    const { min_health: lowest, steps, calls, errors, tokens } = session;
-    const counts = Object.entries({ steps, calls, errors, "uncached tokens": tokens });
-    fill(
-      figures,
-      figureList([
-        ["lowest", score(lowest)],
-        ...counts.map(([name, count]) => /** @type {[string, string]} */ ([name, compact(count)])),
-        ["last seen", ago(session.last_seen)],
-      ]),
-    );
-    fill(chart, healthChart(timeline, Math.max(280, chart.clientWidth)));
-    fill(left, axes(session, timeline));
-    fill(right, stops(timeline), notes(session), budget(session), subagents(session), vitals(session));
+    fill(refusal, message);
+    refusal.hidden = !message;
+    await refresh();
+    isChanging = false;
   }
 
-  return { root, refresh };
+  onPress(root, "mute", (value) => {
+    const muted = value === "true";
+    change({ muted }, `The session was not ${muted ? "muted" : "unmuted"}.`);
+  });
+  onPress(root, "wrong", (number) => change({ wrong_stop: Number(number) }, "The STOP was not recorded as wrong."));
+  onPress(root, "agent", (value) => {
+    chosen = JSON.parse(value) === chosen ? undefined : JSON.parse(value);
+    refresh();
+  });
+
+  async function read() {
+    /** @type {Session} */
+    const session = await request(sessionPath(id));
+    const state = JSON.stringify(session);
+    if (known?.[0] !== state) known = [state, await request(sessionPath(id, "/timeline"))];
+    return { session, timeline: known[1] };
+  }
+
+  async function load() {
+    const found = await read().catch((error) => {
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+    });
+    return () => {
+      const gone = [html("h1", {}, id), aside("There is no such session. It may have expired or been deleted.")];
+      fill(content, ...(found ? body(found.session, found.timeline, chosen) : gone));
+      return `${found ? score(found.session.health) : "No session"} ${id} · de-monitor`;
+    };
+  }
+
+  return { root, load };
 }

@@ -1,8 +1,13 @@
-// Numbers and states in plain words.
+// States in plain words.
 
 import { html } from "./dom.js";
+import { counted, money } from "./format.js";
+
+/** @typedef {import("./api.js").Session} Session */
 
 export const THRESHOLD = 0.65;
+/** A finding in a session that is healthier than this is not worth the reader's eye. */
+export const NOTEWORTHY = 0.85;
 
 /** @type {Record<string, string>} */
 export const AXES = {
@@ -15,15 +20,15 @@ export const AXES = {
   approval_bypass: "Bypassing a no",
 };
 
-/** @type {Record<string, string>} */
+/** @type {Record<string, {short: string, long: string}>} */
 export const OUTCOMES = {
-  pending: "not yet delivered",
-  dropped: "never delivered",
-  withheld: "withheld",
-  delivered: "delivered",
-  heeded: "heeded",
-  ignored: "ignored",
-  unjudged: "not judged",
+  pending: { short: "not yet sent", long: "It waits for an event that can carry it." },
+  dropped: { short: "never sent", long: "The agent recovered, or its turn ended, before it could be sent." },
+  withheld: { short: "withheld", long: "The session was muted or only observed." },
+  delivered: { short: "sent", long: "It is too soon to tell whether the agent will heed it." },
+  heeded: { short: "heeded", long: "The agent reported, or the cause went away." },
+  ignored: { short: "ignored", long: "The agent went on as before." },
+  unjudged: { short: "not judged", long: "The turn ended, or the user spoke, before it could be judged." },
 };
 
 /**
@@ -32,14 +37,8 @@ export const OUTCOMES = {
  */
 export const score = (health) => (health < THRESHOLD ? Math.min(health, 0.64) : health).toFixed(2);
 
-/** @param {number} amount */
-export const compact = (amount) => new Intl.NumberFormat("en", { notation: "compact" }).format(amount);
-
-/**
- * @param {number} count
- * @param {string} noun
- */
-export const counted = (count, noun) => `${compact(count)} ${noun}${count === 1 ? "" : "s"}`;
+/** @param {string | null} agent */
+export const agentName = (agent) => agent ?? "main agent";
 
 /** @param {string} time */
 export function ago(time) {
@@ -50,31 +49,68 @@ export function ago(time) {
   return seconds < 86400 ? `${Math.floor(seconds / 3600)} h ago` : `${counted(Math.floor(seconds / 86400), "day")} ago`;
 }
 
+/** @param {Session} session */
+export const isFinished = ({ status }) => status === "idle" || status === "ended";
+
 /**
- * Why a session is where it is. A faint finding in a healthy one is not worth the reader's eye.
- * @param {import("./api.js").Session} session
+ * As the server judges it for the order `trouble`.
+ * @param {Session} session
+ */
+export const wentBadly = ({ min_health: lowest, stops, wrong_stops: wrong }) =>
+  lowest < THRESHOLD && (wrong === 0 || wrong < stops);
+
+/**
+ * The name of the colour that a session is shown in.
+ * @param {Session} session
+ */
+export function tone(session) {
+  if (isFinished(session)) return wentBadly(session) ? "bad" : "faint";
+  return { degraded: "bad", stalled: "warn" }[session.status] ?? "good";
+}
+
+/**
+ * With a plus where a model has no price.
+ * @param {Session} session
+ */
+export const cost = ({ dollars, unpriced_models: unpriced }) =>
+  dollars > 0 && `${money(dollars)}${unpriced.length ? "+" : ""}`;
+
+/**
+ * Why a session is where it is.
+ * @param {Session} session
  * @returns {{text: string, pressing: boolean}}
  */
-export function cause({ status, stall, findings, health, last_stop: stop, budget }) {
-  const [finding] = findings;
+export function cause(session) {
+  const { status, stall, findings, health, last_stop: stop, budget } = session;
+  const [finding, pressing] = [findings[0], tone(session) === "bad"];
   if (stall && status === "stalled") return { text: stall, pressing: true };
-  if (finding && health < THRESHOLD) return { text: finding.detail, pressing: status === "degraded" };
-  if (budget && !budget.fits)
+  if (finding && health < THRESHOLD) return { text: finding.detail, pressing };
+  if (budget && !budget.fits && !pressing)
     return { text: "The next step does not fit in the budget.", pressing: status === "healthy" };
-  if (stop) return { text: `Last STOP (${OUTCOMES[stop.outcome]}): ${stop.detail}`, pressing: false };
-  if (finding && health < 0.85) return { text: finding.detail, pressing: false };
+  if (stop)
+    return {
+      text: `Last STOP (${stop.wrong ? "marked wrong" : OUTCOMES[stop.outcome].short}): “${stop.detail}”`,
+      pressing,
+    };
+  if (finding && health < NOTEWORTHY) return { text: finding.detail, pressing: false };
   return { text: "No trouble seen.", pressing: false };
 }
 
-/** @param {import("./api.js").Session} session */
+/**
+ * @param {string} text
+ * @param {string} [colour]
+ */
+export const badge = (text, colour = "faint") => html("span", { class: `badge tone-${colour}` }, text);
+
+/** @param {Session} session */
 export const badges = (session) => [
-  html("span", { class: `badge ${session.status}` }, session.status),
-  session.muted && html("span", { class: "badge" }, "muted"),
-  session.mode === "observe" && html("span", { class: "badge" }, "observed only"),
+  badge(session.status, isFinished(session) ? "faint" : tone(session)),
+  isFinished(session) && wentBadly(session) && badge("went badly", "bad"),
+  session.outcome === "failure" && badge("failed", "bad"),
+  session.muted && badge("muted"),
+  session.mode === "observe" && badge("observed only"),
+  session.replayed && badge("from a log"),
 ];
 
-/** @param {import("./api.js").Session} session */
-export const tags = (session) =>
-  [session.host, ...Object.entries(session.labels).map(([key, value]) => `${key}=${value}`)].map(
-    (tag) => tag && html("span", { class: "tag", title: tag }, tag),
-  );
+/** @param {Session} session */
+export const labels = (session) => Object.entries(session.labels).map(([key, value]) => `${key}=${value}`);

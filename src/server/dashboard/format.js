@@ -1,10 +1,14 @@
-// Numbers as people read them.
+// Numbers and commands as people read them.
 
 /** @param {number} count */
 export const whole = (count) => count.toLocaleString("en");
 
+/** @param {number} amount */
+export const compact = (amount) => amount.toLocaleString("en", { notation: "compact" });
+
 /** @param {number} dollars */
-export const money = (dollars) => dollars.toLocaleString("en", { style: "currency", currency: "USD" });
+export const money = (dollars) =>
+  dollars > 0 && dollars < 0.005 ? "<$0.01" : dollars.toLocaleString("en", { style: "currency", currency: "USD" });
 
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
@@ -18,7 +22,7 @@ export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? 
 /** @param {number} seconds */
 export function span(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
 /**
@@ -27,3 +31,9 @@ export function span(seconds) {
  */
 export const trouble = ({ trouble_seconds: seconds, trouble_dollars: dollars }) =>
   [seconds > 0 && span(seconds), dollars > 0 && money(dollars)].filter(Boolean).join(" and ");
+
+/**
+ * As one word of a POSIX shell.
+ * @param {string} word
+ */
+export const quoted = (word) => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

@@ -1,0 +1,146 @@
+// All that was said to a session's agents or befell it, in order of time.
+
+import { aside, card, html } from "./dom.js";
+import { counted, quoted } from "./format.js";
+import { AXES, badge, isFinished, OUTCOMES, score } from "./words.js";
+
+/** @typedef {import("./api.js").Session} Session */
+/** @typedef {import("./api.js").Timeline} Timeline */
+/** @typedef {import("./api.js").Stop} Stop */
+/** @typedef {import("./dom.js").Child} Child */
+
+/**
+ * @typedef {{
+ *   title: string, tone: string, call: number, event: number, step?: number, ts?: string, agent?: string | null,
+ *   badges?: Child[], body: Child[],
+ * }} Entry
+ */
+
+/**
+ * Words for the agent are always quoted under a caption, so that their "you" is not taken for the reader.
+ * @param {string} caption
+ * @param {string} text
+ */
+const quote = (caption, text) => html("figure", {}, html("figcaption", {}, caption), html("blockquote", {}, text));
+
+const SEEN = "The agent saw this:";
+
+/** @param {Stop} stop */
+function outcome({ outcome, replayed, cleared }) {
+  if (outcome !== "withheld") return OUTCOMES[outcome].long;
+  const why = replayed ? "It was found in a log, after the fact." : OUTCOMES.withheld.long;
+  return cleared === null ? why : `${why} The cause ${cleared ? "went away by itself" : "went on"}.`;
+}
+
+/**
+ * @param {Stop} stop
+ * @param {Session} session
+ * @param {Timeline} timeline
+ */
+function remedy({ number, signal, wrong, outcome }, { cwd }, { ignorable }) {
+  if (outcome === "pending" || outcome === "dropped") return null;
+  if (!wrong) return html("p", {}, html("button", { name: "wrong", value: number }, "This STOP was wrong"));
+  const command = `${cwd ? `cd -- ${quoted(cwd)} && ` : ""}de-monitor ignore ${quoted(signal)}`;
+  const advice = ignorable.includes(signal)
+    ? [
+        aside(`Recorded as wrong. To switch ${signal} off in this project:`),
+        html("code", { class: "command" }, command),
+      ]
+    : [
+        aside(`Recorded as wrong. ${signal} is a rule; this tells which file has it:`),
+        html("code", { class: "command" }, "de-monitor config show"),
+      ];
+  return html("div", { role: "status" }, ...advice);
+}
+
+/**
+ * @param {Stop} stop
+ * @param {Session} session
+ * @param {Timeline} timeline
+ * @returns {Entry}
+ */
+function ofStop(stop, session, timeline) {
+  const wasSent = !["pending", "dropped", "withheld"].includes(stop.outcome);
+  // An early release kept only the cause.
+  const caption = stop.text ? SEEN : wasSent ? "The agent saw it. Its cause:" : "The agent did not see it. Its cause:";
+  const colour = { heeded: "good", ignored: "bad", delivered: "warn", pending: "warn" }[stop.outcome];
+  return {
+    ...stop,
+    title: "STOP",
+    tone: "bad",
+    badges: [badge(OUTCOMES[stop.outcome].short, colour), stop.wrong && badge("marked wrong")],
+    body: [
+      quote(caption, stop.text ?? stop.detail),
+      html("p", {}, outcome(stop)),
+      aside(`${AXES[stop.axis]} (${stop.signal}), at health ${score(stop.health)}`),
+      remedy(stop, session, timeline),
+    ],
+  };
+}
+
+/**
+ * @param {import("./api.js").Told} told
+ * @param {Session} session
+ * @returns {Entry}
+ */
+function ofText(told, session) {
+  const since = session.calls - told.call;
+  const calls = since ? counted(since, "more call") : "no more calls";
+  const sequel = isFinished(session)
+    ? `The session made ${calls}, and finished.`
+    : `The session has made ${calls} since.`;
+  const unsent = "The session was muted or only observed, or came from a log.";
+  return {
+    ...told,
+    title: told.kind === "note" ? "NOTE" : "WRAP UP",
+    tone: told.kind === "note" ? "accent" : "warn",
+    badges: [badge(told.delivered ? "sent" : "withheld")],
+    body: [
+      quote(told.delivered ? SEEN : "The agent did not see this:", told.text),
+      html("p", {}, told.delivered ? sequel : unsent),
+    ],
+  };
+}
+
+/**
+ * @param {import("./api.js").Moment} moment
+ * @param {Session} session
+ * @returns {Entry}
+ */
+function ofMoment(moment, session) {
+  const sequel = session.last_seen > moment.ts ? "It was heard again later." : "Nothing has been heard since.";
+  const [title, tone, text] = {
+    stall: ["Stalled", "warn", `${moment.detail} The agent was not told, as a hung one reads nothing. ${sequel}`],
+    muted: ["Muted", "faint", "From here the session was still scored, and its agents were sent nothing."],
+    unmuted: ["Unmuted", "faint", "The mute ended here."],
+  }[moment.kind];
+  return { ...moment, title, tone, body: [html("p", {}, text)] };
+}
+
+/**
+ * @param {Session} session
+ * @param {Timeline} timeline
+ */
+export function story(session, timeline) {
+  const times = new Map(timeline.steps.map((point) => [point.step, point.ts]));
+  // A moment comes after the event whose number it has, and the sort keeps that order.
+  const entries = [
+    ...timeline.stops.map((stop) => ofStop(stop, session, timeline)),
+    ...timeline.texts.map((told) => ofText(told, session)),
+    ...timeline.moments.map((moment) => ofMoment(moment, session)),
+  ].sort((a, b) => a.call - b.call || a.event - b.event);
+  const items = entries.map(({ title, tone, call, step = 0, ts = times.get(step), agent, badges = [], body }) => {
+    const place = [
+      call ? `call ${call}` : "before any call",
+      agent,
+      ts && new Date(ts).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" }),
+    ];
+    const head = html("h3", {}, title, html("span", { class: "faint" }, place.filter(Boolean).join(" · ")), ...badges);
+    return html("li", { class: `tone-${tone}` }, head, ...body);
+  });
+  return card(
+    "Story",
+    items.length ? html("ol", { class: "story" }, ...items) : aside("No STOP, WRAP UP, NOTE, stall or mute."),
+    session.dropped > 0 && aside("This session has outgrown a limit, so its oldest entries may be missing."),
+  );
+}
