@@ -34,7 +34,7 @@ pub const HOST: Host = Host {
         oldest: Version::new(2, 1, 0),
         user_file: |home| folder("CLAUDE_CONFIG_DIR", home.join(".claude")).join("settings.json"),
         project_file: ".claude/settings.json",
-        log_folders: &["projects"],
+        log_folders: |home| vec![(HOST.setup.user_file)(home).with_file_name("projects")],
         wiring: Wiring::Hooks(Hooks {
             // `PreToolUse`, `PermissionRequest` and `Interrupt` tell a hung tool from a wait for the user.
             events: &[

@@ -32,7 +32,10 @@ pub const HOST: Host = Host {
         oldest: Version::new(0, 124, 0),
         user_file: |home| folder("CODEX_HOME", home.join(".codex")).join("hooks.json"),
         project_file: ".codex/hooks.json",
-        log_folders: &["sessions", "archived_sessions"],
+        log_folders: |home| {
+            let file = (HOST.setup.user_file)(home);
+            vec![file.with_file_name("sessions"), file.with_file_name("archived_sessions")]
+        },
         wiring: Wiring::Hooks(Hooks {
             events: &[
                 "UserPromptSubmit",

@@ -34,7 +34,7 @@ pub const HOST: Host = Host {
         oldest: Version::new(0, 26, 0),
         user_file: |home| folder("GEMINI_CLI_HOME", home).join(".gemini").join("settings.json"),
         project_file: ".gemini/settings.json",
-        log_folders: &["tmp"],
+        log_folders: |home| vec![(HOST.setup.user_file)(home).with_file_name("tmp")],
         wiring: Wiring::Hooks(Hooks {
             events: &[
                 "BeforeAgent",

@@ -29,7 +29,7 @@ pub const HOST: Host = Host {
         oldest: Version::new(1, 2, 1),
         user_file: |home| folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode/plugins/de-monitor.js"),
         project_file: ".opencode/plugins/de-monitor.js",
-        log_folders: &[],
+        log_folders: |_| Vec::new(),
         wiring: Wiring::Plugin(include_str!("opencode.js")),
         next_step: "Start `opencode` again, so that it loads the plugin.",
         inspect: |_| Vec::new(),

@@ -16,8 +16,8 @@ pub struct Setup {
     /// The file for the user, given their home folder, and the one for a project.
     pub user_file: fn(PathBuf) -> PathBuf,
     pub project_file: &'static str,
-    /// The folders beside the user's file that hold its logs, if they can be read.
-    pub log_folders: &'static [&'static str],
+    /// The folders that hold its logs, or its databases of them, given the user's home folder. All in a folder is read.
+    pub log_folders: fn(PathBuf) -> Vec<PathBuf>,
     pub wiring: Wiring,
     /// What the user has to do after `install`.
     pub next_step: &'static str,

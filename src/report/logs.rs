@@ -34,11 +34,7 @@ pub struct Scored {
 
 /// The folders in which this user's hosts keep their logs, whether or not they exist.
 pub fn host_folders() -> Vec<PathBuf> {
-    let of_host = |host: &'static hosts::Host| {
-        let settings = std::env::home_dir().map(host.setup.user_file);
-        host.setup.log_folders.iter().filter_map(move |name| Some(settings.as_deref()?.with_file_name(name)))
-    };
-    hosts::HOSTS.iter().flat_map(of_host).collect()
+    hosts::HOSTS.iter().filter_map(|host| std::env::home_dir().map(host.setup.log_folders)).flatten().collect()
 }
 
 /// The responses that have been counted.
