@@ -19,8 +19,10 @@ use crate::engine::event::Json;
 // The first format that recognises a record wins, so the loosest comes last.
 table! {
     pub const FORMATS: [Format] = FORMAT of
+    qwen_code,
     claude_code,
     codex,
+    copilot_cli,
     gemini_cli,
     atif,
     swe_agent,

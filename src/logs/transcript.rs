@@ -4,11 +4,14 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Event, Json, Start, Usage, text, timestamp};
 use crate::engine::limits;
 
 /// The calls whose step is remembered: this many at least, and twice as many at most.
 const REMEMBERED_CALLS: usize = 16_384;
+/// The agent that is charged with a host's own requests.
+const HOUSEKEEPER: &str = "housekeeping";
 
 #[derive(Default)]
 pub struct Transcript {
@@ -45,6 +48,12 @@ pub fn usage(input: &[&Json], output: &[&Json], cached: &Json, written: &Json) -
     let (input_tokens, output_tokens) = (input.iter().map(count).sum(), output.iter().map(count).sum());
     Some(Usage { input_tokens, output_tokens, cached_tokens: count(&cached), cache_write_tokens: count(&written) })
         .filter(|usage| *usage != Usage::default())
+}
+
+/// The tokens of reasoning, unless the total shows that the other counts have them already. Providers differ in that.
+pub fn thoughts_beyond<'a>(total: &Json, others: &[&Json], thoughts: &'a Json) -> &'a Json {
+    let sum = others.iter().filter_map(|count| count.number()).sum();
+    if total.number() == Some(sum) { &NULL } else { thoughts }
 }
 
 impl Transcript {
@@ -89,6 +98,17 @@ impl Transcript {
     pub fn message(&mut self, text: String, usage: Option<Usage>) {
         let model = usage.and_then(|_| self.model.clone());
         self.push(Body::AssistantMessage { text, usage, model });
+    }
+
+    /// A request that the host made for itself, as for a summary. It is paid for, but is no step of the agent's work,
+    /// so it goes to an agent of its own, in a turn of its own. `name` is the same in every copy of the log.
+    pub fn aside(&mut self, name: &str, model: &Json, usage: Option<Usage>) {
+        let Some(usage) = usage else { return };
+        let response = Body::AssistantMessage { text: String::new(), usage: Some(usage), model: id(model) };
+        for (body, id) in [(Body::Compaction, None), (response, id(&name.into())), (Body::TurnEnd, None)] {
+            let event = self.push(body);
+            (event.agent, event.step, event.id) = (Some(HOUSEKEEPER.into()), None, id);
+        }
     }
 
     /// Arguments that come as a string of JSON are parsed.

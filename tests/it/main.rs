@@ -12,6 +12,7 @@ mod dollars;
 mod evidence;
 mod filters;
 mod hooks;
+mod host_logs;
 mod http;
 mod import;
 mod install;
