@@ -1,58 +1,19 @@
-"""Posts events to de-monitor. If anything goes wrong, the agent simply goes on unmonitored."""
+"""The names that agents import from this file. New code imports them from the package `de_monitor`."""
 
-import json
-import logging
-import os
-import urllib.request
+import sys
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
-Event = dict[str, Any]
+# In a checkout, the package need not be installed.
+sys.path.append(str(Path(__file__).resolve().parent.parent / "clients/python"))
 
-TIMEOUT_SECONDS = 0.3
+from de_monitor import Client, Event, response
 
-# Events hold prompts, which must not follow a proxy variable.
-_opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+__all__ = ["TIMEOUT_SECONDS", "Event", "report", "response"]
+
+TIMEOUT_SECONDS = Client.timeout
 
 
 def report(session: str, events: Sequence[Event], *, can_inject: bool = False) -> str | None:
-    """Send events, and return the text for the model if there is one.
-
-    Pass `can_inject=True` only just before a model request, and put the text into that request.
-    A STOP that is raised earlier waits until then.
-    """
-    batch = [{**event, "session": session, "can_inject": False} for event in events]
-    if not batch:
-        return None
-    batch[-1]["can_inject"] = can_inject
-    # Under `de-monitor run`, this makes the session share the run's budget.
-    if run := os.environ.get("DE_MONITOR_RUN"):
-        batch[0]["labels"] = {**batch[0].get("labels", {}), "run": run}
-    url = os.environ.get("DE_MONITOR_URL", "http://127.0.0.1:7065").rstrip("/")
-    token = os.environ.get("DE_MONITOR_TOKEN")
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    try:
-        request = urllib.request.Request(f"{url}/events", json.dumps(batch, default=str).encode(), headers)
-        with _opener.open(request, timeout=TIMEOUT_SECONDS) as reply:
-            text = json.load(reply)[-1]["inject"]
-    except Exception:  # A monitor must never be what breaks the agent.
-        logging.getLogger("de_monitor").debug("de-monitor did not answer", exc_info=True)
-        return None
-    return text if isinstance(text, str) else None
-
-
-def response(
-    text: str,
-    input_tokens: int,
-    output_tokens: int,
-    cached_tokens: int,
-    cache_write_tokens: int = 0,
-    model: str | None = None,
-) -> Event:
-    """The event for a model response. Send one even if the model said nothing: silence is a signal.
-
-    `input_tokens` includes those read from the cache and written to it. Without `model`, the usage has no price.
-    """
-    cache = {"cached_tokens": cached_tokens, "cache_write_tokens": cache_write_tokens}
-    usage = {"input_tokens": input_tokens, "output_tokens": output_tokens, **cache}
-    return {"type": "assistant_message", "text": text, "model": model, "usage": usage if input_tokens else None}
+    """Send events, and return the text for the model if there is one."""
+    return Client(timeout=TIMEOUT_SECONDS).report(session, events, can_inject=can_inject)
