@@ -1,7 +1,7 @@
 //! `hook`: a host's payload in, its reply out. Whatever goes wrong, it exits 0 within 300 ms, and the model hears
 //! nothing of it.
 
-use std::io::{ErrorKind, IsTerminal, Read, Write};
+use std::io::{BufRead, ErrorKind, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::OnceLock;
@@ -35,6 +35,9 @@ pub struct Args {
     /// Never start a server [env: DE_MONITOR_AUTOSTART=0]
     #[arg(long)]
     no_autostart: bool,
+    /// The payload is one line. For plugins: Node closes a pipe only once the host's own work lets it.
+    #[arg(long, hide = true)]
+    one_line: bool,
 }
 
 impl Args {
@@ -52,16 +55,19 @@ pub fn run(args: &Args) -> ExitCode {
         std::process::exit(0);
     });
     if let Some(reply) = exchange(args, Instant::now() + DEADLINE) {
-        let _ = std::io::stdout().write_all(format!("{}\n", reply.raw()).as_bytes());
+        let _ = std::io::stdout().write_all(reply.as_bytes());
     }
     ANSWERED_BY.get().and_then(|build| outdated::replace_if_older(build.as_deref()));
     ExitCode::SUCCESS
 }
 
-fn exchange(args: &Args, deadline: Instant) -> Option<Json> {
+fn exchange(args: &Args, deadline: Instant) -> Option<String> {
     // Read even if it is of no use, so that the host's write does not fail.
-    let (mut stdin, mut input) = (std::io::stdin(), Vec::with_capacity(8192));
-    (!stdin.is_terminal()).then(|| stdin.read_to_end(&mut input).ok())??;
+    let (mut stdin, mut input) = (std::io::stdin().lock(), Vec::with_capacity(8192));
+    if stdin.is_terminal() {
+        return None;
+    }
+    if args.one_line { stdin.read_until(b'\n', &mut input) } else { stdin.read_to_end(&mut input) }.ok()?;
     let host = hosts::find(&args.host)?;
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
     let (run, mut notices) = own_variables(host);
@@ -83,7 +89,8 @@ fn exchange(args: &Args, deadline: Instant) -> Option<Json> {
     let mistake = file.zip(answer.mistake.as_ref());
     notices.extend(mistake.map(|(file, mistake)| format!("{UNUSED_FILE} {}: {mistake}", file.display())));
     let reply = host.reply(&payload, &answer);
-    notices.iter().fold(reply, |reply, notice| notices::add_once(host, &payload, reply, notice))
+    let reply = notices.iter().fold(reply, |reply, notice| notices::add_once(host, &payload, reply, notice));
+    reply.as_ref().map(host.notices.print)
 }
 
 /// Where the agent works. Hosts that do not say start their hooks there.

@@ -7,36 +7,84 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use semver::Version;
 
-use super::{host_version, stop};
+use super::{host_version, offer, stop};
 use crate::hosts::{self, HOSTS, Host};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The agent host
-    #[arg(value_parser = PossibleValuesParser::new(HOSTS.iter().map(|host| host.name)).try_map(|name| hosts::find(&name).ok_or("no such host")))]
+    #[arg(value_parser = host_parser())]
     host: &'static Host,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(clap::Args)]
+pub struct InstallArgs {
+    /// The agent host [default: offer those that are on this machine]
+    #[arg(value_parser = host_parser())]
+    host: Option<&'static Host>,
+    #[command(flatten)]
+    target: Target,
+    /// Write the hooks that this version of the host knows [default: what the host's program says]
+    #[arg(long, requires = "host", value_name = "VERSION", value_parser = |text: &str| host_version::parse(text).ok_or("expected a version such as 2.1.200"))]
+    host_version: Option<Version>,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
     /// Change this folder's settings, not the user's
     #[arg(long)]
-    project: bool,
+    pub project: bool,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
 }
 
-#[derive(clap::Args)]
-pub struct InstallArgs {
-    #[command(flatten)]
-    target: Args,
-    /// Write the hooks that this version of the host knows [default: what the host's program says]
-    #[arg(long, value_name = "VERSION", value_parser = |text: &str| host_version::parse(text).ok_or("expected a version such as 2.1.200"))]
-    host_version: Option<Version>,
+fn host_parser() -> impl TypedValueParser<Value = &'static Host> {
+    PossibleValuesParser::new(HOSTS.iter().map(|host| host.name))
+        .try_map(|name| hosts::find(&name).ok_or("no such host"))
+}
+
+/// A file's text before and after; `None` is no file.
+struct Change {
+    path: PathBuf,
+    before: Option<String>,
+    after: Option<String>,
+}
+
+impl Change {
+    /// `None` if the file stays as it is.
+    fn of(path: PathBuf, edit: impl FnOnce(Option<&str>) -> Result<Option<String>, String>) -> Result<Option<Self>> {
+        let before = read(&path)?;
+        let after = edit(before.as_deref()).map_err(|cause| untouched(&path, cause))?;
+        Ok((before != after).then_some(Self { path, before, after }))
+    }
+
+    /// Only the changed lines are shown: settings often hold keys.
+    fn show(&self) -> Result<()> {
+        let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        let (path, diff) = (self.path.display(), similar::TextDiff::from_lines(before, after));
+        Ok(write!(std::io::stdout(), "Would change {path}:\n{}", diff.unified_diff().context_radius(0))?)
+    }
+
+    fn make(&self) -> Result<()> {
+        let made = self.after.as_ref().map_or_else(|| remove(&self.path), |text| replace(&self.path, text));
+        made.with_context(|| format!("cannot write {}", self.path.display()))
+    }
 }
 
 pub fn settings_file(host: &Host, project: bool) -> Result<PathBuf> {
     if project {
-        return Ok(std::env::current_dir()?.join(host.setup.project_file));
+        let file =
+            host.setup.project_file.with_context(|| format!("{} has no settings for one project", host.title))?;
+        return Ok(std::env::current_dir()?.join(file));
     }
-    Ok((host.setup.user_file)(std::env::home_dir().context("there is no home folder; set HOME, or use --project")?))
+    Ok((host.setup.user_file)(home()?))
+}
+
+pub fn home() -> Result<PathBuf> {
+    std::env::home_dir().context("there is no home folder; set HOME, or use --project")
 }
 
 /// `None` if there is no such file.
@@ -52,24 +100,35 @@ fn untouched(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
     anyhow!("{} is left untouched: {cause}", path.display())
 }
 
-pub fn install(InstallArgs { target: args, host_version }: &InstallArgs) -> Result<()> {
+pub fn install(InstallArgs { host, target, host_version }: &InstallArgs) -> Result<()> {
+    host.map_or_else(|| offer::run(target), |host| wire(host, target, host_version.as_ref()))
+}
+
+pub fn wire(host: &Host, target: &Target, version: Option<&Version>) -> Result<()> {
     // Without the POSIX shell's `|| true`, a missing program would block the agent's calls.
     ensure!(
         cfg!(unix),
         "install writes commands for a POSIX shell, and this system has none; see the docs on hosts for HTTP hooks"
     );
-    let (host, path) = (args.host, settings_file(args.host, args.project)?);
-    let before = read(&path)?;
-    let version = version_to_wire(host, host_version.as_ref()).map_err(|cause| untouched(&path, cause))?;
-    let after = host.install(before.as_deref(), &program()?, &version).map_err(|cause| untouched(&path, cause))?;
+    let (path, program) = (settings_file(host, target.project)?, program()?);
+    let version = version_to_wire(host, version).map_err(|cause| untouched(&path, cause))?;
+    // All are worked out first, so that a file which cannot be changed leaves the others untouched too.
+    let mut changes =
+        Vec::from_iter(Change::of(path.clone(), |text| host.install(text, &program, &version).map(Some))?);
+    for companion in host.setup.companions() {
+        changes.extend(Change::of((companion.file)(home()?), |text| (companion.install)(text).map(Some))?);
+    }
     let mut out = std::io::stdout().lock();
-    if before.as_ref() == Some(&after) {
+    if changes.is_empty() {
         writeln!(out, "{} is already wired, in {}.", host.title, path.display())?;
-    } else if args.dry_run {
-        return show_change(&path, before.as_deref(), Some(&after));
+    } else if target.dry_run {
+        return changes.iter().try_for_each(Change::show);
     } else {
-        replace(&path, &after).with_context(|| format!("cannot write {}", path.display()))?;
+        changes.iter().try_for_each(Change::make)?;
         writeln!(out, "{} is wired, in {}.", host.title, path.display())?;
+        for change in changes.iter().filter(|change| change.path != path) {
+            writeln!(out, "Also written: {}.", change.path.display())?;
+        }
     }
     Ok(writeln!(
         out,
@@ -95,24 +154,20 @@ fn version_to_wire(host: &Host, given: Option<&Version>) -> Result<Version> {
     Ok(version)
 }
 
-pub fn uninstall(args: &Args) -> Result<()> {
-    let (host, path) = (args.host, settings_file(args.host, args.project)?);
-    let before = read(&path)?;
-    let after = before
-        .as_deref()
-        .map(|text| host.uninstall(text))
-        .transpose()
-        .map_err(|cause| untouched(&path, cause))?
-        .flatten();
-    if before == after {
+pub fn uninstall(Args { host, target }: &Args) -> Result<()> {
+    let path = settings_file(host, target.project)?;
+    let mut changes = Vec::new();
+    for companion in host.setup.companions().iter().rev() {
+        changes.extend(Change::of((companion.file)(home()?), |text| text.map_or(Ok(None), companion.uninstall))?);
+    }
+    changes.extend(Change::of(path.clone(), |text| text.map_or(Ok(None), |text| host.uninstall(text)))?);
+    if changes.is_empty() {
         return Ok(writeln!(std::io::stdout(), "{} is not wired in {}.", host.title, path.display())?);
     }
-    if args.dry_run {
-        return show_change(&path, before.as_deref(), after.as_deref());
+    if target.dry_run {
+        return changes.iter().try_for_each(Change::show);
     }
-    after
-        .map_or_else(|| std::fs::remove_file(&path), |text| replace(&path, &text))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    changes.iter().try_for_each(Change::make)?;
     writeln!(std::io::stdout(), "{} is no longer wired in {}.", host.title, path.display())?;
     // Should another project still be wired, its next hook starts the server again.
     if !HOSTS.iter().any(may_be_wired)
@@ -122,6 +177,12 @@ pub fn uninstall(args: &Args) -> Result<()> {
         writeln!(std::io::stderr(), "warning: {error:#}")?;
     }
     Ok(())
+}
+
+/// The user's hooks serve every project too.
+pub fn is_wired(host: &Host, project: bool) -> bool {
+    let wired = |project| host.wired(&read(&settings_file(host, project).ok()?).ok()??).ok()?;
+    wired(false).or_else(|| wired(project)).is_some()
 }
 
 /// For the user or in this folder. A file that cannot be read may hold hooks if it names this program.
@@ -140,10 +201,11 @@ fn program() -> Result<String> {
     path.into_os_string().into_string().map_err(|_| anyhow!("this program's path is not UTF-8"))
 }
 
-/// Only the changed lines are shown: settings often hold keys.
-fn show_change(path: &Path, before: Option<&str>, after: Option<&str>) -> Result<()> {
-    let diff = similar::TextDiff::from_lines(before.unwrap_or_default(), after.unwrap_or_default());
-    Ok(write!(std::io::stdout(), "Would change {}:\n{}", path.display(), diff.unified_diff().context_radius(0))?)
+/// A folder of our own goes with its last file.
+fn remove(path: &Path) -> std::io::Result<()> {
+    std::fs::remove_file(path)?;
+    path.parent().filter(|folder| folder.ends_with("de-monitor")).inspect(|folder| _ = std::fs::remove_dir(folder));
+    Ok(())
 }
 
 /// Writes a file all at once, keeping its permissions, and keeping a link to it a link.

@@ -16,6 +16,7 @@ mod import;
 mod install;
 mod lessons;
 mod notices;
+mod offer;
 mod options;
 mod origins;
 mod outdated;
@@ -41,7 +42,7 @@ use clap::{CommandFactory, Parser, Subcommand};
     name = "de-monitor",
     version,
     max_term_width = 100,
-    after_help = "New here? Try `de-monitor report`, then `de-monitor install claude-code`."
+    after_help = "New here? Try `de-monitor report`, then `de-monitor install`."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
-use super::notice::{Notices, system_message};
+use super::notice::{Notices, as_json, system_message};
 use super::report::{HookCall, Report, none};
 use super::setup::{Addition, Concern, Hooks, Setup, Site, Wiring, switched_off};
 use super::{EXTRAS, Extras, Host, context_reply, event_name, folder};
@@ -22,9 +22,11 @@ pub const HOST: Host = Host {
     look_up,
     inject: context_reply,
     notices: Notices {
+        event: event_name,
         prompt: "UserPromptSubmit",
         others: &["PostToolBatch", "PostToolUse", "PostToolUseFailure"],
         add: system_message,
+        print: as_json,
     },
     foreign_variables: || None,
     trim: |_| None,
@@ -33,7 +35,7 @@ pub const HOST: Host = Host {
         program: "claude",
         oldest: Version::new(2, 1, 0),
         user_file: |home| folder("CLAUDE_CONFIG_DIR", home.join(".claude")).join("settings.json"),
-        project_file: ".claude/settings.json",
+        project_file: Some(".claude/settings.json"),
         log_folders: |home| vec![(HOST.setup.user_file)(home).with_file_name("projects")],
         wiring: Wiring::Hooks(Hooks {
             // `PreToolUse`, `PermissionRequest` and `Interrupt` tell a hung tool from a wait for the user.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 use serde_json::json;
 
-use super::notice::{Notices, system_message};
+use super::notice::{Notices, as_json, system_message};
 use super::report::{HookCall, Report};
 use super::settings::Handler;
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
@@ -23,7 +23,13 @@ pub const HOST: Host = Host {
     translate,
     look_up,
     inject: context_reply,
-    notices: Notices { prompt: "UserPromptSubmit", others: &["PreToolUse", "PostToolUse"], add: system_message },
+    notices: Notices {
+        event: event_name,
+        prompt: "UserPromptSubmit",
+        others: &["PreToolUse", "PostToolUse"],
+        add: system_message,
+        print: as_json,
+    },
     foreign_variables,
     trim: |_| None,
     vocabulary: VOCABULARY,
@@ -31,7 +37,7 @@ pub const HOST: Host = Host {
         program: "codex",
         oldest: Version::new(0, 124, 0),
         user_file: |home| folder("CODEX_HOME", home.join(".codex")).join("hooks.json"),
-        project_file: ".codex/hooks.json",
+        project_file: Some(".codex/hooks.json"),
         log_folders: |home| {
             let file = (HOST.setup.user_file)(home);
             vec![file.with_file_name("sessions"), file.with_file_name("archived_sessions")]

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 use serde_json::json;
 
-use super::notice::{Notices, system_message};
-use super::report::{HookCall, Report, none};
+use super::notice::{Notices, as_json, system_message};
+use super::report::{HookCall, Report, none, running};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
 use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
@@ -25,7 +25,13 @@ pub const HOST: Host = Host {
     translate,
     look_up,
     inject,
-    notices: Notices { prompt: "BeforeAgent", others: &["AfterTool"], add: system_message },
+    notices: Notices {
+        event: event_name,
+        prompt: "BeforeAgent",
+        others: &["AfterTool"],
+        add: system_message,
+        print: as_json,
+    },
     foreign_variables: || None,
     trim,
     vocabulary: VOCABULARY,
@@ -33,7 +39,7 @@ pub const HOST: Host = Host {
         program: "gemini",
         oldest: Version::new(0, 26, 0),
         user_file: |home| folder("GEMINI_CLI_HOME", home).join(".gemini").join("settings.json"),
-        project_file: ".gemini/settings.json",
+        project_file: Some(".gemini/settings.json"),
         log_folders: |home| vec![(HOST.setup.user_file)(home).with_file_name("tmp")],
         wiring: Wiring::Hooks(Hooks {
             events: &[
@@ -124,17 +130,6 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         _ => {}
     }
     Ok(())
-}
-
-/// The calls of the last response that have no result yet: each id, tool and input.
-fn running(notes: &[Event]) -> impl Iterator<Item = (&Option<String>, &str, &Json)> {
-    let last = notes.last().map(|note| &note.step);
-    let answered =
-        move |id| notes.iter().any(|note| matches!(&note.body, Body::ToolResult { call_id, .. } if call_id == id));
-    notes.iter().filter(move |note| Some(&note.step) == last).filter_map(move |note| match &note.body {
-        Body::ToolCall { call_id, tool, input } if !answered(call_id) => Some((call_id, tool.as_str(), input)),
-        _ => None,
-    })
 }
 
 /// The transcript's id of a call that is running. Gemini CLI may have touched up its input, as by resolving a path.

@@ -1,6 +1,9 @@
 //! The agent hosts. One file each: its payloads as events, a STOP as its reply, and its settings.
 
+mod json_file;
 mod notice;
+mod own_files;
+mod pi_plugins;
 mod report;
 pub mod settings;
 pub mod setup;
@@ -23,8 +26,12 @@ table! {
     pub const HOSTS: [Host] = HOST of
     claude_code,
     codex,
+    copilot_cli,
     gemini_cli,
+    openclaw,
     opencode,
+    pi,
+    qwen_code,
 }
 
 /// The member of a payload under which `hook` adds its [`Extras`].
@@ -128,7 +135,7 @@ fn event_name(payload: &Json) -> &str {
     payload["hook_event_name"].as_str().unwrap_or_default()
 }
 
-/// The reply that all the hosts take. One key more makes Codex drop it.
+/// The reply that nearly all the hosts take. One key more makes Codex drop it.
 fn context_reply(payload: &Json, text: &str) -> Json {
     Json::of(&json!({"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}}))
 }

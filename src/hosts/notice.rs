@@ -1,30 +1,37 @@
 //! Notices: text that a host shows to its user, and keeps from the model.
 
-use super::event_name;
 use crate::engine::config::wording::safe_name;
 use crate::engine::event::Json;
 use crate::engine::signals::own::can_be_ignored;
 
 pub struct Notices {
+    /// Which event a payload is of.
+    pub event: fn(&Json) -> &str,
     /// The event that starts a turn. A reply to it is shown.
     pub prompt: &'static str,
     /// The other events whose reply is shown.
     pub others: &'static [&'static str],
     /// Adds a notice to a reply, which may be null or have one already.
     pub add: fn(&Json, &str) -> Json,
+    /// A reply as `hook` prints it.
+    pub print: fn(&Json) -> String,
 }
 
 impl Notices {
     pub fn are_shown_on(&self, payload: &Json) -> bool {
-        self.is_prompt(payload) || self.others.contains(&event_name(payload))
+        self.is_prompt(payload) || self.others.contains(&(self.event)(payload))
     }
 
     pub fn is_prompt(&self, payload: &Json) -> bool {
-        event_name(payload) == self.prompt
+        (self.event)(payload) == self.prompt
     }
 }
 
-/// The field that all the hosts take.
+pub fn as_json(reply: &Json) -> String {
+    format!("{}\n", reply.raw())
+}
+
+/// The field that nearly all the hosts take.
 pub fn system_message(reply: &Json, notice: &str) -> Json {
     let lines: Vec<_> = reply["systemMessage"].as_str().into_iter().chain([notice]).collect();
     reply.with("systemMessage", &Json::of(&lines.join("\n")))

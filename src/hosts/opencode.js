@@ -1,59 +1,10 @@
 // Written by `de-monitor install opencode`, which overwrites changes.
 // @ts-check
-import { spawn } from "node:child_process";
+import { connect, failOpen, remember } from "./plugin.js";
 
-const PROGRAM = "de-monitor";
-// `hook` gives up after 300 ms by itself; this is for a machine too busy to start it.
-const PATIENCE_MS = 1000;
-const REMEMBERED = 1000;
 const BUS_EVENTS = ["session.idle", "session.compacted", "permission.asked", "permission.replied"];
 
 /** @typedef {Record<string, any>} Fields */
-
-/**
- * Runs `de-monitor hook opencode`. Never rejects: a throw in a hook would fail the agent's call.
- * @param {string} payload
- * @returns {Promise<Fields | undefined>}
- */
-function hook(payload) {
-  return new Promise((resolve) => {
-    const child = spawn(PROGRAM, ["hook", "opencode"], { stdio: ["pipe", "pipe", "ignore"] });
-    const timer = setTimeout(() => {
-      child.kill();
-      resolve("");
-    }, PATIENCE_MS);
-    let reply = "";
-    child.stdout.setEncoding("utf8").on("data", (chunk) => (reply += chunk));
-    child.on("error", () => resolve(""));
-    child.on("close", () => {
-      clearTimeout(timer);
-      resolve(reply);
-    });
-    child.stdin.on("error", () => {}).end(payload);
-  })
-    .then((reply) => (reply ? JSON.parse(reply) : undefined))
-    .catch(() => undefined);
-}
-
-/**
- * @param {Map<string, string>} map
- * @param {string} key
- * @param {string} value
- */
-function remember(map, key, value) {
-  map.set(key, value);
-  if (map.size > REMEMBERED) map.delete(map.keys().next().value ?? "");
-}
-
-/**
- * @param {(input: Fields, output: Fields) => Promise<unknown>} handler
- * @returns {(input: Fields, output: Fields) => Promise<void>}
- */
-const failOpen = (handler) => (input, output) =>
-  handler(input, output).then(
-    () => {},
-    () => {},
-  );
 
 /** @param {Fields} context */
 export const DeMonitor = async ({ client, directory }) => {
@@ -69,8 +20,7 @@ export const DeMonitor = async ({ client, directory }) => {
   const asked = new Map();
   /** @type {Set<string>} The sessions whose next request goes to the summariser, and not to the agent. */
   const compacting = new Set();
-  /** @type {Promise<Fields | undefined>} opencode does not wait for bus handlers, so this keeps events in order. */
-  let queue = Promise.resolve(undefined);
+  const monitor = connect("opencode");
 
   /**
    * @param {string} name
@@ -80,16 +30,10 @@ export const DeMonitor = async ({ client, directory }) => {
    * @returns {Promise<string | undefined>} The text to inject.
    */
   async function send(name, session, input, output) {
-    const payload = JSON.stringify({ hook_event_name: name, input, output, root: roots.get(session), cwd: directory });
-    queue = queue.then(() => hook(payload));
-    const reply = await queue;
-    if (reply?.systemMessage) {
-      const toast = { body: { message: reply.systemMessage, variant: "warning" } };
-      Promise.resolve()
-        .then(() => client.tui.showToast(toast))
-        .catch(() => {});
-    }
-    return reply?.hookSpecificOutput?.additionalContext;
+    const payload = { hook_event_name: name, input, output, root: roots.get(session), cwd: directory };
+    const { text, notice } = await monitor.send(payload);
+    if (notice) failOpen(() => client.tui.showToast({ body: { message: notice, variant: "warning" } }))();
+    return text;
   }
 
   /** @param {Fields} part */
@@ -140,6 +84,6 @@ export const DeMonitor = async ({ client, directory }) => {
       if (text) messages.push({ info, parts: [{ type: "text", text, synthetic: true }] });
     }),
     // Lets the turn's end be heard before `opencode run` exits.
-    dispose: async () => void (await queue),
+    dispose: async () => void (await monitor.sent()),
   };
 };

@@ -4,9 +4,9 @@
 
 use semver::Version;
 
-use super::notice::{Notices, system_message};
+use super::notice::{Notices, as_json, system_message};
 use super::report::{Report, name};
-use super::setup::{Setup, Wiring};
+use super::setup::{Plugin, Setup, Wiring};
 use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
@@ -20,7 +20,13 @@ pub const HOST: Host = Host {
     translate,
     look_up: |_| Extras::default(),
     inject: context_reply,
-    notices: Notices { prompt: "chat.message", others: &["tool.execute.after"], add: system_message },
+    notices: Notices {
+        event: event_name,
+        prompt: "chat.message",
+        others: &["tool.execute.after"],
+        add: system_message,
+        print: as_json,
+    },
     foreign_variables: || None,
     trim: |_| None,
     vocabulary: Vocabulary::NONE,
@@ -28,9 +34,9 @@ pub const HOST: Host = Host {
         program: "opencode",
         oldest: Version::new(1, 2, 1),
         user_file: |home| folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode/plugins/de-monitor.js"),
-        project_file: ".opencode/plugins/de-monitor.js",
+        project_file: Some(".opencode/plugins/de-monitor.js"),
         log_folders: |_| Vec::new(),
-        wiring: Wiring::Plugin(include_str!("opencode.js")),
+        wiring: Wiring::Plugin(Plugin { source: include_str!("opencode.js"), companions: &[] }),
         next_step: "Start `opencode` again, so that it loads the plugin.",
         inspect: |_| Vec::new(),
     },

@@ -50,6 +50,17 @@ fn call_id(event: &Event) -> Option<&String> {
     }
 }
 
+/// The calls of the last response that have no result yet: each id, tool and input.
+pub fn running(notes: &[Event]) -> impl Iterator<Item = (&Option<String>, &str, &Json)> {
+    let last = notes.last().map(|note| &note.step);
+    let answered =
+        move |id| notes.iter().any(|note| matches!(&note.body, Body::ToolResult { call_id, .. } if call_id == id));
+    notes.iter().filter(move |note| Some(&note.step) == last).filter_map(move |note| match &note.body {
+        Body::ToolCall { call_id, tool, input } if !answered(call_id) => Some((call_id, tool.as_str(), input)),
+        _ => None,
+    })
+}
+
 impl HookCall {
     /// From the fields that Claude Code, Codex and Gemini CLI share.
     pub fn new(fields: &Json) -> Result<Self, &'static str> {
@@ -114,6 +125,14 @@ impl Report {
     pub fn step_of(&self, id: Option<&String>) -> Option<String> {
         let made = |note: &&Event| matches!(note.body, Body::ToolCall { .. }) && id.is_some() && call_id(note) == id;
         self.notes.iter().find(made)?.step.clone()
+    }
+
+    /// The model of the transcript's latest response, for a host whose payloads name none.
+    pub fn last_model(&self) -> Option<String> {
+        self.notes.iter().rev().find_map(|note| match &note.body {
+            Body::AssistantMessage { model, .. } => model.clone(),
+            _ => None,
+        })
     }
 
     /// Whether the transcript says that a call failed.

@@ -1,18 +1,15 @@
 //! Puts our hooks into a host's settings, or takes them out, leaving every other byte as it was.
 
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject};
 use semver::Version;
 
-use super::Host;
+use super::json_file::{self, BYTE_ORDER_MARK, Syntax};
 use super::setup::{Hooks, Wiring};
+use super::{Host, own_files};
 
 /// Any exit code but 0 can block a call, and the program may have been removed since. Codex asks for trust anew when
 /// the command changes, so this must stay as it is.
 const GUARD: &str = "2>/dev/null || true";
-const PLUGIN_MARK: &str = "// Written by `de-monitor install";
-const PLUGIN_PROGRAM: &str = "const PROGRAM = ";
-const BYTE_ORDER_MARK: char = '\u{FEFF}';
 /// All that `hook` reads, and the server that it starts.
 pub const VARIABLES: &[&str] = &[
     "DE_MONITOR_AUTOSTART",
@@ -34,7 +31,7 @@ pub const VARIABLES: &[&str] = &[
 /// How a file is wired.
 pub struct Wired {
     pub program: String,
-    /// None in a plugin.
+    /// None in a file of our own.
     pub handlers: Vec<Handler>,
 }
 
@@ -47,6 +44,13 @@ pub struct Handler {
     pub command: String,
 }
 
+/// What a host runs a hook's command with.
+#[derive(Clone, Copy)]
+pub(super) enum Shell {
+    Posix,
+    PowerShell,
+}
+
 /// What stands for a variable in a hook's `env`. The host puts in the value, and leaves this if there is none.
 pub fn placeholder(name: &str) -> String {
     format!("${{{name}}}")
@@ -56,35 +60,29 @@ impl Host {
     /// A file's text with the hooks for that version of the host in it. `text` is `None` if there is no file.
     pub fn install(&self, text: Option<&str>, program: &str, version: &Version) -> Result<String, String> {
         match &self.setup.wiring {
-            Wiring::Plugin(source) => {
-                own_plugin(text)?;
-                Ok(source.replacen(
-                    &format!("{PLUGIN_PROGRAM}\"de-monitor\""),
-                    &format!("{PLUGIN_PROGRAM}{}", serde_json::Value::from(program)),
-                    1,
-                ))
-            }
             Wiring::Hooks(hooks) => {
                 let text = text.unwrap_or_default();
                 if !hooks.allows_byte_order_mark && text.starts_with(BYTE_ORDER_MARK) {
                     return Err(format!("it begins with a byte order mark, and {} ignores such a file", self.title));
                 }
-                let program = shlex::try_quote(program).map_err(|_| "the program's path cannot be put in a command")?;
-                let command = format!("{program} hook {} {GUARD}", self.name);
-                self.edit(text, |root| self.add_hooks(root, hooks, version, &command))
+                let command = self.command(program, Shell::Posix)?;
+                edit(text, hooks, |root| self.add_hooks(root, hooks, version, &command))
             }
+            _ if text.is_some_and(|text| !self.owns(text)) => Err(own_files::NOT_OURS.into()),
+            Wiring::OwnHooks(events) => own_files::hooks(self, events, program),
+            Wiring::Plugin(plugin) => Ok(own_files::plugin(plugin.source, program)),
         }
     }
 
     /// A file's text without our hooks, or `None` if the whole file is ours.
     pub fn uninstall(&self, text: &str) -> Result<Option<String>, String> {
-        if let Wiring::Plugin(_) = self.setup.wiring {
-            return own_plugin(Some(text)).map(|()| None);
-        }
+        let Wiring::Hooks(hooks) = &self.setup.wiring else {
+            return if self.owns(text) { Ok(None) } else { Err(own_files::NOT_OURS.into()) };
+        };
         if self.wired(text)?.is_none() {
             return Ok(Some(text.into()));
         }
-        let edited = self.edit(text, |root| {
+        let edited = edit(text, hooks, |root| {
             self.our_handlers(root).into_iter().for_each(|(_, node)| remove(node));
             Ok(())
         });
@@ -93,43 +91,49 @@ impl Host {
 
     pub fn wired(&self, text: &str) -> Result<Option<Wired>, String> {
         let mut handlers = Vec::new();
-        let program = if let Wiring::Plugin(_) = self.setup.wiring {
-            let literal = text.lines().find_map(|line| line.strip_prefix(PLUGIN_PROGRAM)?.strip_suffix(';'));
-            literal.and_then(|literal| serde_json::from_str(literal).ok())
-        } else {
-            self.edit(text, |root| {
-                handlers.extend(self.our_handlers(root).into_iter().map(|(handler, _)| handler));
-                Ok(())
-            })?;
-            handlers.first().and_then(|handler| shlex::Shlex::new(&handler.command).next())
+        let program = match &self.setup.wiring {
+            Wiring::Plugin(_) => own_files::program_of_plugin(text),
+            Wiring::OwnHooks(_) => own_files::program_of_hooks(self, text),
+            Wiring::Hooks(hooks) => {
+                edit(text, hooks, |root| {
+                    handlers.extend(self.our_handlers(root).into_iter().map(|(handler, _)| handler));
+                    Ok(())
+                })?;
+                handlers.first().and_then(|handler| shlex::Shlex::new(&handler.command).next())
+            }
         };
         Ok(program.map(|program| Wired { program, handlers }))
     }
 
-    fn edit(&self, text: &str, change: impl FnOnce(&CstObject) -> Result<(), String>) -> Result<String, String> {
-        // What the host itself would refuse must be refused here, or the hooks would go into a file that it ignores.
-        let options = ParseOptions {
-            allow_comments: matches!(self.setup.wiring, Wiring::Hooks(Hooks { allows_comments: true, .. })),
-            allow_loose_object_property_names: false,
-            allow_trailing_commas: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            allow_hexadecimal_numbers: false,
-            allow_unary_plus_numbers: false,
-            allow_bare_decimal_point_numbers: false,
-            allow_non_finite_numbers: false,
-            allow_extended_string_escapes: false,
-        };
-        let (mark, text) =
-            text.split_at(if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len_utf8() } else { 0 });
-        // The parser that keeps formatting takes comments whatever it is told.
-        if !options.allow_comments && !text.trim().is_empty() {
-            serde_json::from_str::<serde::de::IgnoredAny>(text)
-                .map_err(|error| format!("it is not valid JSON: {error}"))?;
+    /// A hook's command line. It exits 0 and prints no error, even if the program is gone.
+    pub(super) fn command(&self, program: &str, shell: Shell) -> Result<String, String> {
+        Ok(match shell {
+            Shell::Posix => {
+                let program = shlex::try_quote(program).map_err(|_| "the program's path cannot be put in a command")?;
+                format!("{program} hook {} {GUARD}", self.name)
+            }
+            Shell::PowerShell => {
+                // It takes the typographic single quotes for quotes too.
+                let program = ['\'', '‘', '’', '‚', '‛']
+                    .iter()
+                    .fold(program.to_string(), |program, quote| program.replace(*quote, &format!("{quote}{quote}")));
+                format!("try {{ & '{program}' hook {} 2>$null }} catch {{}}; exit 0", self.name)
+            }
+        })
+    }
+
+    pub(super) fn is_our_command(&self, command: &str) -> bool {
+        command.contains(&format!(" hook {}", self.name))
+            && (command.ends_with(GUARD) || command.contains("de-monitor"))
+    }
+
+    /// Whether a file is wholly ours, to overwrite or remove.
+    fn owns(&self, text: &str) -> bool {
+        match self.setup.wiring {
+            Wiring::Hooks(_) => false,
+            Wiring::OwnHooks(_) => own_files::program_of_hooks(self, text).is_some(),
+            Wiring::Plugin(_) => own_files::is_our_plugin(text),
         }
-        let document = CstRootNode::parse(text, &options).map_err(|error| format!("it is not valid JSON: {error}"))?;
-        change(&document.object_value_or_create().ok_or("it is not a JSON object")?)?;
-        Ok(format!("{mark}{document}"))
     }
 
     fn add_hooks(&self, root: &CstObject, hooks: &Hooks, version: &Version, command: &str) -> Result<(), String> {
@@ -172,10 +176,9 @@ impl Host {
             let elements = list.map(|list| list.elements()).unwrap_or_default();
             elements.into_iter().enumerate().filter_map(|(place, node)| Some((place, node.as_object()?)))
         };
-        let ours = format!(" hook {}", self.name);
         let own_command = |node: &CstObject| {
             let command = node.get("command")?.value()?.as_string_lit()?.decoded_value().ok()?;
-            (command.contains(&ours) && (command.ends_with(GUARD) || command.contains("de-monitor"))).then_some(command)
+            self.is_our_command(&command).then_some(command)
         };
         let mut handlers = Vec::new();
         for property in root.object_value("hooks").map(|hooks| hooks.properties()).unwrap_or_default() {
@@ -199,28 +202,17 @@ fn name_variables(handler: &CstObject) -> Result<(), String> {
     Ok(())
 }
 
-fn own_plugin(text: Option<&str>) -> Result<(), String> {
-    if text.is_none_or(|text| text.starts_with(PLUGIN_MARK)) {
-        Ok(())
-    } else {
-        Err("it was not written by de-monitor".into())
-    }
+fn edit(text: &str, hooks: &Hooks, change: impl FnOnce(&CstObject) -> Result<(), String>) -> Result<String, String> {
+    json_file::edit(text, if hooks.allows_comments { Syntax::WithComments } else { Syntax::Json }, change)
 }
 
 /// Removes a handler, and then its group, its event and `hooks` as far as that leaves them empty.
 fn remove(handler: CstObject) {
-    let mut doomed = CstNode::from(handler.clone());
-    // From the inside out: the group's list, the event's list, the object of events.
-    let containers: Vec<_> = handler.ancestors().collect();
-    for (container, holder) in [(0, 2), (3, 4), (5, 6)] {
-        let children = containers[container].children();
-        let others = children.iter().filter(|child| child.is_comment() || !(child.is_trivia() || child.is_token()));
-        if others.count() > 1 {
-            break;
-        }
-        doomed = containers[holder].clone().into();
-    }
-    doomed.remove();
+    // A group may hold a matcher too, which goes with its last handler.
+    let mut holders = handler.ancestors();
+    let (list, group) = (holders.next(), holders.nth(1));
+    let is_last = list.is_some_and(|list| json_file::has_one_member(&list));
+    json_file::remove(group.filter(|_| is_last).map_or_else(|| handler.clone().into(), Into::into));
 }
 
 #[cfg(test)]

@@ -13,9 +13,9 @@ pub struct Setup {
     pub program: &'static str,
     /// The oldest version that has been seen to work. `install` refuses older ones, and assumes it if it cannot tell.
     pub oldest: Version,
-    /// The file for the user, given their home folder, and the one for a project.
+    /// The file for the user, given their home folder, and the one for a project, if it has such.
     pub user_file: fn(PathBuf) -> PathBuf,
-    pub project_file: &'static str,
+    pub project_file: Option<&'static str>,
     /// The folders that hold its logs, or its databases of them, given the user's home folder. All in a folder is read.
     pub log_folders: fn(PathBuf) -> Vec<PathBuf>,
     pub wiring: Wiring,
@@ -27,8 +27,24 @@ pub struct Setup {
 
 pub enum Wiring {
     Hooks(Hooks),
-    /// A file of our own.
-    Plugin(&'static str),
+    /// Command hooks for these events, in a file of our own.
+    OwnHooks(&'static [&'static str]),
+    Plugin(Plugin),
+}
+
+pub struct Plugin {
+    pub source: &'static str,
+    /// What else the host needs to load it, in the order of writing.
+    pub companions: &'static [Companion],
+}
+
+/// A further file that `install` writes or changes.
+pub struct Companion {
+    /// Given the user's home folder.
+    pub file: fn(PathBuf) -> PathBuf,
+    /// As [`Host::install`](super::Host::install) and [`Host::uninstall`](super::Host::uninstall).
+    pub install: fn(Option<&str>) -> Result<String, String>,
+    pub uninstall: fn(&str) -> Result<Option<String>, String>,
 }
 
 /// Command hooks in a JSON file that holds other things too.
@@ -68,7 +84,14 @@ impl Setup {
     pub fn additions(&self) -> &'static [Addition] {
         match &self.wiring {
             Wiring::Hooks(hooks) => hooks.additions,
-            Wiring::Plugin(_) => &[],
+            _ => &[],
+        }
+    }
+
+    pub fn companions(&self) -> &'static [Companion] {
+        match &self.wiring {
+            Wiring::Plugin(plugin) => plugin.companions,
+            _ => &[],
         }
     }
 }
@@ -79,6 +102,7 @@ pub struct Site<'a> {
     pub wired: &'a Wired,
     /// Absent if there is no home folder.
     pub user_file: Option<PathBuf>,
+    /// Empty if the host has none.
     pub project_file: PathBuf,
 }
 

@@ -7,9 +7,12 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, PROGRAM, eventually, project};
 
-const FILES: [(&str, &str, &str); 4] = [
+const FILES: [(&str, &str, &str); 7] = [
     ("claude-code", ".claude/settings.json", ".claude/settings.json"),
     ("codex", ".codex/hooks.json", ".codex/hooks.json"),
+    ("copilot-cli", ".copilot/hooks/de-monitor.json", ".github/hooks/de-monitor.json"),
+    ("pi", ".pi/agent/extensions/de-monitor.js", ".pi/extensions/de-monitor.js"),
+    ("qwen-code", ".qwen/settings.json", ".qwen/settings.json"),
     ("gemini-cli", ".gemini/settings.json", ".gemini/settings.json"),
     ("opencode", ".config/opencode/plugins/de-monitor.js", ".opencode/plugins/de-monitor.js"),
 ];
@@ -71,7 +74,7 @@ fn doctor_says_what_is_wrong_and_what_to_do() {
     let home = Home::new();
     let report = home.run(&["doctor"]);
     assert!(
-        report.code == 1 && report.stdout.contains("not running") && report.stdout.contains("de-monitor install HOST")
+        report.code == 1 && report.stdout.contains("not running") && report.stdout.contains("`de-monitor install`")
     );
     let server = home.serve("memory");
     let home = home.set("DE_MONITOR_URL", &server.url);
@@ -103,6 +106,23 @@ fn with_program(home: Home, name: &str, answer: &str) -> Home {
     assert!(home.command("/bin/sh").env("PATH", "/usr/bin:/bin").args(["-c", &script]).status().unwrap().success());
     let folder = home.path("bin");
     home.set("PATH", folder.to_str().unwrap())
+}
+
+#[test]
+fn with_no_host_and_no_terminal_install_says_what_to_run() {
+    assert!(Home::new().run(&["install"]).ok().contains("Found no agent host"));
+    let home = with_program(with_program(Home::new(), "qwen", "0.24.4"), "openclaw", "OpenClaw 2026.9.6");
+    // This one is known by its logs alone.
+    home.write(".copilot/session-state/s/events.jsonl", "");
+    home.run(&["install", "qwen-code"]).ok();
+    let offered = |flags: &[&str]| {
+        let said = home.feed(&[&["install"], flags].concat(), b"y\ny\n").ok();
+        assert!(said.contains("Qwen Code is already wired"), "{said}");
+        Vec::from_iter(said.lines().filter_map(|line| Some(line.split_once("de-monitor install ")?.1.to_string())))
+    };
+    assert_eq!(offered(&[]), ["copilot-cli", "openclaw"]);
+    assert_eq!(offered(&["--project"]), ["copilot-cli --project"]);
+    assert!(!home.path(".copilot/hooks").exists() && !home.path(".openclaw").exists());
 }
 
 #[test]
@@ -180,5 +200,98 @@ fn gemini_is_asked_for_every_variable_that_the_docs_give_for_hooks() {
     let words = page.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
     for name in words.filter(|word| word.starts_with("DE_MONITOR_")) {
         assert_eq!(settings["hooks"]["AfterTool"][0]["hooks"][0]["env"][name], format!("${{{name}}}"));
+    }
+}
+
+const OPENCLAW_CONFIG: &str = ".openclaw/openclaw.json";
+const OPENCLAW_PLUGIN: &str = ".openclaw/extensions/de-monitor";
+
+#[test]
+fn the_users_settings_survive_install_and_come_back_byte_for_byte() {
+    let qwen = "{\n  // mine\n  \"hooks\": {\n    \"Stop\": [\n      {\"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]}\n    ]\n  }\n}\n";
+    let json5 = "// mine\n{\n  gateway: { port: 0x50, name: 'a' },\n}\n";
+    let others =
+        "{\n  \"plugins\": {\n    \"allow\": [\"mine\"],\n    \"entries\": {\n      \"mine\": {}\n    }\n  }\n}\n";
+    for (host, file, clean) in [
+        ("qwen-code", ".qwen/settings.json", qwen),
+        ("openclaw", OPENCLAW_CONFIG, json5),
+        ("openclaw", OPENCLAW_CONFIG, others),
+    ] {
+        for theirs in [clean.into(), format!("\u{FEFF}{}", clean.replace('\n', "\r\n"))] {
+            let home = Home::new();
+            home.write(file, &theirs);
+            home.run(&["install", host]).ok();
+            let wired = home.read(file);
+            assert!(wired.contains("mine") && wired.contains("de-monitor"), "{wired}");
+            assert!(home.run(&["install", host]).ok().contains("already wired"));
+            home.run(&["uninstall", host]).ok();
+            assert_eq!(home.read(file), theirs);
+            assert!(!home.path(OPENCLAW_PLUGIN).exists());
+        }
+    }
+}
+
+#[test]
+fn openclaws_list_of_allowed_plugins_keeps_its_meaning() {
+    for (theirs, wired, unwired) in [
+        (json!([]), json!([]), json!([])),
+        (json!(["mine"]), json!(["mine", "de-monitor"]), json!(["mine"])),
+        (json!(["de-monitor"]), json!(["de-monitor"]), json!(["de-monitor"])),
+    ] {
+        let home = Home::new();
+        home.write(OPENCLAW_CONFIG, json!({"plugins": {"allow": theirs}}).to_string());
+        let plugins_after = |command| {
+            home.run(&[command, "openclaw"]).ok();
+            serde_json::from_str::<Value>(&home.read(OPENCLAW_CONFIG)).unwrap()["plugins"].take()
+        };
+        assert_eq!(plugins_after("install")["allow"], wired);
+        assert_eq!(plugins_after("uninstall"), json!({"allow": unwired}));
+    }
+}
+
+#[test]
+fn openclaw_is_wired_wholly_or_not_at_all() {
+    let home = Home::new();
+    assert!(home.run(&["install", "openclaw", "--project"]).failure().contains("no settings for one project"));
+    home.write(OPENCLAW_CONFIG, "{ plugins: [] }");
+    assert!(home.run(&["install", "openclaw"]).failure().contains("`plugins` is not an object"));
+    assert!(!home.path(OPENCLAW_PLUGIN).exists());
+}
+
+#[test]
+fn a_file_of_the_users_in_the_place_of_ours_is_left_alone() {
+    let hooks = json!({"version": 1, "hooks": {"agentStop": [{"type": "command", "bash": "mine"}]}}).to_string();
+    for (host, file, theirs) in [
+        ("copilot-cli", ".copilot/hooks/de-monitor.json", hooks.as_str()),
+        ("pi", ".pi/agent/extensions/de-monitor.js", "export default () => {};"),
+    ] {
+        let home = Home::new();
+        home.write(file, theirs);
+        for command in ["install", "uninstall"] {
+            assert!(home.run(&[command, host]).failure().contains("not written by de-monitor"));
+        }
+        assert_eq!(home.read(file), theirs);
+    }
+}
+
+#[test]
+fn doctor_names_what_switches_a_hosts_hooks_or_plugin_off() {
+    let server = Home::new().serve("memory");
+    let entry = json!({"de-monitor": {"enabled": true, "hooks": {"allowConversationAccess": true}}});
+    let disabled = json!({"disableAllHooks": true});
+    for (host, file, settings, want) in [
+        ("copilot-cli", ".copilot/settings.json", disabled.clone(), "sets disableAllHooks"),
+        ("qwen-code", "system.json", disabled, "sets disableAllHooks"),
+        ("pi", ".pi/agent/settings.json", json!({"extensions": ["-extensions/de-monitor.js"]}), "excludes"),
+        ("openclaw", OPENCLAW_CONFIG, json!({"plugins": {"entries": entry, "deny": ["de-monitor"]}}), "denies"),
+        ("openclaw", OPENCLAW_CONFIG, json!({"plugins": {"entries": entry, "enabled": false}}), "plugins.enabled"),
+        ("openclaw", OPENCLAW_CONFIG, json!({}), "install openclaw` again"),
+    ] {
+        let home = Home::new().set("DE_MONITOR_URL", &server.url).set("QWEN_CODE_SYSTEM_SETTINGS_PATH", "system.json");
+        home.run(&["install", host]).ok();
+        assert!(home.run(&["doctor"]).ok().contains("wired in"));
+        home.write(file, settings.to_string());
+        let report = home.run(&["doctor"]);
+        assert!(report.code == 1 && report.stdout.contains(want), "{host}: {}", report.stdout);
     }
 }

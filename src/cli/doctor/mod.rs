@@ -14,7 +14,7 @@ use super::run_variables::RunVariables;
 use super::terminal::plain;
 use crate::config::Config;
 use crate::engine::event::Mode;
-use crate::hosts::{self, HOSTS};
+use crate::hosts::HOSTS;
 use crate::server::build::Build;
 use crate::server::listing::SessionList;
 use crate::server::metrics::{Health, Process};
@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let up = checkup.server(&client, &config);
     let wired = HOSTS.iter().filter(|host| checkup.host(host, up.then_some(&client))).count();
     if wired == 0 {
-        checkup.advice.push(format!("Wire an agent: `de-monitor install HOST`, with one of {}.", hosts::names()));
+        checkup.advice.push("Wire an agent: `de-monitor install` offers those that it finds.".into());
     }
     let mut out = std::io::stdout().lock();
     checkup.lines.iter().try_for_each(|(name, state)| writeln!(out, "{name:12} {state}"))?;

@@ -64,11 +64,17 @@ impl Checkup {
                 self.limit(host, &format!("{cause:#}, so the hooks are not checked against its version."))
             })
             .ok();
-        let is_gone = wired.program.contains('/') && !Path::new(&wired.program).exists();
+        let is_gone = wired.program.contains(std::path::is_separator) && !Path::new(&wired.program).exists();
         let is_right_for = |version| host.install(Some(&text), &wired.program, version).map(|fresh| fresh == text);
         // The user may have named an older version on purpose, so the hooks of any that the host knows will do.
         let mut is_current = is_right_for(&host.setup.oldest).map_err(in_file)?;
         is_current |= host.setup.additions().iter().any(|addition| is_right_for(&addition.since) == Ok(true));
+        for companion in host.setup.companions() {
+            let file = (companion.file)(install::home()?);
+            let text = install::read(&file)?;
+            let fresh = (companion.install)(text.as_deref()).map_err(|cause| anyhow!("{}: {cause}", file.display()))?;
+            is_current &= text == Some(fresh);
+        }
         let mut faults = Vec::new();
         if let Some(fault) = version.as_ref().and_then(|version| too_new(host, &wired, version, target)) {
             faults.push(fault);
@@ -79,7 +85,8 @@ impl Checkup {
         } else if let Some(version) = version.as_ref().filter(|version| is_right_for(version) == Ok(false)) {
             self.advice.push(format!("{} {version} has hooks that tell more. {}", host.title, install_again(target)));
         }
-        let (user_file, project_file) = (install::settings_file(host, false).ok(), install::settings_file(host, true)?);
+        let user_file = install::settings_file(host, false).ok();
+        let project_file = install::settings_file(host, true).unwrap_or_default();
         for concern in (host.setup.inspect)(&Site { file: path, wired: &wired, user_file, project_file }) {
             match concern {
                 Concern::Limit(limit) => self.limit(host, limit),

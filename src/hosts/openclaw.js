@@ -1,0 +1,119 @@
+// Written by `de-monitor install openclaw`, which overwrites changes.
+// @ts-check
+import { connect, failOpen, remember } from "./plugin.js";
+
+/** @typedef {Record<string, any>} Fields */
+
+/**
+ * @typedef {object} Run One turn of one agent.
+ * @property {string} id
+ * @property {Fields} about What each of its payloads says.
+ * @property {ReturnType<typeof connect>} monitor Its own, so that a gateway's sessions do not wait for each other.
+ * @property {Map<string, number>} unanswered When each call was made.
+ * @property {boolean} isOver
+ */
+
+/** @type {Record<symbol, { runs: Map<string, Run>, parents: Map<string, string> }>} */
+const everywhere = /** @type {any} */ (globalThis);
+// OpenClaw loads a plugin several times over, and gives one copy the hooks and another the results.
+const STATE = Symbol.for("de-monitor");
+everywhere[STATE] ??= { runs: new Map(), parents: new Map() };
+// By session key: its latest run, and the session that spawned it.
+const { runs, parents } = everywhere[STATE];
+
+/** @param {Fields} api */
+function register(api) {
+  /**
+   * @param {string} name
+   * @param {Run} run
+   * @param {Fields} [fields]
+   * @returns {Promise<string | undefined>} The text to inject.
+   */
+  const send = failOpen(async (name, run, fields) => {
+    const { text, notice } = await run.monitor.send({ hook_event_name: name, ...run.about, ...fields });
+    if (notice) failOpen(() => api.logger.warn(notice))();
+    return text;
+  });
+
+  /** @param {Fields} context */
+  function runOf({ sessionKey, sessionId }) {
+    const run = runs.get(sessionKey ?? sessionId);
+    return run?.isOver ? undefined : run;
+  }
+
+  /** @param {Fields} context */
+  function begin({ runId, sessionKey, sessionId, workspaceDir, modelId }) {
+    const key = sessionKey ?? sessionId;
+    const root = runs.get(parents.get(key) ?? "")?.about.session_id;
+    const about = { session_id: root ?? sessionId, agent_id: root && sessionId, cwd: workspaceDir, model: modelId };
+    const monitor = runs.get(key)?.monitor ?? connect("openclaw");
+    const run = { id: runId, about, monitor, unanswered: new Map(), isOver: false };
+    remember(runs, key, run);
+    return run;
+  }
+
+  /**
+   * Sends a result that has not been sent. A call that another tool made is not the model's, and is left out.
+   * @param {string} name
+   * @param {Run | undefined} run
+   * @param {Fields} result
+   */
+  function answer(name, run, { toolCallId, content, details, isError }) {
+    const made_at = run?.unanswered.get(toolCallId);
+    if (!run?.unanswered.delete(toolCallId)) return;
+    const message = { toolCallId, content, isError, details: { status: details?.status, exitCode: details?.exitCode } };
+    return send(name, run, { message, made_at });
+  }
+
+  /** @type {Record<string, (event: Fields, context: Fields) => unknown>} */
+  const handlers = {
+    async before_prompt_build({ prompt, currentUserMessage }, context) {
+      // After an overflow or a failover, a run builds its prompt again.
+      const isRetry = runs.get(context.sessionKey ?? context.sessionId)?.id === context.runId;
+      const isRelayed = ["inter_session", "internal_system"].includes(context.inputProvenance?.kind);
+      const fields = isRetry ? {} : { prompt: currentUserMessage ?? prompt, synthetic: isRelayed };
+      const text = await send(isRetry ? "next_request" : "prompt", begin(context), fields);
+      return text ? { appendContext: text } : undefined;
+    },
+    subagent_spawned: ({ childSessionKey }, context) => remember(parents, childSessionKey, context.requesterSessionKey),
+    async after_compaction({ compactedCount }, context) {
+      const run = runs.get(context.sessionKey);
+      if (run && compactedCount !== 0) await send("compaction", run);
+    },
+    async agent_end(_event, context) {
+      const run = runOf(context);
+      if (!run) return;
+      run.isOver = true;
+      const goesOn = (/** @type {Run} */ other) => !other.isOver && other.about.session_id === run.about.session_id;
+      await send("turn_end", run, { subagents_go_on: [...runs.values()].some(goesOn) });
+    },
+    async session_end({ sessionKey, sessionId, reason }) {
+      const run = runs.get(sessionKey);
+      if (run?.about.session_id === sessionId && reason !== "compaction") await send("session_end", run);
+    },
+  };
+  for (const [name, handler] of Object.entries(handlers)) api.on(name, failOpen(handler));
+
+  const noteMessage = failOpen(({ message }, context) => {
+    const run = runOf(context);
+    // The gateway copies what it delivers into the transcript, as responses of its own.
+    if (run && message.role === "assistant" && message.provider !== "openclaw") {
+      for (const { type, id } of message.content) if (type === "toolCall") run.unanswered.set(id, message.timestamp);
+      send("response", run, { message });
+    }
+    // A call that was kept from running may have had no other hook.
+    if (message.role === "toolResult") answer("result", run, message);
+  });
+  // This hook must not return a promise.
+  api.on("before_message_write", (/** @type {Fields[]} */ ...given) => void noteMessage(...given));
+
+  api.registerAgentToolResultMiddleware(
+    failOpen(async ({ toolCallId, isError, result }, context) => {
+      const text = await answer("open_result", runOf(context), { ...result, toolCallId, isError });
+      return text ? { result: { ...result, content: [...result.content, { type: "text", text }] } } : undefined;
+    }),
+    { runtimes: ["openclaw"] },
+  );
+}
+
+export default { id: "de-monitor", name: "de-monitor", register };

@@ -1,0 +1,79 @@
+// Written by `de-monitor install pi`, which overwrites changes.
+// @ts-check
+import { connect, failOpen } from "./plugin.js";
+
+/** @typedef {Record<string, any>} Fields */
+
+/** @param {Fields} pi */
+export default function deMonitor(pi) {
+  const monitor = connect("pi");
+  /** @type {Fields} The latest response, which made the calls that are running. */
+  let response = {};
+  /** @type {string[]} What extensions have sent in the user's name, until it reaches the conversation. */
+  let untyped = [];
+  /** The next message from the user is the prompt, which has been sent. */
+  let isPromptSent = false;
+
+  /**
+   * @param {string} name
+   * @param {Fields} context
+   * @param {Fields} [fields]
+   * @returns {Promise<string | undefined>} The text to inject.
+   */
+  const send = failOpen(async (name, context, fields) => {
+    const session = { session_id: context.sessionManager.getSessionId(), cwd: context.cwd, model: context.model?.id };
+    const { text, notice } = await monitor.send({ hook_event_name: name, ...session, ...fields });
+    if (notice) failOpen(() => (context.hasUI ? context.ui.notify(notice, "warning") : console.error(notice)))();
+    return text;
+  });
+
+  /** @param {string} text */
+  const forModel = (text) => ({ customType: "de-monitor", content: text, display: false });
+
+  /** @type {Record<string, (event: Fields, context: Fields) => unknown>} Only those that can inject wait for `hook`. */
+  const handlers = {
+    input({ source, text }) {
+      if (source === "extension") untyped.push(text);
+    },
+    async before_agent_start({ prompt, message }, context) {
+      isPromptSent = prompt !== undefined;
+      const synthetic = !isPromptSent || untyped.includes(prompt);
+      const text = await send("prompt", context, { prompt: prompt ?? message?.content, synthetic });
+      return text ? { message: forModel(text) } : undefined;
+    },
+    message_end({ message }, context) {
+      if (message.role === "assistant") {
+        response = message;
+        send("response", context, { message });
+      } else if (message.role === "user" && isPromptSent) {
+        isPromptSent = false;
+      } else if (message.role === "user") {
+        const prompt = typeof message.content === "string" ? message.content : message.content[0]?.text;
+        send("interjection", context, { prompt, synthetic: untyped.includes(prompt) });
+      }
+    },
+    tool_execution_end({ toolCallId, parentToolCallId, result, isError, durationMs }, context) {
+      if (parentToolCallId) return;
+      const message = { toolCallId, content: result?.content, isError };
+      send("result", context, { message, made_at: response.timestamp, ran: durationMs !== undefined });
+    },
+    // Unlike `tool_result`, this also follows a call that was blocked or names no tool.
+    async turn_end({ outcome, toolResults, entries }, context) {
+      if (outcome !== "completed" || toolResults.length === 0) return;
+      const text = await send("next_request", context);
+      return text ? { entries: [...entries, { type: "custom_message", ...forModel(text) }] } : undefined;
+    },
+    ui_prompt_start: (_event, context) => void (context.isIdle() || send("question", context)),
+    ui_prompt_end: (_event, context) => void (context.isIdle() || send("answer", context)),
+    session_compact: (_event, context) => void send("compaction", context),
+    async agent_settled(_event, context) {
+      untyped = [];
+      await send("turn_end", context);
+    },
+    async session_shutdown({ reason }, context) {
+      // A session in which nothing was asked is not worth listing.
+      await (reason === "reload" || !response.role ? monitor.sent() : send("session_end", context));
+    },
+  };
+  for (const [name, handler] of Object.entries(handlers)) pi.on(name, failOpen(handler));
+}

@@ -1,0 +1,65 @@
+//! pi, through an extension.
+
+use std::path::PathBuf;
+
+use semver::Version;
+
+use super::pi_plugins::{self, NOTICES, Ways};
+use super::setup::{Concern, Plugin, Setup, Site, Wiring, setting};
+use super::{Extras, Host, context_reply, folder};
+use crate::engine::config::{Kind, Vocabulary};
+use crate::engine::event::Json;
+
+pub const HOST: Host = Host {
+    name: "pi",
+    title: "pi",
+    translate: |payload, report| pi_plugins::translate(payload, report, &Ways { typed, is_refusal }),
+    look_up: |_| Extras::default(),
+    inject: context_reply,
+    notices: NOTICES,
+    foreign_variables: || None,
+    trim: |_| None,
+    vocabulary: Vocabulary { tools: &[(Kind::Search, &["find"])], ..Vocabulary::NONE },
+    setup: Setup {
+        program: "pi",
+        oldest: Version::new(1, 10, 0),
+        user_file: |home| own_folder(home).join("extensions").join("de-monitor.js"),
+        project_file: Some(".pi/extensions/de-monitor.js"),
+        log_folders: |home| vec![folder("PI_CODING_AGENT_SESSION_DIR", own_folder(home).join("sessions"))],
+        wiring: Wiring::Plugin(Plugin { source: include_str!("pi.js"), companions: &[] }),
+        next_step: "Start `pi` again, or type /reload. It loads a project's extensions only if you trust the project.",
+        inspect,
+    },
+};
+
+fn own_folder(home: PathBuf) -> PathBuf {
+    folder("PI_CODING_AGENT_DIR", home.join(".pi").join("agent"))
+}
+
+/// `/skill:name` puts the skill's whole text before the user's.
+fn typed(prompt: &str) -> &str {
+    let after_skill = prompt.strip_prefix("<skill ").and_then(|rest| rest.split_once("</skill>"));
+    after_skill.map_or(prompt, |(_, words)| words.trim_start())
+}
+
+/// pi refuses nothing itself. An extension that blocks a call gives any reason it likes, so a refusal is a call that
+/// did not run for none of pi's own reasons.
+fn is_refusal(payload: &Json, output: &str) -> bool {
+    let is_pis_own =
+        ["Operation aborted", "Validation failed", "Tool call \""].iter().any(|own| output.starts_with(own))
+            || output.starts_with("Tool ") && output.ends_with(" not found");
+    payload["ran"] == false && !is_pis_own
+}
+
+/// `pi config` switches an extension off with an entry such as `-extensions/de-monitor.js`.
+fn inspect(site: &Site) -> Vec<Concern> {
+    let settings = Vec::from_iter(site.file.ancestors().nth(2).map(|folder| folder.join("settings.json")));
+    let excludes_us = |entry: &str| entry.starts_with(['-', '!']) && entry.ends_with("de-monitor.js");
+    let listed = setting(&settings, "/extensions").filter(|(entries, _)| {
+        entries.as_array().is_some_and(|entries| entries.iter().filter_map(|entry| entry.as_str()).any(excludes_us))
+    });
+    Vec::from_iter(listed.map(|(_, file)| Concern::Off {
+        cause: format!("{file} excludes the extension"),
+        advice: format!("Remove de-monitor.js from `extensions` in {file}."),
+    }))
+}

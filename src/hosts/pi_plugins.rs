@@ -1,0 +1,92 @@
+//! The payloads of our plugins for pi and for OpenClaw, which is built on pi's agent and has its messages.
+
+use super::event_name;
+use super::notice::{Notices, as_json, system_message};
+use super::report::{Report, name};
+use crate::engine::event::{Body, Decision, Json};
+use crate::engine::facts::fingerprint::hash;
+use crate::logs;
+
+pub const NOTICES: Notices = Notices {
+    event: event_name,
+    prompt: "prompt",
+    others: &["next_request", "open_result"],
+    add: system_message,
+    print: as_json,
+};
+
+/// What the two hosts do differently.
+pub struct Ways {
+    /// The words of a prompt that a person typed.
+    pub typed: fn(&str) -> &str,
+    /// Whether a failed call was refused, given its payload and its output.
+    pub is_refusal: fn(&Json, &str) -> bool,
+}
+
+pub fn translate(payload: &Json, report: &mut Report, ways: &Ways) -> Result<(), &'static str> {
+    report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &payload["model"])?;
+    let event = event_name(payload);
+    match event {
+        "prompt" | "interjection" => {
+            let text = (ways.typed)(&payload["prompt"].message_text()).into();
+            report.push(Body::UserMessage { text, synthetic: payload["synthetic"] == true });
+        }
+        "response" => response(&payload["message"], report),
+        "result" | "open_result" => result(payload, report, ways),
+        "question" => _ = report.push(Body::approval_requested()),
+        // A refusal comes as the call's result.
+        "answer" => _ = report.push(Body::Approval { call_id: None, decision: Decision::Granted, feedback: None }),
+        "compaction" => _ = report.push(Body::Compaction),
+        "turn_end" => report.push(Body::TurnEnd).hints.subagents_go_on = payload["subagents_go_on"] == true,
+        "session_end" => _ = report.push(Body::SessionEnd { outcome: None }),
+        "" => return Err("it names no hook event"),
+        _ => {}
+    }
+    if matches!(event, "prompt" | "next_request" | "open_result") {
+        report.deliver();
+    }
+    Ok(())
+}
+
+/// Some providers number each response's calls from 0, and others give ids of hundreds of bytes.
+fn call_id(made_at: &Json, id: &Json) -> Option<String> {
+    Some(format!("{:016x}", hash(format!("{} {}", made_at.raw(), id.raw()).as_bytes())))
+}
+
+fn response(message: &Json, report: &mut Report) {
+    let (counts, cached, written) =
+        (&message["usage"], &message["usage"]["cacheRead"], &message["usage"]["cacheWrite"]);
+    let usage = logs::usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written);
+    // The calls of a response that broke off are never run.
+    let is_whole = !matches!(message["stopReason"].as_str(), Some("error" | "aborted"));
+    if !is_whole && usage.is_none() {
+        return;
+    }
+    report.common.step = message["timestamp"].number().map(|time| time.to_string());
+    let text = message["content"].message_text();
+    report.push(Body::AssistantMessage { text, usage, model: name(&message["model"]) });
+    for block in message["content"].items().filter(|block| is_whole && block["type"] == "toolCall") {
+        let (call_id, input) = (call_id(&message["timestamp"], &block["id"]), block["arguments"].clone());
+        report.push(Body::ToolCall { call_id, tool: name(&block["name"]).unwrap_or_else(|| "tool".into()), input });
+    }
+}
+
+fn result(payload: &Json, report: &mut Report, ways: &Ways) {
+    let (message, details) = (&payload["message"], &payload["message"]["details"]);
+    let (call_id, output) = (call_id(&payload["made_at"], &message["toolCallId"]), message["content"].output_text());
+    let exit_code = details["exitCode"].number().map(|code| code as i32);
+    let failed = message["isError"] == true
+        || exit_code.is_some_and(|code| code != 0)
+        || matches!(details["status"].as_str(), Some("error" | "failed" | "blocked"));
+    let is_refused = failed && (ways.is_refusal)(payload, output.as_deref().unwrap_or_default());
+    let (tool, input, error) = (None, Json::default(), Some(failed));
+    // Should the response have been missed, its result must not answer another call.
+    report.common.step = payload["made_at"].number().map(|time| time.to_string());
+    report
+        .push(Body::ToolResult { call_id: call_id.clone(), tool, input, output, error, exit_code })
+        .hints
+        .supplement = true;
+    if is_refused {
+        report.push(Body::denied(call_id, None)).hints.supplement = true;
+    }
+}

@@ -1,0 +1,184 @@
+//! Qwen Code. Its hooks are much like Claude Code's: `PostToolBatch` sees every call, so results come from there and the
+//! STOP goes there.
+
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+
+use super::notice::{Notices, as_json, system_message};
+use super::report::{HookCall, Report, name, none};
+use super::setup::{Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::{Extras, Host, context_reply, event_name, folder};
+use crate::engine::config::{Kind, Vocabulary};
+use crate::engine::event::{Body, Json};
+use crate::engine::limits;
+use crate::logs::{qwen_code, tail};
+
+pub const HOST: Host = Host {
+    name: "qwen-code",
+    title: "Qwen Code",
+    translate,
+    look_up,
+    inject: context_reply,
+    notices: Notices {
+        event: event_name,
+        prompt: "UserPromptSubmit",
+        others: &["PostToolBatch"],
+        add: system_message,
+        print: as_json,
+    },
+    foreign_variables: || None,
+    trim: |_| None,
+    vocabulary: Vocabulary {
+        tools: &[(Kind::Search, &["toolsearch"])],
+        millisecond_tools: &["run_shell_command"],
+        ..Vocabulary::NONE
+    },
+    setup: Setup {
+        program: "qwen",
+        oldest: Version::new(0, 24, 4),
+        user_file: |home| own_folder(home).join("settings.json"),
+        project_file: Some(".qwen/settings.json"),
+        log_folders: |home| vec![folder("QWEN_RUNTIME_DIR", own_folder(home)).join("projects")],
+        wiring: Wiring::Hooks(Hooks {
+            events: &[
+                "UserPromptSubmit",
+                "PreToolUse",
+                "PermissionRequest",
+                "PostToolBatch",
+                "PostCompact",
+                "Stop",
+                "StopFailure",
+                "SubagentStop",
+                "SessionEnd",
+            ],
+            additions: &[],
+            timeout: 2,
+            allows_comments: true,
+            allows_byte_order_mark: true,
+            names_variables: false,
+        }),
+        next_step: "Start `qwen` again. It runs a project's hooks only in folders that you have trusted.",
+        inspect,
+    },
+};
+
+const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/QwenCode/settings.json"
+} else if cfg!(windows) {
+    r"C:\ProgramData\qwen-code\settings.json"
+} else {
+    "/etc/qwen-code/settings.json"
+};
+
+fn own_folder(home: PathBuf) -> PathBuf {
+    folder("QWEN_HOME", home.join(".qwen"))
+}
+
+/// The prompt's hook also fires before each request that only carries results.
+fn is_continuation(payload: &Json) -> bool {
+    event_name(payload) == "UserPromptSubmit" && payload["prompt"] == "" && !payload["submitted_prompt"].is_string()
+}
+
+fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+    let model = Json::of(&report.last_model());
+    report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &model)?;
+    match event_name(payload) {
+        _ if is_continuation(payload) => {}
+        "UserPromptSubmit" => {
+            report.add_late_usage();
+            // The prompt also has the text of the files that the user mentioned.
+            let (typed, text) = (&payload["submitted_prompt"], payload["submitted_prompt"].or(&payload["prompt"]));
+            let text = text.message_text();
+            report.push(Body::UserMessage { synthetic: typed.is_null() && text.starts_with('<'), text });
+            report.deliver();
+        }
+        "PreToolUse" => {
+            let call = call(payload)?;
+            let step = report.step_of(call.id.as_ref());
+            report.calls(vec![call], step, none);
+        }
+        "PostToolBatch" => batch(&payload["tool_calls"], report)?,
+        // `PreToolUse` comes after the approval, and its new step ends the wait.
+        "PermissionRequest" => _ = report.push(Body::approval_requested()),
+        "PostCompact" => _ = report.push(Body::Compaction),
+        "StopFailure" => {
+            report.catch_up(None, none);
+            report.push(Body::TurnEnd);
+        }
+        "Stop" | "SubagentStop" => {
+            let is_agent = |task: Json| task["status"] == "running" && task["agent_type"].is_string();
+            report.common.hints.subagents_go_on = payload["background_tasks"].items().any(is_agent);
+            report.finish(&payload["last_assistant_message"], none);
+        }
+        "SessionEnd" => {
+            report.add_late_usage();
+            report.push(Body::SessionEnd { outcome: None });
+        }
+        "" => return Err("it names no hook event"),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Its `tool_use_id` differs from hook to hook.
+fn call(fields: &Json) -> Result<HookCall, &'static str> {
+    Ok(HookCall { id: name(&fields["tool_call_id"]), ..HookCall::new(fields)? })
+}
+
+fn batch(entries: &Json, report: &mut Report) -> Result<(), &'static str> {
+    if !entries.is_array() {
+        return Err("it has no list of tool calls");
+    } else if entries.items().nth(limits::BATCH_EVENTS).is_some() {
+        return Err("it has more tool calls than a batch may hold events");
+    }
+    let (mut calls, mut refused) = (Vec::new(), Vec::new());
+    for entry in entries.items() {
+        let (call, response) = (call(&entry)?, &entry["tool_response"]);
+        let part = response["response_parts"].first();
+        let told = &part["functionResponse"]["response"];
+        let output = told["error"].or(&told["output"]).or(&response["error"]).output_text();
+        let failed = entry["status"] != "success";
+        let is_refused =
+            failed && qwen_code::is_refusal(output.as_deref().unwrap_or_default(), &response["error_type"]);
+        refused.extend(is_refused.then(|| call.id.clone()));
+        // One that was called off did not fail itself.
+        let result = if entry["status"] == "cancelled" && !is_refused { (None, None) } else { (output, Some(failed)) };
+        calls.push(HookCall { result: Some(result), ..call });
+    }
+    let step = calls.iter().find_map(|call| report.step_of(call.id.as_ref()));
+    report.calls(calls, step, none);
+    refused.into_iter().for_each(|id| _ = report.push(Body::denied(id, None)));
+    // After Esc or a rejection, it waits for the user, and no `Stop` follows.
+    if entries.items().all(|entry| entry["status"] == "cancelled") {
+        report.push(Body::TurnEnd);
+    } else {
+        report.deliver();
+    }
+    Ok(())
+}
+
+fn look_up(payload: &Json) -> Extras {
+    let wanted = !is_continuation(payload) && !matches!(event_name(payload), "PermissionRequest" | "PostCompact");
+    let Some(main) = payload["transcript_path"].as_str().filter(|_| wanted).map(Path::new) else {
+        return Extras::default();
+    };
+    let path = match payload["agent_id"].as_str().zip(main.file_stem()) {
+        Some((agent, session)) => {
+            main.with_file_name("../subagents").join(session).join(format!("agent-{agent}.jsonl"))
+        }
+        None => main.into(),
+    };
+    Extras::from_events(tail::last_responses(&path, &qwen_code::FORMAT))
+}
+
+fn inspect(site: &Site) -> Vec<Concern> {
+    let system = folder("QWEN_CODE_SYSTEM_SETTINGS_PATH", SYSTEM_SETTINGS.into());
+    let defaults = folder("QWEN_CODE_SYSTEM_DEFAULTS_PATH", system.with_file_name("system-defaults.json"));
+    let files: Vec<PathBuf> =
+        [defaults].into_iter().chain(site.user_file.clone()).chain([site.project_file.clone(), system]).collect();
+    let mut concerns =
+        vec![Concern::Limit("No hook tells of Esc while the model is answering, so that is reported as a stall.")];
+    concerns.extend(switched_off(&files, "/disableAllHooks", true));
+    concerns
+}
