@@ -38,7 +38,7 @@ class Watcher {
     if (this.ended) return {};
     this.session = { session_id: input.session_id, cwd: input.cwd };
     const text = await this.send(input);
-    // Nothing else of the reply is passed on: it could block a call, or start the agent again.
+    // On an event that ends the turn, a text would start the agent again.
     const hookEventName = DELIVERS.find((name) => name === input.hook_event_name);
     return text && hookEventName ? { hookSpecificOutput: { hookEventName, additionalContext: text } } : {};
   };
@@ -64,9 +64,10 @@ class Watcher {
     if (isEnd) this.responses.forget(agent);
     if (!agent && payload.hook_event_name !== "PostCompact") this.inTurn = !isEnd;
     const transcript = events.map((event) => ({ ...event, session }));
-    const body = () => ({ ...payload, de_monitor: { ...termsOf(this.client), transcript } });
+    // Told how long we wait, the server keeps a STOP that would come too late.
+    const body = (waits_ms: number) => ({ ...payload, de_monitor: { ...termsOf(this.client), transcript, waits_ms } });
     const reply = await ask("/hooks/claude-code", body, this.client);
-    return textOf(Object(reply).hookSpecificOutput?.additionalContext);
+    return textOf(Object(reply).inject);
   }
 }
 

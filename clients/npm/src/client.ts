@@ -42,13 +42,14 @@ export async function report(
 }
 
 /** The server's answer, or nothing if anything goes wrong. */
-export async function ask(route: string, body: () => unknown, options: ClientOptions): Promise<unknown> {
+export async function ask(route: string, body: (waitsMs: number) => unknown, options: ClientOptions): Promise<unknown> {
   try {
     // A tenth is kept back for waking the caller.
-    const deadline = performance.now() + 0.9 * (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    const waitsMs = Math.floor(0.9 * (options.timeoutMs ?? DEFAULT_TIMEOUT_MS));
+    const deadline = performance.now() + waitsMs;
     const base = (options.url || variable("URL") || DEFAULT_URL).replace(/\/+$/, "");
     const url = new URL(`${base.includes("://") ? "" : "http://"}${base}${route}`);
-    const reply = await post(url, options.token || variable("TOKEN"), encode(body(), deadline), deadline);
+    const reply = await post(url, options.token || variable("TOKEN"), encode(body(waitsMs), deadline), deadline);
     if (reply.status === 401) {
       warnOnce("de-monitor is not watching: the server wants another token in DE_MONITOR_TOKEN.");
     } else if (reply.status === 400 || reply.status === 403 || reply.status === 413) {

@@ -14,7 +14,7 @@ export function warnOnce(text: string): void {
 }
 
 export function gaveUp(what: string, error: unknown): undefined {
-  debug("could not %s: %o", what, error);
+  debug("could not %s: %s", what, error);
 }
 
 /** A monitor must never be what breaks the agent. */
