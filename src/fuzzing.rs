@@ -5,8 +5,13 @@ use std::sync::LazyLock;
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::engine::event::{Event, Json, text, wire};
+use crate::engine::facts::fingerprint::Key;
 use crate::engine::facts::shell::{self, Dialect};
+use crate::engine::session::Session;
 use crate::engine::view::Timeline;
+use crate::otlp::assembly::Assembly;
+use crate::otlp::genai;
+use crate::otlp::wire::Format;
 use crate::{hosts, logs, replay};
 
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| Config::default().engine().expect("the defaults are valid"));
@@ -35,6 +40,18 @@ pub fn hooks(bytes: &[u8]) {
 pub fn logs(bytes: &[u8]) {
     logs::Log::open(bytes, "log").into_iter().for_each(|log| score(log.flatten()));
     logs::FORMATS.iter().for_each(|format| _ = logs::tail::responses_in(bytes, false, format));
+}
+
+/// A body of `POST /v1/traces`, in each format.
+pub fn traces(bytes: &[u8]) {
+    for request in [Format::Protobuf, Format::Json].into_iter().flat_map(|format| format.decode(bytes)) {
+        let (mut assembly, mut session) = (Assembly::default(), Session::new(String::new()));
+        assembly.add(genai::read(&request, &ENGINE, Key::default()).arrivals, 0);
+        for (_, span) in assembly.take_due(u64::MAX).into_iter().flat_map(|work| work.spans) {
+            let events = session.events_of(&span);
+            assert!(events.iter().all(|facts| !ENGINE.observe(&mut session, facts, None).lost));
+        }
+    }
 }
 
 /// A script, in each dialect.

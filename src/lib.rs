@@ -31,6 +31,7 @@ pub mod fuzzing;
 mod hosts;
 mod logs;
 mod monitor;
+mod otlp;
 mod replay;
 mod report;
 mod server;

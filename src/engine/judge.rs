@@ -42,9 +42,9 @@ impl<'a> Judge<'a> {
         if !self.agent.is_turn_over()
             && let Some(cause) = self.card.due(health, &causes, speaks, self.record.stops_mut())
         {
-            self.raise_stop(cause, health, facts.replayed);
+            self.raise_stop(cause, health, facts);
         }
-        let can_carry = facts.can_inject && !self.agent.is_turn_over();
+        let can_carry = (facts.can_inject || facts.hints.traced) && !self.agent.is_turn_over();
         self.check_budget(facts, can_carry && voice.allows_budget(facts), &mut judgement);
         self.record.account_mut().follow_trial(is_new_step, spent.dollars);
         let mut stopped_for = None;
@@ -126,7 +126,7 @@ impl<'a> Judge<'a> {
         self.record.plot(point, levels);
     }
 
-    fn raise_stop(&mut self, cause: &Cause, health: f64, replayed: bool) {
+    fn raise_stop(&mut self, cause: &Cause, health: f64, facts: &Facts) {
         let Finding { axis, signal, detail, .. } = Finding::new(cause.clone(), self.profile);
         let stop = Stop {
             number: 0,
@@ -140,7 +140,8 @@ impl<'a> Judge<'a> {
             detail,
             outcome: StopOutcome::Pending,
             text: None,
-            replayed,
+            replayed: facts.replayed,
+            traced: facts.hints.traced,
             wrong: false,
             cleared: None,
         };

@@ -30,6 +30,10 @@ pub const STOPS: usize = 100;
 pub const NOTES: usize = 32;
 /// Event ids remembered, so that a retry changes nothing.
 pub const EVENT_IDS: usize = 256;
+/// Spans remembered, so that a batch that is exported again changes nothing.
+pub const SPAN_IDS: usize = 32_768;
+/// Traces by which a conversation is found, when their spans come again without its id.
+pub const TRACES: usize = 16;
 /// Distinct edited files counted against a budget.
 pub const FILES: usize = 10_000;
 /// Briefs, refusals and each set of files tracked for a turn.

@@ -30,6 +30,8 @@ mod judge;
 mod retries;
 mod voice;
 
+pub mod spans;
+
 pub mod session;
 
 mod projects;

@@ -7,6 +7,7 @@ use super::judge::Judge;
 use super::record::Record;
 use super::retries::Retries;
 use super::scoring::{OwnCost, Profile, Scoring, Spent};
+use super::spans::{Span, Spans};
 use super::verdict::{Alert, Axes, Judgement, Verdict};
 
 /// So many events lost in a row mean that the fault is in the state, not in the events.
@@ -19,6 +20,7 @@ pub struct Lasting {
     record: Record,
     history: History,
     retries: Retries,
+    spans: Option<Box<Spans>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -63,6 +65,21 @@ impl Session {
         &self.scoring
     }
 
+    /// `None` unless its work is known from the spans of traces.
+    pub fn spans(&self) -> Option<&Spans> {
+        self.lasting.spans.as_deref()
+    }
+
+    /// The events that a span stands for, which are then to be observed. There are none if hooks or a client report the
+    /// session's work too: each call would look like its own repeat.
+    pub fn events_of(&mut self, span: &Span) -> Vec<Facts> {
+        let meter = self.record().meter();
+        if self.spans().is_none() && (meter.steps() > 0 || meter.calls() > 0) {
+            return Vec::new();
+        }
+        self.lasting.spans.get_or_insert_default().events(span)
+    }
+
     /// Restarts scoring if it was done under another profile or other signals.
     pub fn adopt(&mut self, profile: &Profile) {
         if !self.scoring.is_under(profile) {
@@ -82,12 +99,20 @@ impl Session {
             return verdict.into();
         }
         self.adopt(profile);
+        if !facts.hints.traced && matches!(facts.fact, Fact::Message { .. } | Fact::Call { .. } | Fact::Result { .. }) {
+            self.lasting.spans = None;
+        }
         let before = self.record().meter().spent();
         self.lasting.record.hear(facts, now, settings);
         let place = self.admit(facts);
         let mut alerts = self.end_turns(place, &facts.fact, profile, settings);
-        let update = self.lasting.history.add(place, facts);
-        self.lasting.record.follow(facts, &update, &self.lasting.history.agents()[place]);
+        let mut update = self.lasting.history.add(place, facts);
+        if !facts.hints.only_counts {
+            self.lasting.record.follow(facts, &update, &self.lasting.history.agents()[place]);
+        }
+        if let Some(spans) = self.lasting.spans.as_mut().filter(|_| update.new_step) {
+            update.new_step = spans.count_step(&facts.fact);
+        }
         self.lasting.record.own_levels_mut().read(facts, &update, &settings.axes);
         let unpriced = self.lasting.record.charge(facts, &update, settings);
         let spent = self.spent_since(before);

@@ -15,6 +15,10 @@ impl Session {
 
     /// The milliseconds of silence that an open call's own timeout allows, or `None` if silence is no stall now.
     pub fn grace(&self) -> Option<u64> {
+        // A span is reported only when it ends, so a long call and a hung one are alike.
+        if self.spans().is_some() {
+            return None;
+        }
         if self.record().presence().phase() != Phase::Working || self.open_calls().any(|call| call.kind == Kind::Ask) {
             return None;
         }

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::budget::BudgetStatus;
 use super::config::Settings;
 use super::event::{Mode, Outcome};
+use super::facts::fingerprint::Fingerprint;
 use super::history::Agent;
 pub use super::record::rfc3339;
 use super::record::{Moment, Note, Phase, Stop, Text};
@@ -15,6 +16,7 @@ use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
 use super::signals::own::can_be_ignored;
+use super::spans::Spans;
 use super::summary::Summary;
 use super::verdict::{Axes, Finding, Status};
 use super::vitals::Vitals;
@@ -138,6 +140,9 @@ pub struct Card {
     /// The profile that the session asked for, and the stamp of the one that gave `health`.
     pub profile: Option<String>,
     stamp: u64,
+    /// The latest whose spans it has had.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traces: Vec<Fingerprint>,
     pub summary: Summary,
 }
 
@@ -154,6 +159,7 @@ impl Default for Card {
             labels: BTreeMap::new(),
             profile: None,
             stamp: 0,
+            traces: Vec::new(),
             summary: Summary::default(),
         }
     }
@@ -170,6 +176,7 @@ impl Card {
         self.last_seen = record.presence().last_seen();
         self.grace = session.grace();
         self.stamp = stamp;
+        session.spans().map_or(&[][..], Spans::traces).clone_into(&mut self.traces);
         self.summary.update(record);
         self.host.clone_from(&identity.host);
         self.cwd.clone_from(&identity.cwd);

@@ -17,7 +17,7 @@ pub enum Voice<'a> {
 impl<'a> Voice<'a> {
     pub fn of(session: &str, record: &Record, settings: &'a Settings, facts: &Facts) -> Self {
         match settings.server.as_deref() {
-            _ if facts.replayed => Self::Silent,
+            _ if facts.replayed || facts.hints.traced => Self::Silent,
             _ if record.speaks(settings) && is_held_out(session, settings.holdout) => Self::HeldOut,
             _ if record.speaks(settings) => Self::Full,
             Some(server) if record.speaks(server) => Self::OnlyFor(server),

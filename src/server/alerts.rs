@@ -5,15 +5,23 @@ use crate::engine::verdict::{Alert, AlertKind};
 
 impl App {
     pub(super) fn alert(&self, alert: &Alert) {
-        let text = alert.text.trim_start_matches("de-monitor: ");
         if alert.kind == AlertKind::Stop && !self.config().alerts.each_stop {
-            return tracing::info!("{text}");
+            return tracing::info!("{}", logged(alert));
         }
-        tracing::warn!(alert = alert.kind.name(), "{text}");
+        self.send_alert(alert);
+    }
+
+    /// Whatever its kind.
+    pub(super) fn send_alert(&self, alert: &Alert) {
+        tracing::warn!(alert = alert.kind.name(), "{}", logged(alert));
         self.metrics.count_alert(alert.kind);
         self.broadcast("alert", alert);
         if Option::as_ref(&self.webhook.load()).is_some_and(|webhook| !webhook.send(alert)) {
             self.caps.note("dropped an alert, as too many are waiting for the webhook");
         }
     }
+}
+
+fn logged(alert: &Alert) -> &str {
+    alert.text.trim_start_matches("de-monitor: ")
 }

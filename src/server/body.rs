@@ -32,6 +32,11 @@ pub struct Received<'a> {
 }
 
 impl Received<'_> {
+    /// For a body that may stand for far more than its size.
+    pub fn taken_as_large(self) -> Self {
+        Self { is_small: false, ..self }
+    }
+
     /// The bytes go with this, so that they are not held beside what is made of them.
     pub async fn parse<T: Send + 'static>(
         &mut self,

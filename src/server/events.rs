@@ -1,4 +1,4 @@
-//! The two ways in: `POST /events` and `POST /hooks/{host}`.
+//! The two ways in that answer with a verdict: `POST /events` and `POST /hooks/{host}`.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -26,7 +26,7 @@ use crate::hosts::{self, Answer, Host};
 use crate::store::{self, Change, Effect, Gain};
 
 /// Of a long batch, so many events are one write to a remote store, and the rest wait their turn.
-const EVENTS_A_WRITE: usize = 1000;
+pub const EVENTS_A_WRITE: usize = 1000;
 
 /// Describes the body; [`wire::parse_batch`] reads it.
 #[derive(ToSchema)]
@@ -268,7 +268,7 @@ impl App {
         }
     }
 
-    fn tell(&self, judgement: Judgement, gain: Option<Box<Gain>>, is_routine: bool) -> Judgement {
+    pub(super) fn tell(&self, judgement: Judgement, gain: Option<Box<Gain>>, is_routine: bool) -> Judgement {
         if judgement.lost {
             self.metrics.dropped("fault").inc();
         }

@@ -33,6 +33,7 @@ pub struct Metrics {
     stops: Labelled<Counter>,
     alerts: Labelled<Counter>,
     payloads: Family<[(&'static str, &'static str); 2], Counter>,
+    spans: Family<[(&'static str, &'static str); 1], Counter>,
     refusals: Labelled<Counter>,
     dropped: Labelled<Counter>,
     sessions: Labelled<Gauge>,
@@ -69,6 +70,7 @@ impl Metrics {
                 "Hook payloads, by host and whether they could be used",
                 Family::default(),
             ),
+            spans: add(to, "spans", "Spans of OpenTelemetry, by what became of them", Family::default()),
             refusals: add(to, "refusals", "Requests refused, by HTTP status", Family::default()),
             dropped: add(to, "dropped", "Items given up at a cap or after retries, by where", Family::default()),
             sessions: add(to, "sessions", "Sessions in the store, by status", Family::default()),
@@ -93,6 +95,10 @@ impl Metrics {
 
     pub fn count_payload(&self, host: &'static str, usable: bool) {
         self.payloads.get_or_create(&[("host", host), ("usable", if usable { "true" } else { "false" })]).inc();
+    }
+
+    pub fn count_spans(&self, outcome: &'static str, count: usize) {
+        self.spans.get_or_create(&[("outcome", outcome)]).inc_by(count as u64);
     }
 
     pub fn count_refusal(&self, status: u16) {

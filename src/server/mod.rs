@@ -23,6 +23,7 @@ mod sessions;
 mod socket;
 mod stream;
 mod survey;
+mod traces;
 mod usage;
 mod watch;
 mod webhook;
@@ -59,6 +60,7 @@ pub struct App {
     metrics: Metrics,
     caps: CapLog,
     runs: runs::Ledger,
+    traces: traces::Inbox,
     /// Messages for `/stream`.
     stream: broadcast::Sender<Arc<str>>,
     /// How many are reading it.
@@ -87,6 +89,7 @@ impl App {
             reload: Mutex::default(),
             build,
             runs: runs::Ledger::default(),
+            traces: traces::Inbox::default(),
             metrics,
             stream,
             stopping: tokio::sync::watch::Sender::new(false),
@@ -109,7 +112,9 @@ impl App {
     /// Serves until `shutdown`, lets requests finish, and saves everything.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, shutdown: impl Future<Output = ()>) -> Result<()> {
         let watch = tokio::spawn(watch::run(self.clone()));
+        let scoring = traces::Scoring::start(self.clone());
         connections::serve(&self, listener, shutdown).await;
+        scoring.finish().await;
         watch.abort();
         let closed = self.store.close().await;
         if let Some(webhook) = &*self.webhook.load_full() {

@@ -21,6 +21,7 @@ const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; f
     paths(
         events::post_events,
         events::post_hook,
+        super::traces::post_traces,
         listing::list_sessions,
         sessions::get_session,
         sessions::patch_session,

@@ -15,12 +15,13 @@ use tower::{Layer, ServiceExt};
 
 use super::error::Refusal;
 use super::socket::Peer;
-use super::{App, access, events, lessons, listing, metrics, pages, report, runs, sessions, stream};
+use super::{App, access, events, lessons, listing, metrics, pages, report, runs, sessions, stream, traces};
 
 pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/events", post(async |State(app): State<Arc<App>>, body| events::post_events(&app, body).await))
         .route("/hooks/{host}", post(events::post_hook))
+        .route(traces::PATH, post(traces::post_traces))
         .route("/sessions", get(listing::list_sessions))
         .route(
             "/sessions/{id}",
@@ -52,6 +53,7 @@ pub struct Caller {
 
 impl Caller {
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response {
+        let otlp = (request.uri().path() == traces::PATH).then(|| traces::reply_format(request.headers()));
         let response = if access::is_from_configured_origin(&self.app.config(), &request) {
             self.answer_page(request).boxed().await
         } else {
@@ -59,6 +61,9 @@ impl Caller {
         };
         if response.status().as_u16() >= 400 {
             self.app.metrics.count_refusal(response.status().as_u16());
+            if let Some(format) = otlp {
+                return traces::restate(response, format).boxed().await;
+            }
         }
         response
     }
@@ -82,6 +87,9 @@ impl Caller {
         // The busiest route is spared the router, which clones and boxes a service for each request.
         if request.method() == Method::POST && request.uri().path() == "/events" {
             return events::post_events(&self.app, Body::new(request.into_body())).await.into_response();
+        }
+        if request.method() == Method::GET && request.uri().path().starts_with("/sessions") {
+            self.app.traces.caught_up().boxed().await;
         }
         request.extensions_mut().insert(self.peer.clone());
         let Ok(response) = self.router.clone().oneshot(request).await;

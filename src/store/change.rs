@@ -8,6 +8,7 @@ use crate::engine::Engine;
 use crate::engine::event::BudgetPatch;
 use crate::engine::facts::Facts;
 use crate::engine::session::Session;
+use crate::engine::spans::{Part, Span};
 use crate::engine::verdict::{Alert, Judgement};
 
 /// Part of the stored format: never rename a variant or a field, and give a new field a default.
@@ -31,27 +32,36 @@ pub enum Change {
     Wake,
     /// The server has taken up other settings.
     Adopt,
+    Span(Box<Span>),
 }
 
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "as for a change")]
 pub enum Effect {
     Judged(Judgement, Option<Box<Gain>>),
+    /// For each event that a span stands for, and whether the session is muted.
+    Traced(Vec<(Judgement, Option<Box<Gain>>)>, bool),
     Stalled(Box<Alert>),
     Done,
 }
 
 impl Change {
     pub(super) fn opens_session(&self) -> bool {
-        matches!(self, Self::Event(_))
+        match self {
+            Self::Span(span) => span.part != Part::End,
+            other => matches!(other, Self::Event(_)),
+        }
     }
 
     pub(super) fn apply(&self, engine: &Engine, session: &mut Session, now: u64) -> Effect {
         match self {
             Self::Event(facts) => {
-                let before = Before::of(session.record());
-                let judgement = engine.observe(session, facts, Some(now));
-                Effect::Judged(judgement, before.gain(session.record(), facts))
+                let (judgement, gain) = judge(engine, session, facts, now);
+                Effect::Judged(judgement, gain)
+            }
+            Self::Span(span) => {
+                let judged = session.events_of(span).iter().map(|facts| judge(engine, session, facts, now)).collect();
+                Effect::Traced(judged, session.record().is_muted())
             }
             Self::Patch { muted, budget, wrong_stop, forget_lessons } => {
                 muted.iter().for_each(|muted| session.record_mut().set_muted(*muted, now));
@@ -73,4 +83,10 @@ impl Change {
             }
         }
     }
+}
+
+fn judge(engine: &Engine, session: &mut Session, facts: &Facts, now: u64) -> (Judgement, Option<Box<Gain>>) {
+    let before = Before::of(session.record());
+    let judgement = engine.observe(session, facts, Some(now));
+    (judgement, before.gain(session.record(), facts))
 }

@@ -166,3 +166,23 @@ test("any id opens, is text, and fits a phone in light and dark", async (t) => {
   }
   assert.equal(backgrounds.size, 2);
 });
+
+test("a STOP from a trace reads as not seen by the agent", async (t) => {
+  const { url } = await serve(t);
+  const attributes = Object.entries({
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.conversation.id": "s",
+    "gen_ai.tool.name": "book",
+    "gen_ai.tool.call.arguments": '{"room": 7}',
+    "gen_ai.tool.call.result": "Booked.",
+  }).map(([key, stringValue]) => ({ key, value: { stringValue } }));
+  const spans = [1, 2, 3, 4, 5, 6].map((n) => {
+    const time = `180000000${n}000000000`;
+    const ids = { traceId: "1".repeat(32), spanId: String(n).repeat(16) };
+    return { ...ids, startTimeUnixNano: time, endTimeUnixNano: time, attributes };
+  });
+  const body = JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] });
+  await fetch(`${url}/v1/traces`, { method: "POST", headers: { "content-type": "application/json" }, body });
+  const page = await open(t, `${url}/#/session/s`);
+  await shows(textOf(page, ".story li"), /^STOP.*withheld.*The agent did not see it.*book.*found in a trace/s);
+});

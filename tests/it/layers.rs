@@ -5,13 +5,14 @@ use crate::support::project;
 /// Each part may import only those before it.
 const ENGINE: &[&str] = &[
     "stored", "limits", "event", "config", "facts", "history", "signals", "scoring", "budget", "record", "verdict",
-    "voice", "judge", "retries", "session", "scope", "projects", "stall", "vitals", "summary", "view",
+    "voice", "judge", "retries", "spans", "session", "scope", "projects", "stall", "vitals", "summary", "view",
 ];
 const PROGRAM: &[&str] = &[
     "table",
     "engine",
     "logs",
     "hosts",
+    "otlp",
     "config",
     "replay",
     "report",

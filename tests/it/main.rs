@@ -44,6 +44,7 @@ mod sqlite_faults;
 mod stalls;
 mod store_report;
 mod support;
+mod traces;
 mod transcripts;
 mod upgrades;
 mod upheavals;

@@ -12,6 +12,12 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 EVENTS = [json.loads(line) for line in (ROOT / "tests/cases/stop-edit-revert.jsonl").read_text().splitlines()]
 SESSION = f"/sessions/{EVENTS[0]['session']}"
 BATCH = {"session_id": "h", "hook_event_name": "PostToolBatch", "tool_calls": [{"tool_name": "t", "tool_response": ""}]}
+
+
+def export(spans):
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [{}] * spans}]}]}
+
+
 EXCHANGES = [
     ("post", "/events", "/events", [{**EVENTS[0], "type": "session_start", "cwd": "/srv"}]),
     ("post", "/events", "/events", EVENTS),
@@ -20,6 +26,7 @@ EXCHANGES = [
     ("post", "/events", "/events", [{}] * 10_001),
     *[("post", "/hooks/{host}", "/hooks/claude-code", BATCH)] * 6,
     ("post", "/hooks/{host}", "/hooks/other", {}),
+    *[("post", "/v1/traces", "/v1/traces", body) for body in (export(1), export(10_001), {"resourceSpans": 1}, None)],
     ("patch", "/sessions/{id}", SESSION, {"muted": True, "budget": {"steps": 90}}),
     ("patch", "/sessions/{id}", SESSION, {"muted": 1}),
     ("put", "/runs/{id}", "/runs/r", {"budget": {"dollars": 5}}),
@@ -40,8 +47,9 @@ EXCHANGES = [
 
 def send(url, method="get", body=None):
     data = None if body is None else json.dumps(body).encode()
+    headers = {} if body is None else {"Content-Type": "application/json"}
     try:
-        return urllib.request.urlopen(urllib.request.Request(url, data, method=method.upper()))
+        return urllib.request.urlopen(urllib.request.Request(url, data, headers, method=method.upper()))
     except urllib.error.HTTPError as refusal:
         return refusal
 

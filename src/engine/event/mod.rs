@@ -166,6 +166,12 @@ pub struct Hints {
     pub unmarked: bool,
     /// The main agent's turn ends while subagents still run in the background.
     pub subagents_go_on: bool,
+    /// It is from a trace. No later event will reach the agent either, so a STOP is withheld and does not wait for one.
+    pub traced: bool,
+    /// Its place among the agent's steps is lost. It adds to the totals, and no signal reads it.
+    pub only_counts: bool,
+    /// What the response said was not recorded, which is not silence.
+    pub text_unknown: bool,
 }
 
 impl Event {

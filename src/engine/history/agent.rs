@@ -238,6 +238,9 @@ impl Agent {
             self.nudges.note_reply(intake.facts.ts);
         }
         intake.update.message = Some(number);
+        if intake.facts.hints.text_unknown {
+            self.step_mut(number).mark_text_unknown();
+        }
         if self.step_mut(number).hear(text) {
             intake.update.new_text = true;
             intake.update.mark_changed(number);

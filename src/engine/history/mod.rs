@@ -149,6 +149,9 @@ impl History {
     }
 
     pub fn add(&mut self, place: Place, facts: &Facts) -> Update {
+        if facts.hints.only_counts {
+            return Update::counting(&facts.fact);
+        }
         let (agent, mut update) = (&mut self.agents[place], Update::default());
         if let Fact::Start { folder: Some(folder), .. } = &facts.fact {
             self.folder.get_or_insert_with(|| folder.clone());
@@ -193,6 +196,16 @@ impl History {
 }
 
 impl Update {
+    /// For an event that history does not take in.
+    fn counting(fact: &Fact) -> Self {
+        match fact {
+            Fact::Message { usage, .. } => Self { new_step: true, usage: *usage, ..Self::default() },
+            Fact::Call { .. } => Self { calls_in_step: Some(1), ..Self::default() },
+            Fact::Result { output, .. } => Self { new_error: output.error == Some(true), ..Self::default() },
+            _ => Self::default(),
+        }
+    }
+
     /// `None` if the event told nothing new of that part. Hosts tell of a call again and again.
     fn step_of(&self, part: Watched, agent: &Agent) -> Option<u32> {
         match part {

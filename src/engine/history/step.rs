@@ -23,6 +23,8 @@ pub struct Step {
     /// It began with a message and has no result yet, so further calls join it.
     takes_calls: bool,
     text: Option<Box<Prose>>,
+    /// It may have said anything.
+    text_unknown: bool,
     spend: Option<Spend>,
     silence: Silence,
 }
@@ -138,6 +140,10 @@ impl Step {
         is_more
     }
 
+    pub(super) fn mark_text_unknown(&mut self) {
+        self.text_unknown = true;
+    }
+
     pub(super) fn drop_text(&mut self) {
         self.text = None;
     }
@@ -151,6 +157,9 @@ impl Step {
 
     /// `earlier` are the turn's steps before this one.
     pub(super) fn count_silence(&mut self, earlier: &[Self], calls: &[Call]) {
+        if self.text_unknown {
+            return self.silence = Silence::default();
+        }
         let before = earlier.last().map(Self::silence).unwrap_or_default();
         let counted = || calls.iter().map(Call::facts).filter(|facts| !facts.exempt);
         // A repeated sentence is no report, and a word or two is half of one.

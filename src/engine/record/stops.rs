@@ -30,6 +30,9 @@ pub struct Stop {
     /// It was found in a log, after the fact.
     #[serde(default)]
     pub replayed: bool,
+    /// It was found in a trace, and no reply to one reaches the agent.
+    #[serde(default)]
+    pub traced: bool,
     /// The user has said that it was wrong.
     #[serde(default)]
     pub wrong: bool,

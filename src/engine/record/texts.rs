@@ -15,7 +15,7 @@ pub struct Text {
     pub event: u64,
     pub agent: Option<String>,
     pub text: String,
-    /// False if the session was muted or only observed, or its log was replayed.
+    /// False if the session was muted or only observed, or is known from a log or a trace.
     pub delivered: bool,
 }
 

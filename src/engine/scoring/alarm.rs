@@ -25,7 +25,7 @@ pub enum StopOutcome {
     Pending,
     /// The agent recovered, or its turn ended, before it could be delivered.
     Dropped,
-    /// The session was muted or only observed, or its log was replayed.
+    /// The session was muted or only observed, or is known from a log or a trace.
     Withheld,
     /// It is too soon to judge.
     Delivered,

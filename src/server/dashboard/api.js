@@ -5,7 +5,7 @@
  * @typedef {{
  *   number: number, step: number, call: number, event: number, agent: string | null, health: number, axis: string,
  *   signal: string, detail: string, outcome: string, text: string | null, replayed: boolean, wrong: boolean,
- *   cleared: boolean | null,
+ *   traced: boolean, cleared: boolean | null,
  * }} Stop
  * @typedef {{
  *   kind: "wrap_up" | "note", step: number, call: number, event: number, agent: string | null, text: string,

@@ -172,7 +172,7 @@ function signals(bySignal, link) {
   return card(
     "STOPs by signal",
     table(["signal", "STOPs", "heeded", "marked wrong", "ignored", "not judged", "withheld"], rows),
-    aside("The share heeded is of those heeded or ignored. A STOP found in a log is withheld: the agent never saw it."),
+    aside("The share heeded is of those heeded or ignored. A STOP from a log or a trace is withheld: no agent saw it."),
   );
 }
 

@@ -26,9 +26,10 @@ const quote = (caption, text) => html("figure", {}, html("figcaption", {}, capti
 const SEEN = "The agent saw this:";
 
 /** @param {Stop} stop */
-function outcome({ outcome, replayed, cleared }) {
+function outcome({ outcome, replayed, traced, cleared }) {
   if (outcome !== "withheld") return OUTCOMES[outcome].long;
-  const why = replayed ? "It was found in a log, after the fact." : OUTCOMES.withheld.long;
+  const found = traced && "It was found in a trace, and no reply to one reaches the agent.";
+  const why = replayed ? "It was found in a log, after the fact." : found || OUTCOMES.withheld.long;
   return cleared === null ? why : `${why} The cause ${cleared ? "went away by itself" : "went on"}.`;
 }
 
@@ -89,7 +90,7 @@ function ofText(told, session) {
   const sequel = isFinished(session)
     ? `The session made ${calls}, and finished.`
     : `The session has made ${calls} since.`;
-  const unsent = "The session was muted or only observed, or came from a log.";
+  const unsent = "The session was muted or only observed, or came from a log or a trace.";
   return {
     ...told,
     title: told.kind === "note" ? "NOTE" : "WRAP UP",
