@@ -24,7 +24,8 @@ def scripted(*steps: list[tuple[str, int]]) -> FunctionModel:
     def respond(_messages: list[ModelMessage], _info: AgentInfo) -> ModelResponse:
         calls = [ToolCallPart(tool, {"room": room}) for tool, room in next(responses)]
         usage = RequestUsage(input_tokens=1000, cache_read_tokens=600, cache_write_tokens=100, output_tokens=50)
-        return ModelResponse(calls or [TextPart("The zanzibar suite is settled.")], usage=usage)
+        answer = [TextPart("The zanzibar suite is settled.")]
+        return ModelResponse(calls or answer, usage=usage)
 
     return FunctionModel(respond, model_name="claude-sonnet-4-5")
 
