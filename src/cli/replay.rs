@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -28,12 +28,15 @@ const STOPPED: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Logs, or folders of logs; `-` is standard input
+    /// Logs, databases of them, or folders of either; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Print one line of JSON for each session
     #[arg(long)]
     json: bool,
+    /// Only the session with this id
+    #[arg(long, value_name = "ID", conflicts_with = "to")]
+    session: Option<String>,
     /// Exit 3 if any session has a STOP
     #[arg(long)]
     fail_on_stop: bool,
@@ -87,10 +90,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Err(error) if args.fail_on_stop && error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,
     };
+    let is_wanted = |id: &str| args.session.as_ref().is_none_or(|wanted| wanted == id);
     let score = |source: &Source| {
         let mut tally = Tally::default();
         if let Some((format, runs)) = tally.read(source, |events| replay::score(&engine, events)) {
-            runs.iter().for_each(|run| tally.print(source, format, run, args.json, paint));
+            runs.iter()
+                .filter(|run| is_wanted(run.session.id()))
+                .for_each(|run| tally.print(source, format, run, args.json, paint));
         }
         tally
     };
@@ -100,6 +106,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         anyhow::Ok(tally)
     };
     let mut sources = walk::sources(&args.paths);
+    sources.retain(|source| source.session().is_none_or(is_wanted));
     if import.is_some() {
         sources.sort_by_cached_key(Source::modified);
     }
@@ -120,6 +127,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "Passed over {} in no known log format.",
             counted(total.passed_over as u64, "file")
         );
+    }
+    if let Some(id) = args.session.as_ref().filter(|_| total.sessions == 0) {
+        bail!("these logs have no session {}", plain(id));
     }
     let sessions = counted(total.sessions as u64, "session");
     match &import {

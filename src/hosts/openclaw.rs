@@ -10,7 +10,8 @@ use super::pi_plugins::{self, NOTICES, Ways};
 use super::setup::{Companion, Concern, Plugin, Setup, Site, Wiring, setting, switched_off};
 use super::{Extras, Host, context_reply, folder};
 use crate::engine::config::Vocabulary;
-use crate::engine::event::{Json, text};
+use crate::engine::event::Json;
+use crate::logs::openclaw;
 
 pub const HOST: Host = Host {
     name: "openclaw",
@@ -72,11 +73,7 @@ fn config_file(home: PathBuf) -> PathBuf {
 }
 
 fn is_refusal(payload: &Json, output: &str) -> bool {
-    // A tool that throws has its message in an object.
-    let thrown = text::parse::<Json>(output).unwrap_or_default();
-    let message = thrown["error"].as_str().unwrap_or(output);
-    payload["message"]["details"]["status"] == "blocked"
-        || ["exec denied", "Exec denied"].iter().any(|words| message.starts_with(words))
+    openclaw::is_refusal(&payload["message"], output)
 }
 
 /// All but a few tools are called through `tool_call`, by a name or an id that ends in it.

@@ -2,6 +2,8 @@
 //!
 //! A subagent has a session of its own there. The plugin adds `root`, the session that it descends from.
 
+use std::path::PathBuf;
+
 use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
@@ -12,7 +14,7 @@ use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Decision};
-use crate::logs;
+use crate::logs::opencode::{is_refusal, usage_in, without_rules};
 
 pub const HOST: Host = Host {
     name: "opencode",
@@ -35,7 +37,7 @@ pub const HOST: Host = Host {
         oldest: Version::new(1, 2, 1),
         user_file: |home| folder("XDG_CONFIG_HOME", home.join(".config")).join("opencode/plugins/de-monitor.js"),
         project_file: Some(".opencode/plugins/de-monitor.js"),
-        log_folders: |_| Vec::new(),
+        log_folders: databases,
         wiring: Wiring::Plugin(Plugin { source: include_str!("opencode.js"), companions: &[] }),
         next_step: "Start `opencode` again, so that it loads the plugin.",
         inspect: |_| Vec::new(),
@@ -94,15 +96,13 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
     Ok(())
 }
 
-fn is_refusal(error: &str) -> bool {
-    let error = error.trim_start_matches("Error: ");
-    error.starts_with("The user rejected permission") || error.starts_with("The user has specified a rule")
-}
-
-/// A refusal by rule lists the user's rules, whose words would be taken for advice on what to do next.
-fn without_rules(mut error: String) -> String {
-    error.truncate(error.find(" Here are some of the relevant rules").unwrap_or(error.len()));
-    error
+/// A build of a branch has a database of its own. The rest of the folder, which has the user's keys, is not read.
+fn databases(home: PathBuf) -> Vec<PathBuf> {
+    let data = folder("XDG_DATA_HOME", home.join(".local").join("share")).join("opencode");
+    let is_a_branchs = |name: &str| name.starts_with("opencode-") && name.ends_with(".db");
+    let files = data.read_dir().into_iter().flatten().flatten();
+    let others = files.filter(|file| is_a_branchs(&file.file_name().to_string_lossy())).map(|file| file.path());
+    std::iter::once(data.join(folder("OPENCODE_DB", "opencode.db".into()))).chain(others).collect()
 }
 
 fn part(part: &Json, model: &Json, report: &mut Report) {
@@ -118,11 +118,7 @@ fn part(part: &Json, model: &Json, report: &mut Report) {
             denial
         }
         (Some("step-finish"), ..) => {
-            let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
-            let input = [&tokens["input"], &cache["read"], &cache["write"]];
-            let usage =
-                logs::usage(&input, &[&tokens["output"], &tokens["reasoning"]], &cache["read"], &cache["write"]);
-            Body::AssistantMessage { text: String::new(), usage, model: name(model) }
+            Body::AssistantMessage { text: String::new(), usage: usage_in(&part["tokens"]), model: name(model) }
         }
         _ => return,
     };

@@ -9,6 +9,7 @@ use super::setup::{Concern, Plugin, Setup, Site, Wiring, setting};
 use super::{Extras, Host, context_reply, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
+use crate::logs::pi::{self, typed};
 
 pub const HOST: Host = Host {
     name: "pi",
@@ -36,19 +37,8 @@ fn own_folder(home: PathBuf) -> PathBuf {
     folder("PI_CODING_AGENT_DIR", home.join(".pi").join("agent"))
 }
 
-/// `/skill:name` puts the skill's whole text before the user's.
-fn typed(prompt: &str) -> &str {
-    let after_skill = prompt.strip_prefix("<skill ").and_then(|rest| rest.split_once("</skill>"));
-    after_skill.map_or(prompt, |(_, words)| words.trim_start())
-}
-
-/// pi refuses nothing itself. An extension that blocks a call gives any reason it likes, so a refusal is a call that
-/// did not run for none of pi's own reasons.
 fn is_refusal(payload: &Json, output: &str) -> bool {
-    let is_pis_own =
-        ["Operation aborted", "Validation failed", "Tool call \""].iter().any(|own| output.starts_with(own))
-            || output.starts_with("Tool ") && output.ends_with(" not found");
-    payload["ran"] == false && !is_pis_own
+    payload["ran"] == false && pi::is_refusal(output)
 }
 
 /// `pi config` switches an extension off with an entry such as `-extensions/de-monitor.js`.

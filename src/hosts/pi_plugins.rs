@@ -5,7 +5,7 @@ use super::notice::{Notices, as_json, system_message};
 use super::report::{Report, name};
 use crate::engine::event::{Body, Decision, Json};
 use crate::engine::facts::fingerprint::hash;
-use crate::logs;
+use crate::logs::pi;
 
 pub const NOTICES: Notices = Notices {
     event: event_name,
@@ -54,9 +54,7 @@ fn call_id(made_at: &Json, id: &Json) -> Option<String> {
 }
 
 fn response(message: &Json, report: &mut Report) {
-    let (counts, cached, written) =
-        (&message["usage"], &message["usage"]["cacheRead"], &message["usage"]["cacheWrite"]);
-    let usage = logs::usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written);
+    let usage = pi::usage_in(&message["usage"]);
     // The calls of a response that broke off are never run.
     let is_whole = !matches!(message["stopReason"].as_str(), Some("error" | "aborted"));
     if !is_whole && usage.is_none() {
@@ -75,9 +73,7 @@ fn result(payload: &Json, report: &mut Report, ways: &Ways) {
     let (message, details) = (&payload["message"], &payload["message"]["details"]);
     let (call_id, output) = (call_id(&payload["made_at"], &message["toolCallId"]), message["content"].output_text());
     let exit_code = details["exitCode"].number().map(|code| code as i32);
-    let failed = message["isError"] == true
-        || exit_code.is_some_and(|code| code != 0)
-        || matches!(details["status"].as_str(), Some("error" | "failed" | "blocked"));
+    let failed = pi::has_failed(message);
     let is_refused = failed && (ways.is_refusal)(payload, output.as_deref().unwrap_or_default());
     let (tool, input, error) = (None, Json::default(), Some(failed));
     // Should the response have been missed, its result must not answer another call.

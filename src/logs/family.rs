@@ -24,7 +24,7 @@ pub struct Family<'a> {
 }
 
 struct Member<'a> {
-    path: &'a Path,
+    source: &'a Source,
     log: Log<'static>,
     next: Option<Result<Event, Damage>>,
 }
@@ -32,7 +32,7 @@ struct Member<'a> {
 impl<'a> Member<'a> {
     fn open(source: &'a Source) -> Result<Self, NoLog> {
         let mut log = source.open()?;
-        Ok(Self { path: &source.path, next: log.next(), log })
+        Ok(Self { source, next: log.next(), log })
     }
 
     /// What has no time goes at once.
@@ -103,13 +103,16 @@ impl<'a> Iterator for Family<'a> {
         loop {
             let index = self.earliest();
             let member = &mut self.open[index];
-            let (path, next) = (member.path, std::mem::replace(&mut member.next, member.log.next())?);
+            let (source, next) = (member.source, std::mem::replace(&mut member.next, member.log.next())?);
             if index > 0 && member.next.is_none() {
-                self.open.remove(index).log.take_failure().unwrap_or_else(|error| self.fail(path, &error));
+                self.open.remove(index).log.take_failure().unwrap_or_else(|error| self.fail(&source.path, &error));
             }
             let mut event = match next {
                 Ok(event) => event,
-                Err(damage) => return Some(Err((path, damage))),
+                Err(mut damage) => {
+                    damage.cause.extend(source.session().map(|session| format!(", in session {session}")));
+                    return Some(Err((&source.path, damage)));
+                }
             };
             if index == 0 {
                 self.session.get_or_insert_with(|| event.session.clone());

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::records::{Damage, Record, Records};
 use super::transcript::Transcript;
-use super::{FORMATS, Reader};
+use super::{FORMATS, Reader, opencode};
 use crate::engine::event::wire::{self, Checked};
 use crate::engine::event::{Event, Json};
 
@@ -45,7 +45,8 @@ impl<'a> Log<'a> {
     pub fn open(source: impl Read + 'a, name: &str) -> Result<Self, NoLog> {
         let (mut records, mut peeked) = (Records::new(source), VecDeque::new());
         let format = loop {
-            let Some(record) = records.next::<Json>().filter(|_| peeked.len() < RECORDS_TO_DETECT) else {
+            let record = records.enter(opencode::head).map(Ok).or_else(|| records.next::<Json>());
+            let Some(record) = record.filter(|_| peeked.len() < RECORDS_TO_DETECT) else {
                 records.take_failure()?;
                 return Err(match peeked.pop_front() {
                     None => NoLog::Empty,

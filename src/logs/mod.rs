@@ -1,5 +1,6 @@
 //! Logs that people already have, read into events. One file a format.
 
+mod database;
 mod family;
 mod log;
 mod records;
@@ -12,7 +13,6 @@ use std::path::{Path, PathBuf};
 pub use self::family::Family;
 pub use self::log::{Log, NoLog};
 use self::transcript::Transcript;
-pub use self::transcript::usage;
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 
@@ -24,9 +24,11 @@ table! {
     codex,
     copilot_cli,
     gemini_cli,
+    opencode,
     atif,
     swe_agent,
     mini_swe_agent,
+    pi,
     openclaw,
     openai,
 }

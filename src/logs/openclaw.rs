@@ -1,16 +1,24 @@
-//! OpenClaw's session logs.
+//! OpenClaw's transcripts: pi's entries, as the rows of a database or the lines of a file.
+
+use std::io::Read;
+
+use rusqlite::Row;
+use ruzstd::decoding::StreamingDecoder;
 
 use super::Format;
-use super::transcript::{Transcript, id, usage};
+use super::database::Layout;
+use super::pi::Entries;
 use crate::engine::config::{Kind, Vocabulary};
-use crate::engine::event::Body;
-use crate::engine::event::Json;
-use crate::engine::event::json::NULL;
+use crate::engine::event::{Json, text};
 
 pub const FORMAT: Format = Format {
     name: "openclaw",
-    recognises: |record| record["type"] == "message" && record["message"]["role"].is_string(),
-    reader: || Box::new(read),
+    recognises: |record| match record["type"].as_str() {
+        Some("session") => record["version"].number() >= Some(4.0) && record["cwd"].is_string(),
+        Some("message") => record["message"]["role"].is_string(),
+        _ => false,
+    },
+    reader: || Box::new(Entries::new(typed, |_, result, output| is_refusal(result, output))),
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
@@ -21,31 +29,43 @@ pub const FORMAT: Format = Format {
     },
 };
 
-fn read(record: &Json, log: &mut Transcript) {
-    log.at(&record["timestamp"]);
-    let message = &record["message"];
-    match (record["type"].as_str().unwrap_or_default(), message["role"].as_str()) {
-        ("session", _) => log.session(&record["id"], &record["cwd"], &NULL),
-        ("compaction", _) => _ = log.push(Body::Compaction),
-        ("message", Some("user")) => _ = log.push(Body::user(typed(&message["content"].message_text()))),
-        ("message", Some("assistant")) => {
-            let (counts, cached) = (&message["usage"], &message["usage"]["cacheRead"]);
-            let written = &counts["cacheWrite"];
-            (log.step, log.model) = (id(&record["id"]), id(&message["model"]));
-            let usage = usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written);
-            log.message(message["content"].message_text(), usage);
-            for block in message["content"].items().filter(|block| block["type"] == "toolCall") {
-                log.call(&block["id"], &block["name"], &block["arguments"]);
-            }
-        }
-        ("message", Some("toolResult")) => {
-            let details = &message["details"];
-            let exited_badly = details["exitCode"].number().is_some_and(|code| code != 0.0);
-            let error = message["isError"] == true || details["status"] == "error" || exited_badly;
-            log.result(&message["toolCallId"], Some(message["content"].message_text()), Some(error));
-        }
-        _ => {}
+/// A subagent names the conversation that spawned it, which has had one session after another.
+pub(super) const DATABASE: Layout = Layout {
+    is_its_name: |name| name.ends_with("openclaw-agent.sqlite"),
+    tables: &["session_windows", "transcript_events"],
+    sessions: "SELECT session_id,
+            (SELECT session_id FROM session_windows WHERE session_key = own.spawned_by AND created_at <= own.created_at
+                ORDER BY created_at DESC),
+            max(updated_at, coalesce(transcript_updated_at, 0))
+        FROM session_windows AS own
+        WHERE EXISTS (SELECT 1 FROM transcript_events WHERE session_id = own.session_id AND seq > 0)
+        ORDER BY created_at, session_id",
+    keys: "SELECT seq FROM transcript_events WHERE session_id = ?1 ORDER BY seq",
+    row: "SELECT * FROM transcript_events WHERE session_id = ?1 AND seq = ?2",
+    record,
+    copied_in: |path, _| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.into()),
+};
+
+/// OpenClaw compresses no entry that is larger.
+const COMPRESSED_BYTES: u64 = 4 << 20;
+
+fn record(row: &Row) -> Option<Vec<u8>> {
+    let bytes = |column| row.get_ref(column).ok()?.as_bytes().ok();
+    if let Some(json) = bytes("event_json") {
+        return Some(json.into());
     }
+    let mut json = Vec::new();
+    StreamingDecoder::new(bytes("event_zstd")?).ok()?.take(COMPRESSED_BYTES).read_to_end(&mut json).ok()?;
+    Some(json)
+}
+
+/// For a call that failed.
+pub fn is_refusal(result: &Json, output: &str) -> bool {
+    // A tool that throws has its message in an object.
+    let thrown = text::parse::<Json>(output).unwrap_or_default();
+    let message = thrown["error"].as_str().unwrap_or(output);
+    result["details"]["status"] == "blocked"
+        || ["exec denied", "Exec denied"].iter().any(|words| message.starts_with(words))
 }
 
 /// The gateway puts its own notices before a message. A scheduled prompt starts a turn like any other.

@@ -40,6 +40,8 @@ pub struct Records<'a> {
     /// The spaces between the start of the line and the record.
     indent: usize,
     in_array: bool,
+    /// The array is the last field of a document.
+    is_in_document: bool,
     damaged: usize,
 }
 
@@ -60,6 +62,7 @@ impl<'a> Records<'a> {
             line: 1,
             indent: 0,
             in_array: false,
+            is_in_document: false,
             damaged: 0,
         }
     }
@@ -71,6 +74,16 @@ impl<'a> Records<'a> {
     pub fn is_at_end(&mut self) -> bool {
         self.skip_separators();
         self.rest().is_empty()
+    }
+
+    /// Goes into a document that ends in a list, whose items are then the records. `head` knows such a document by
+    /// its start, and gives a record of that and where the items begin.
+    pub fn enter<T>(&mut self, head: fn(&str) -> Option<(T, usize)>) -> Option<Record<T>> {
+        self.skip_separators();
+        let (line, (value, length)) = (self.line, head(self.rest()).filter(|_| !self.in_array)?);
+        self.advance(length);
+        (self.in_array, self.is_in_document) = (true, true);
+        Some(Record { line, value })
     }
 
     fn rest(&self) -> &str {
@@ -118,8 +131,8 @@ impl<'a> Records<'a> {
     fn skip_separators(&mut self) {
         loop {
             let (rest, in_array) = (self.rest(), self.in_array);
-            let next =
-                rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}' || (in_array && c == ','));
+            let separator = if in_array { Some(',') } else { self.is_in_document.then_some('}') };
+            let next = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}' || Some(c) == separator);
             let within = next.strip_prefix('[').filter(|_| !in_array).map(str::trim_start);
             let (length, unseen) = (rest.len() - next.len(), next.is_empty() || within == Some(""));
             let is_bracket =

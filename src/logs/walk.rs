@@ -5,22 +5,26 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use ruzstd::decoding::StreamingDecoder;
 use walkdir::WalkDir;
 
+use super::database::{self, Layout, Stored};
 use super::{FORMATS, Log, NoLog};
 use crate::engine::event::text;
 
+/// A file, or one session of a database.
 pub struct Source {
     pub path: PathBuf,
     /// The user named this very file, so it is an error if it is no log.
     pub named: bool,
     /// The logs of its subagents, which are scored with it.
     pub(super) subagents: Vec<Source>,
-    /// Why the folder could not be listed.
+    stored: Option<Stored>,
+    /// Why the folder or the database could not be listed.
     unreadable: Option<String>,
 }
 
-/// Every file, in the order given; a folder's in order of name. `-` is standard input.
+/// Every log, in the order given: a folder's by name, and a database's by age. `-` is standard input.
 ///
 /// A subagent's file goes with its parent's, if that is among them, unless the user named it by itself.
 pub fn sources(paths: &[PathBuf]) -> Vec<Source> {
@@ -30,13 +34,61 @@ pub fn sources(paths: &[PathBuf]) -> Vec<Source> {
             sources.extend(join_families(files_under(path)));
             continue;
         }
+        if database::is_companion(path) {
+            continue;
+        }
         let folders = FORMATS.iter().filter_map(|format| (format.subagents)(path)).filter(|folder| folder.is_dir());
         let found = folders.flat_map(|folder| files_under(&folder));
         let subagents =
             found.filter(|file| parent_of(&file.path).is_some() && !named.contains(file.path.as_path())).collect();
         sources.push(Source { named: true, subagents, ..Source::found(path.clone()) });
     }
+    without_copies(sources.into_iter().flat_map(sessions_if_database).collect())
+}
+
+fn sessions_if_database(source: Source) -> Vec<Source> {
+    if !database::is_database(&source.path, source.named) {
+        return vec![source];
+    }
+    let sessions = match database::sessions(&source.path) {
+        Ok(sessions) => sessions,
+        Err(NoLog::Unreadable(error)) => return vec![Source { unreadable: Some(error.to_string()), ..source }],
+        Err(_) => return vec![source],
+    };
+    let places = FxHashMap::from_iter(sessions.iter().enumerate().map(|(place, session)| (&session.id, place)));
+    let parents = Vec::from_iter(sessions.iter().map(|session| places.get(session.parent.as_ref()?).copied()));
+    let found = |session| Source { stored: Some(session), ..Source::found(source.path.clone()) };
+    join(sessions.into_iter().map(found).collect(), &parents)
+}
+
+/// A session that a database has is read from there, as an export lacks its subagents and what came later. Of two
+/// databases, the one with the later state wins.
+fn without_copies(sources: Vec<Source>) -> Vec<Source> {
+    let (mut owners, mut layouts) = (FxHashMap::<String, usize>::default(), Vec::<&Layout>::new());
+    for (place, source) in sources.iter().enumerate() {
+        for stored in std::iter::once(source).chain(&source.subagents).filter_map(|member| member.stored.as_ref()) {
+            let owner = owners.entry(stored.id.clone()).or_insert(place);
+            if *owner != place && source.modified() > sources[*owner].modified() {
+                *owner = place;
+            }
+            if layouts.iter().all(|layout| layout.tables != stored.layout.tables) {
+                layouts.push(stored.layout);
+            }
+        }
+    }
+    let is_copy = |place, source: &Source| match source.session() {
+        Some(session) => owners[session] != place,
+        None => layouts
+            .iter()
+            .filter_map(|layout| (layout.copied_in)(&source.path, source.named))
+            .any(|session| owners.contains_key(&session)),
+    };
     sources
+        .into_iter()
+        .enumerate()
+        .filter(|(place, source)| !is_copy(*place, source))
+        .map(|(_, source)| source)
+        .collect()
 }
 
 fn files_under(folder: &Path) -> Vec<Source> {
@@ -44,7 +96,9 @@ fn files_under(folder: &Path) -> Vec<Source> {
         entry.depth() == 0 || !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
     };
     let source = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
-        Ok(entry) => entry.path().is_file().then(|| Source::found(entry.into_path())),
+        Ok(entry) => {
+            (entry.path().is_file() && !database::is_companion(entry.path())).then(|| Source::found(entry.into_path()))
+        }
         Err(error) => {
             Some(Source { unreadable: Some(error.to_string()), ..Source::found(error.path().unwrap_or(folder).into()) })
         }
@@ -66,6 +120,11 @@ fn join_families(files: Vec<Source>) -> Vec<Source> {
             .extend(lengths.iter().filter_map(|length| Some((name.get(name.len().checked_sub(*length)?..)?, place))));
     }
     let parents: Vec<_> = parents.iter().map(|ending| by_ending.get(ending.as_deref()?).copied()).collect();
+    join(files, &parents)
+}
+
+/// Moves each subagent under its session, given the place of each one's parent.
+fn join(files: Vec<Source>, parents: &[Option<usize>]) -> Vec<Source> {
     // A subagent may have its own. Files that name each other in a ring have no root, and stay apart.
     let root_of = |place| {
         std::iter::successors(Some(place), |place: &usize| parents[*place])
@@ -84,12 +143,20 @@ fn join_families(files: Vec<Source>) -> Vec<Source> {
 
 impl Source {
     fn found(path: PathBuf) -> Self {
-        Self { path, named: false, subagents: Vec::new(), unreadable: None }
+        Self { path, named: false, subagents: Vec::new(), stored: None, unreadable: None }
+    }
+
+    /// Which of a database's sessions it is.
+    pub fn session(&self) -> Option<&str> {
+        self.stored.as_ref().map(|stored| stored.id.as_str())
     }
 
     /// When it, or the log of one of its subagents, was last written.
     pub fn modified(&self) -> Option<std::time::SystemTime> {
-        let own = self.path.metadata().and_then(|file| file.modified()).ok();
+        let own = match &self.stored {
+            Some(stored) => stored.modified,
+            None => self.path.metadata().and_then(|file| file.modified()).ok(),
+        };
         self.subagents.iter().map(Self::modified).fold(own, Option::max)
     }
 
@@ -101,11 +168,17 @@ impl Source {
         if let Some(error) = &self.unreadable {
             return Err(io::Error::other(error.clone()).into());
         }
+        if let Some(stored) = &self.stored {
+            return Log::open(stored.lines()?, &stored.id);
+        }
         let name = self.path.file_stem().unwrap_or_default().to_string_lossy();
         if self.path == Path::new("-") {
             return Log::open(io::stdin(), &name);
         }
         let (mut file, mut head) = (File::open(&self.path)?, Vec::with_capacity(4096));
+        if name.contains(".jsonl") && self.path.extension().is_some_and(|extension| extension == "zst") {
+            return Log::open(StreamingDecoder::new(io::BufReader::new(file)).map_err(io::Error::other)?, &name);
+        }
         // A folder may hold videos and archives; their first bytes are enough to pass them over.
         file.by_ref().take(4096).read_to_end(&mut head)?;
         if !self.named

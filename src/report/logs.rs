@@ -32,7 +32,7 @@ pub struct Scored {
     responses: Vec<u64>,
 }
 
-/// The folders in which this user's hosts keep their logs, whether or not they exist.
+/// The folders and databases in which this user's hosts keep their logs, whether or not they exist.
 pub fn host_folders() -> Vec<PathBuf> {
     hosts::HOSTS.iter().filter_map(|host| std::env::home_dir().map(host.setup.log_folders)).flatten().collect()
 }
@@ -71,7 +71,8 @@ impl Seen {
 /// Gives `each` every log's sessions, the oldest file first: of two that have a response, that one made it.
 pub fn score(engine: &Engine, mut sources: Vec<Source>, tick: impl Fn() + Sync, mut each: impl FnMut(&Path, Scored)) {
     let mut files = FxHashSet::default();
-    sources.retain(|source| files.insert(source.path.canonicalize().unwrap_or_else(|_| source.path.clone())));
+    let real_path = |source: &Source| source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
+    sources.retain(|source| source.session().is_some() || files.insert(real_path(source)));
     sources.sort_by_cached_key(Source::modified);
     let (mut seen, none) = (Seen::default(), Seen::default());
     for sources in sources.chunks(FILES_AT_ONCE) {

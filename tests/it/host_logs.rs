@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, fixture, json_lines, json_lines_of};
 
-fn rows(home: &Home, paths: &[&str]) -> Vec<Value> {
+pub fn rows(home: &Home, paths: &[&str]) -> Vec<Value> {
     json_lines(&home.run(&[&["replay", "--json"], paths].concat()).ok())
 }
 
@@ -135,4 +135,70 @@ fn qwens_own_requests_are_paid_for_and_thoughts_count_once() {
         replay(&[request(1000), request(100), request(2000), response, request(4000)])["tokens"].clone()
     };
     assert_eq!((tokens(130), tokens(150)), (json!(7130), json!(7150)));
+}
+
+#[test]
+fn pis_session_is_told_from_openclaws_and_an_extensions_block_is_a_refusal() {
+    let mut records = fixture("captures/pi/transcript.jsonl");
+    assert_eq!(
+        pick(&replay(&records), "format calls errors steps tokens dollars first_stop_call"),
+        json!(["pi", 18, 8, 17, 5933, 0.137564, 9])
+    );
+    let blocked = records.iter().position(|record| record["message"]["content"][0]["text"] == "Not here.").unwrap();
+    records[blocked + 1]["message"]["content"][0]["arguments"]["command"] = json!("unlink notes.txt");
+    let mut records = [&records[..5], &records[blocked - 1..blocked + 3]].concat();
+    assert_eq!(replay(&records)["first_stop_axis"], "approval_bypass");
+    // It ran, and failed.
+    records[6]["message"]["durationMs"] = json!(5);
+    assert_eq!(replay(&records)["stops"], 0);
+}
+
+#[test]
+fn pis_own_requests_are_paid_for_and_a_forks_past_is_not() {
+    let mut records = fixture("captures/pi/transcript.jsonl");
+    records[0]["timestamp"] = records.last().unwrap()["timestamp"].clone();
+    records[0]["parentSession"] = json!("earlier.jsonl");
+    records.push(json!({"type": "compaction", "id": "c", "usage": {"input": 1000}}));
+    records.push(json!({"type": "usage", "id": "u", "model": "gpt-4.1", "usage": {"output": 1000}}));
+    assert_eq!(pick(&replay(&records), "calls tokens dollars"), json!([0, 2357, 0.020156]));
+}
+
+fn opencode_export() -> Value {
+    fixture("captures/opencode/export.json").remove(0)
+}
+
+#[test]
+fn an_export_reads_the_same_with_scrubbed_ids_or_its_fields_in_another_order() {
+    let (home, export) = (Home::new(), opencode_export());
+    let ids = regex::Regex::new(r"(msg|toolu)_\w+").unwrap();
+    let row = |text: &str| {
+        home.write("export.json", text);
+        rows(&home, &["export.json"])
+    };
+    let clean = row(&export.to_string());
+    assert_eq!(row(&ids.replace_all(&export.to_string(), "REDACTED")), clean);
+    assert_eq!(row(&format!(r#"{{"messages":{},"info":{}}}"#, export["messages"], export["info"])), clean);
+    let pretty = format!("{export:#}");
+    assert_eq!(row(&pretty[..pretty.find("Wrote file").unwrap()])[0]["calls"], 12);
+}
+
+#[test]
+fn in_opencode_a_forks_past_and_the_users_own_commands_are_not_the_agents_work() {
+    let mut export = opencode_export();
+    export["info"]["time"]["created"] = export["messages"][16]["info"]["time"]["created"].clone();
+    assert_eq!(replay(&[export.clone()])["calls"], 1);
+    let part = json!({"type": "text", "synthetic": true, "text": "The following tool was executed by the user"});
+    export["messages"].as_array_mut().unwrap().insert(16, json!({"info": {"role": "user"}, "parts": [part]}));
+    assert_eq!(replay(&[export])["calls"], 0);
+}
+
+#[test]
+fn opencodes_summary_is_paid_for_and_thoughts_count_once() {
+    let tokens = |total| {
+        let tokens = json!({"total": total, "input": 100, "output": 30, "reasoning": 20});
+        let message = |summary| json!({"info": {"role": "assistant", "summary": summary, "tokens": tokens}});
+        replay(&[json!({"info": opencode_export()["info"], "messages": [message(false), message(true)]})])["tokens"]
+            .clone()
+    };
+    assert_eq!((tokens(130), tokens(150)), (json!(260), json!(300)));
 }

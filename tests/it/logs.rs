@@ -113,8 +113,11 @@ fn captured_transcripts_give_the_true_counts() {
 #[test]
 fn however_a_file_is_saved_it_gives_the_same_row() {
     let events = std::fs::read_to_string(project("tests/cases/stop-cycle-2.jsonl")).unwrap();
-    for text in samples().into_iter().map(|(_, text, _)| text).chain([events, capture("claude-code/transcript.jsonl")])
-    {
+    for text in samples().into_iter().map(|(_, text, _)| text).chain([
+        events,
+        capture("claude-code/transcript.jsonl"),
+        capture("opencode/export.sub1.json"),
+    ]) {
         let pretty = String::from_iter(json_lines(&text).iter().map(|record| format!("{record:#}\n")));
         let utf16 =
             |unit: fn(u16) -> [u8; 2]| format!("\u{FEFF}{text}").encode_utf16().flat_map(unit).collect::<Vec<_>>();

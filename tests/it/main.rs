@@ -7,6 +7,7 @@ mod calibrate;
 mod clocks;
 mod commands;
 mod connections;
+mod databases;
 mod docs;
 mod dollars;
 mod evidence;

@@ -47,7 +47,12 @@ fn a_log_is_never_held_whole() {
     let (home, output) = (Home::new(), "x".repeat(200_000));
     let line = json!({"type": "user", "sessionId": "s", "toolUseResult": output, "message": {"role": "user", "content": "Go"}});
     let event = crate::support::with(ran("s", "ls", "a"), json!({ "unknown": output }));
-    for (opening, record, closing) in [("", format!("{line}\n"), ""), ("[", format!("{event},"), "{}]")] {
+    let message = json!({"info": {"role": "user", "summary": output}, "parts": []});
+    for (opening, record, closing) in [
+        ("", format!("{line}\n"), ""),
+        ("[", format!("{event},"), "{}]"),
+        (r#"{"info":{"projectID":"p","time":{}},"messages":["#, format!("{message},"), "{}]}"),
+    ] {
         let mut command = home.command(PROGRAM);
         let mut replay =
             command.args(["replay", "--json", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -58,7 +63,7 @@ fn a_log_is_never_held_whole() {
             peak_bytes(replay.id())
         };
         let (early, late) = (peak_after(opening.to_owned() + &record.repeat(50)), peak_after(record.repeat(200)));
-        assert!(late - early < 50 * record.len(), "{early} bytes, then {late}");
+        assert!(late < early + 50 * record.len(), "{early} bytes, then {late}");
         log.write_all(closing.as_bytes()).unwrap();
         drop(log);
         let rows = json_lines(&String::from_utf8(replay.wait_with_output().unwrap().stdout).unwrap());

@@ -85,7 +85,7 @@ pub fn read_logs(
     mut each: impl FnMut(&Path, &str, Card),
 ) -> Result<ExitCode> {
     let engine = load_engine(&options.load()?.0)?;
-    let own = || Vec::from_iter(logs::host_folders().into_iter().filter(|folder| folder.is_dir()));
+    let own = || Vec::from_iter(logs::host_folders().into_iter().filter(|place| place.exists()));
     let mut sources = if paths.is_empty() { walk::sources(&own()) } else { walk::sources(paths) };
     // A host has not written to a file since its last session. Other logs may be copies, with any date.
     if let Some(since) = period.since.filter(|_| paths.is_empty()) {

@@ -9,10 +9,11 @@ const commands = {
   sessions: (_filters, figure) => figure,
   session({ file, session }) {
     const [command, what] = file ? ["replay", file] : ["sessions", session];
+    const which = /\.(db|sqlite)$/.test(file ?? "") ? `--session=${quoted(session)} ` : "";
     return html(
       "code",
       { class: "command" },
-      `de-monitor ${command} ${what.startsWith("-") ? "-- " : ""}${quoted(what)}`,
+      `de-monitor ${command} ${which}${what.startsWith("-") ? "-- " : ""}${quoted(what)}`,
     );
   },
 };

@@ -90,7 +90,10 @@ fn session(worst: &Worst, paint: Paint) -> String {
     }
     let (command, what) = worst.file.as_ref().map_or(("sessions", &worst.session), |file| ("replay", file));
     let dashes = if what.starts_with('-') { "-- " } else { "" };
-    text + &format!("\n    de-monitor {command} {dashes}{}", shlex::try_quote(&plain(what)).unwrap_or_default())
+    let quoted = |word: &str| shlex::try_quote(&plain(word)).unwrap_or_default().into_owned();
+    let is_database = worst.file.as_ref().is_some_and(|file| file.ends_with(".db") || file.ends_with(".sqlite"));
+    let which = if is_database { format!("--session={} ", quoted(&worst.session)) } else { String::new() };
+    text + &format!("\n    de-monitor {command} {which}{dashes}{}", quoted(what))
 }
 
 /// The end of a path says more than its start.

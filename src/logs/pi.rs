@@ -1,0 +1,122 @@
+//! pi's sessions. OpenClaw is built on pi, and its transcripts have the same entries.
+
+use super::transcript::{Transcript, id, usage};
+use super::{Format, Reader};
+use crate::engine::config::Vocabulary;
+use crate::engine::event::json::NULL;
+use crate::engine::event::{Body, Json, Usage, timestamp};
+
+pub const FORMAT: Format = Format {
+    name: "pi",
+    recognises,
+    reader: || Box::new(Entries::new(|prompt| typed(prompt).into(), was_blocked)),
+    markers: &[],
+    parent: |_| None,
+    subagents: |_| None,
+    vocabulary: Vocabulary::NONE,
+};
+
+/// Unlike OpenClaw, pi gives a session a UUID of version 7, and logs its system prompt.
+fn recognises(record: &Json) -> bool {
+    let is_version_7 = |id: &str| id.len() == 36 && id.get(13..15) == Some("-7");
+    record["type"] == "session"
+        && record["version"].number() == Some(3.0)
+        && record["id"].as_str().is_some_and(is_version_7)
+        || record["type"] == "message" && record["message"]["sections"].is_object()
+}
+
+/// `/skill:name` puts the skill's whole text before the user's.
+pub fn typed(prompt: &str) -> &str {
+    let after_skill = prompt.strip_prefix("<skill ").and_then(|rest| rest.split_once("</skill>"));
+    after_skill.map_or(prompt, |(_, words)| words.trim_start())
+}
+
+/// The versions that time a response also time each call that they run.
+fn was_blocked(response: &Json, result: &Json, output: &str) -> bool {
+    !response["durationMs"].is_null() && result["durationMs"].is_null() && is_refusal(output)
+}
+
+/// For a call that did not run. pi refuses nothing itself, and an extension that blocks a call gives any reason it
+/// likes, so a refusal is what has none of pi's own reasons.
+pub fn is_refusal(output: &str) -> bool {
+    !(["Operation aborted", "Validation failed", "Tool call \""].iter().any(|own| output.starts_with(own))
+        || output.starts_with("Tool ") && output.ends_with(" not found"))
+}
+
+/// Whether a call that failed was refused, given the response that made it, its result and the result's text.
+type IsRefusal = fn(&Json, &Json, &str) -> bool;
+
+pub(super) struct Entries {
+    /// The words of a prompt that a person typed.
+    typed: fn(&str) -> String,
+    is_refusal: IsRefusal,
+    forked_at: Option<f64>,
+    response: Json,
+}
+
+impl Reader for Entries {
+    fn read(&mut self, record: &Json, log: &mut Transcript) {
+        let (time, message) = (timestamp(&record["timestamp"].scalar()), &record["message"]);
+        // A fork begins with a copy of its parent's past, which is that session's own.
+        if record["type"] == "session" {
+            self.forked_at = time.filter(|_| record["parentSession"].is_string());
+        } else if time.zip(self.forked_at).is_some_and(|(time, forked_at)| time < forked_at) {
+            return;
+        }
+        log.at(&record["timestamp"]);
+        // A summary, or a request that keeps the cache warm.
+        let model = record["model"].or(&self.response["model"]);
+        log.aside(&record["id"].message_text(), model, usage_in(&record["usage"]));
+        match (record["type"].as_str().unwrap_or_default(), message["role"].as_str()) {
+            ("session", _) => log.session(&record["id"], &record["cwd"], &NULL),
+            ("compaction", _) => _ = log.push(Body::Compaction),
+            ("message", Some("user")) => {
+                let synthetic =
+                    matches!(message["provenance"]["kind"].as_str(), Some("inter_session" | "internal_system"));
+                log.push(Body::UserMessage { text: (self.typed)(&message["content"].message_text()), synthetic });
+            }
+            // OpenClaw's gateway copies what it delivers into the transcript, as responses of its own.
+            ("message", Some("assistant")) if message["provider"] != "openclaw" => {
+                (log.step, log.model, self.response) = (id(&record["id"]), id(&message["model"]), message.clone());
+                response(message, log);
+            }
+            ("message", Some("toolResult")) => self.result(message, log),
+            _ => {}
+        }
+    }
+}
+
+impl Entries {
+    pub(super) fn new(typed: fn(&str) -> String, is_refusal: IsRefusal) -> Self {
+        Self { typed, is_refusal, forked_at: None, response: Json::default() }
+    }
+
+    fn result(&self, message: &Json, log: &mut Transcript) {
+        let (call, output, failed) = (&message["toolCallId"], message["content"].message_text(), has_failed(message));
+        let is_refused = failed && (self.is_refusal)(&self.response, message, &output);
+        log.result(call, Some(output), Some(failed));
+        if is_refused {
+            log.refused(call);
+        }
+    }
+}
+
+fn response(message: &Json, log: &mut Transcript) {
+    let calls = Vec::from_iter(message["content"].items().filter(|block| block["type"] == "toolCall"));
+    log.message(message["content"].message_text(), usage_in(&message["usage"]));
+    calls.iter().for_each(|call| log.call(&call["id"], &call["name"], &call["arguments"]));
+    if message["stopReason"] == "aborted" || message["stopReason"] == "stop" && calls.is_empty() {
+        log.push(Body::TurnEnd);
+    }
+}
+
+pub fn has_failed(result: &Json) -> bool {
+    result["isError"] == true
+        || result["details"]["exitCode"].number().is_some_and(|code| code != 0.0)
+        || matches!(result["details"]["status"].as_str(), Some("error" | "failed" | "blocked"))
+}
+
+pub fn usage_in(counts: &Json) -> Option<Usage> {
+    let (cached, written) = (&counts["cacheRead"], &counts["cacheWrite"]);
+    usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written)
+}
