@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Literal
@@ -55,10 +55,7 @@ class Client:
 
     async def areport(self, session: str, events: Sequence[Event], *, can_inject: bool = False) -> str | None:
         """`report` without blocking the loop. The events still go out if the task is cancelled."""
-        with failing_open("report"):
-            if events:
-                return await asyncio.shield(asyncio.wrap_future(begin_report(self, session, events, can_inject)))
-        return None
+        return await outcome_of(begin(lambda: self.report(session, events, can_inject=can_inject)))
 
     def _with_terms(self, events: Sequence[Event]) -> list[Event]:
         """The terms go with every batch, so that a server which missed the first has them all the same."""
@@ -74,12 +71,18 @@ class Client:
         return [{**first, **given, "budget": limits or None}, *rest]
 
 
-def begin_report(client: Client, session: str, events: Sequence[Event], can_inject: bool = False) -> Future[str | None]:
+def begin(send: Callable[[], str | None]) -> Future[str | None] | None:
     """In a thread of its own: the loop's may all be busy with tools. The process waits for it before it exits."""
-    pool = ThreadPoolExecutor(1, "de-monitor")
-    future = pool.submit(client.report, session, events, can_inject=can_inject)
-    pool.shutdown(wait=False)
-    return future
+    with failing_open("start a thread"):
+        pool = ThreadPoolExecutor(1, "de-monitor")
+        future = pool.submit(send)
+        pool.shutdown(wait=False)
+        return future
+    return None
+
+
+async def outcome_of(sending: Future[str | None] | None) -> str | None:
+    return await asyncio.shield(asyncio.wrap_future(sending)) if sending else None
 
 
 def _text_of(status: int, body: bytes) -> str | None:

@@ -100,12 +100,12 @@ class _Ends(BaseCallbackHandler):
     def on_chain_end(self, outputs: object, *, run_id: UUID, **_: object) -> None:
         if watched := _watched.pop(run_id, None):
             messages = outputs.get("messages", ()) if isinstance(outputs, Mapping) else ()
-            watched.run.end(watched.last_news(messages), may_resume=True).send()
+            watched.run.close(watched.last_news(messages), may_resume=True).send()
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: object) -> None:
         if watched := _watched.pop(run_id, None):
             # A nested graph is interrupted by raising.
-            watched.run.end(may_resume=isinstance(error, GraphInterrupt)).send()
+            watched.run.close(may_resume=isinstance(error, GraphInterrupt)).send()
 
 
 for _handler in (_Links(), _Ends()):

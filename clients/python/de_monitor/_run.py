@@ -9,10 +9,12 @@ import threading
 import time
 import uuid
 from collections.abc import Iterable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakValueDictionary
 
-from ._client import Client, begin_report
+from ._client import Client, begin, outcome_of
 from ._events import Event, approval
 from ._log import failing_open
 
@@ -31,15 +33,22 @@ class Batch:
     can_inject: bool = False
 
     def send(self) -> str | None:
-        return self._text(self.run.client.report(self.run.session, self.events, can_inject=self.can_inject))
+        return self._text(self._post(self.run.sending))
 
     async def asend(self) -> str | None:
-        return self._text(await self.run.client.areport(self.run.session, self.events, can_inject=self.can_inject))
+        self.send_soon()
+        return self._text(await outcome_of(self.run.sending) if self.events else None)
 
     def send_soon(self) -> None:
         """For a callback on the loop, which may neither block nor await."""
-        with failing_open("report"):
-            begin_report(self.run.client, self.run.session, self.events)
+        if self.events:
+            self.run.sending = begin(partial(self._post, self.run.sending))
+
+    def _post(self, earlier: Future[str | None] | None) -> str | None:
+        # A cancelled run's end must not overtake what came before it, which would open the turn again.
+        if earlier:
+            wait([earlier])
+        return self.run.client.report(self.run.session, self.events, can_inject=self.can_inject)
 
     def _text(self, text: str | None) -> str | None:
         self.run.unheard = text or self.run.unheard
@@ -52,7 +61,8 @@ class Run:
         self._host, self._given_agent, self._agent = host, agent, agent
         # A text is kept until a response shows that the model got it, as a request may fail and be made again.
         self.unheard: str | None = None
-        self._in_turn = False
+        self.sending: Future[str | None] | None = None
+        self._in_turn = self._is_closed = False
         self._unanswered: set[object] = set()
         self._awaiting_approval: set[object] = set()
         # What has been sent since the last response.
@@ -105,6 +115,12 @@ class Run:
                 del _main_runs[self.session]
         return batch
 
+    def close(self, news: Iterable[Event] = (), *, may_resume: bool = False) -> Batch:
+        """`end`, for good. A cancelled run's last step may still be told of, and must not open the turn again."""
+        batch = self.end(news, may_resume=may_resume)
+        self._is_closed = True
+        return batch
+
     def _new(self, news: list[Event]) -> list[Event]:
         words = [event["text"] for event in news if event["type"] == "user_message" and not event.get("synthetic")]
         if words and not self._in_turn:
@@ -128,7 +144,7 @@ class Run:
         return events
 
     def _batch(self, events: list[Event], *, can_inject: bool = False) -> Batch:
-        if not events:
+        if not events or self._is_closed:
             return Batch(self, [])
         if not self._in_turn and not self._given_agent:
             with _lock:

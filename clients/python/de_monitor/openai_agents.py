@@ -149,7 +149,7 @@ class _OneRun(DeMonitor):
         def last_news() -> Iterator[Event]:
             yield from _news([item.raw_item for item in getattr(self.outcome, "new_items", ())])
 
-        return self._run.end(last_news(), may_resume=bool(getattr(self.outcome, "interruptions", ())))
+        return self._run.close(last_news(), may_resume=bool(getattr(self.outcome, "interruptions", ())))
 
     def _may_ask(self, tool: Tool) -> bool:
         """Only within the run, as `end` hears of a pause."""

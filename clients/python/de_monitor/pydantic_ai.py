@@ -50,7 +50,7 @@ class DeMonitor(AbstractCapability[Any]):
             messages = outcome.all_messages()
             return outcome
         finally:
-            await self._run.end(_news(messages), may_resume=outcome is not None).asend()
+            await self._run.close(_news(messages), may_resume=outcome is not None).asend()
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext

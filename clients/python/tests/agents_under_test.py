@@ -8,6 +8,7 @@ import anthropic
 import openai
 import pydantic_ai
 from langchain.agents import create_agent
+from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
@@ -99,7 +100,8 @@ async def langchain_async(model, client):
 
 
 def langchain_streamed(model, client):
-    return list(langchain_agent(model, client).stream({"messages": PROMPT}, stream_mode="messages"))[-2][0].text
+    stream = langchain_agent(model, client).stream({"messages": PROMPT}, stream_mode="messages")
+    return "".join(message.text for message, _ in stream if isinstance(message, AIMessage))
 
 
 def graph_of(node, **options):

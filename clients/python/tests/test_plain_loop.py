@@ -1,8 +1,11 @@
 """What a loop of one's own may do that a framework does not."""
 
+import asyncio
+import threading
+
 from scripted import PATIENT, PROMPT, chat
 
-from de_monitor import Session
+from de_monitor import Client, Session
 
 
 def step(monitor, messages, tool="book", arguments="closed", output="Error: closed"):
@@ -59,3 +62,25 @@ def test_two_runs_in_one_session_are_two_agents(server):
         assert not any([step(*run) for _ in range(3) for run in runs])
     assert [agent["steps"] for agent in server.session["agents"]] == [3, 3]
     assert server.counts("status") == ["idle"]
+
+
+def test_the_end_of_a_cancelled_run_does_not_overtake_a_slow_report(server):
+    ended = threading.Event()
+
+    class Slow(Client):
+        def report(self, session, events, **options):
+            is_end = events[-1]["type"] == "turn_end"
+            ended.wait(0 if is_end else 0.5)
+            super().report(session, events, **options)
+            reports.append(events[-1]["type"])
+            ended.set()
+
+    async def cancel():
+        async with Session(client=Slow(timeout=30)) as monitor:
+            task = asyncio.create_task(monitor.abefore_model([{"role": "user", "content": PROMPT}]))
+            await asyncio.sleep(0)
+            task.cancel()
+
+    reports = []
+    asyncio.run(cancel())
+    assert reports == ["user_message", "turn_end"] and server.counts("status") == ["idle"]
