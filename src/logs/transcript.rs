@@ -56,6 +56,19 @@ pub fn thoughts_beyond<'a>(total: &Json, others: &[&Json], thoughts: &'a Json) -
     if total.number() == Some(sum) { &NULL } else { thoughts }
 }
 
+/// Some hosts log a result together with the text that a hook added to it, which would make a repeat look new.
+fn without_our_text(mut output: String) -> String {
+    if output.ends_with(" (de-monitor)")
+        && let Some(start) = ["\nSTOP. ", "\nWRAP UP. ", "\nNOTE. "].iter().filter_map(|word| output.rfind(word)).max()
+    {
+        // Copilot CLI puts a line of its own before it.
+        let is_preamble = |line: &&str| line.contains("Additional guidance from postToolUse");
+        let preamble = output[..start].rsplit('\n').next().filter(is_preamble).unwrap_or_default();
+        output.truncate(output[..start - preamble.len()].trim_end_matches('\n').len());
+    }
+    output
+}
+
 impl Transcript {
     pub fn new(name: &str, host: &'static str) -> Self {
         Self { session: id(&name.into()).unwrap_or_else(|| "log".into()), host, ..Self::default() }
@@ -125,7 +138,7 @@ impl Transcript {
     /// A result whose call is not in the log, which happens where a log was cut or resumed, makes no call.
     pub fn result(&mut self, call_id: &Json, output: Option<String>, error: Option<bool>) {
         let call_id = id(call_id);
-        self.about_call(call_id.clone(), Body::result(call_id, output, error));
+        self.about_call(call_id.clone(), Body::result(call_id, output.map(without_our_text), error));
     }
 
     pub fn exited(&mut self, call_id: &Json, output: Option<String>, exit_code: i32) {
@@ -134,7 +147,7 @@ impl Transcript {
             call_id: call_id.clone(),
             tool: None,
             input: Json::default(),
-            output,
+            output: output.map(without_our_text),
             error,
             exit_code: Some(exit_code),
         };
