@@ -19,7 +19,7 @@ const MAX_BYTES: usize = 500;
 /// The reply with this notice in it, unless it has been told or the host would not show it now.
 pub fn add_once(host: &Host, payload: &Json, reply: Option<Json>, notice: &str) -> Option<Json> {
     // With nowhere to keep the mark, once a turn is the least that can be done.
-    let is_news = || mark(host, payload, notice).unwrap_or_else(|| host.notices.is_prompt(payload));
+    let is_news = || mark(host, payload, notice).unwrap_or_else(|| host.notices.is_once_a_turn(payload));
     if !(host.notices.are_shown_on(payload) && is_news()) {
         return reply;
     }

@@ -23,7 +23,7 @@ pub const HOST: Host = Host {
     inject: context_reply,
     notices: Notices {
         event: event_name,
-        prompt: "UserPromptSubmit",
+        each_turn: "UserPromptSubmit",
         others: &["PostToolBatch", "PostToolUse", "PostToolUseFailure"],
         add: system_message,
         print: as_json,
@@ -90,9 +90,19 @@ const VOCABULARY: Vocabulary = Vocabulary {
     ..Vocabulary::NONE
 };
 
+/// Copilot CLI runs the hooks in a project's Claude Code settings too. They would count its calls twice, or count calls
+/// that never get a result. Claude Code sends no time, and always names its own transcript.
+fn is_from_copilot(payload: &Json) -> bool {
+    let names_claudes_log = payload["transcript_path"].as_str().is_some_and(|path| !path.ends_with("events.jsonl"));
+    payload[EXTRAS].is_object() && payload["timestamp"].is_string() && !names_claudes_log
+}
+
 fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
     // `/compact` ends subagents that never began.
     if event_name(payload) == "SubagentStop" && payload["agent_type"] == "" {
+        return Ok(());
+    }
+    if is_from_copilot(payload) {
         return Ok(());
     }
     report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &payload["model"])?;

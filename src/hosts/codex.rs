@@ -25,7 +25,7 @@ pub const HOST: Host = Host {
     inject: context_reply,
     notices: Notices {
         event: event_name,
-        prompt: "UserPromptSubmit",
+        each_turn: "UserPromptSubmit",
         others: &["PreToolUse", "PostToolUse"],
         add: system_message,
         print: as_json,

@@ -27,7 +27,7 @@ pub const HOST: Host = Host {
     inject: |_, text| Json::of(&json!({"additionalContext": text})),
     notices: Notices {
         event: event_of,
-        prompt: "userPromptSubmitted",
+        each_turn: "userPromptSubmitted",
         others: &["postToolUse", "postToolUseFailure"],
         add: system_message,
         print,
@@ -117,7 +117,12 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
             let exited_badly = output.as_deref().and_then(copilot_cli::exit_code).is_some_and(|code| code != 0);
             let result = Some((output, Some(exited_badly || event == "postToolUseFailure")));
             let tool = name(&payload["toolName"]).ok_or("it names no tool")?;
-            report.calls(vec![HookCall { id: None, tool, input: payload["toolArgs"].clone(), result }], None, none);
+            let input = payload["toolArgs"].clone();
+            // With the log's id, a result that comes after the next hook's is not taken for one more call.
+            let logged = running(&report.notes).find(|(_, name, given)| *name == tool && **given == input);
+            let id = logged.and_then(|(id, ..)| id.clone());
+            let step = report.step_of(id.as_ref());
+            report.calls(vec![HookCall { id, tool, input, result }], step, none);
             report.deliver();
         }
         // These come before a call runs, and only the log tells of one that is denied.

@@ -27,7 +27,7 @@ pub const HOST: Host = Host {
     inject,
     notices: Notices {
         event: event_name,
-        prompt: "BeforeAgent",
+        each_turn: "BeforeAgent",
         others: &["AfterTool"],
         add: system_message,
         print: as_json,

@@ -7,8 +7,8 @@ use crate::engine::signals::own::can_be_ignored;
 pub struct Notices {
     /// Which event a payload is of.
     pub event: fn(&Json) -> &str,
-    /// The event that starts a turn. A reply to it is shown.
-    pub prompt: &'static str,
+    /// An event that comes once in a turn, and whose reply is shown.
+    pub each_turn: &'static str,
     /// The other events whose reply is shown.
     pub others: &'static [&'static str],
     /// Adds a notice to a reply, which may be null or have one already.
@@ -19,11 +19,11 @@ pub struct Notices {
 
 impl Notices {
     pub fn are_shown_on(&self, payload: &Json) -> bool {
-        self.is_prompt(payload) || self.others.contains(&(self.event)(payload))
+        self.is_once_a_turn(payload) || self.others.contains(&(self.event)(payload))
     }
 
-    pub fn is_prompt(&self, payload: &Json) -> bool {
-        (self.event)(payload) == self.prompt
+    pub fn is_once_a_turn(&self, payload: &Json) -> bool {
+        (self.event)(payload) == self.each_turn
     }
 }
 

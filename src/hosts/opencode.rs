@@ -24,7 +24,7 @@ pub const HOST: Host = Host {
     inject: context_reply,
     notices: Notices {
         event: event_name,
-        prompt: "chat.message",
+        each_turn: "chat.message",
         others: &["tool.execute.after"],
         add: system_message,
         print: as_json,

@@ -9,7 +9,7 @@ use crate::logs::pi;
 
 pub const NOTICES: Notices = Notices {
     event: event_name,
-    prompt: "prompt",
+    each_turn: "prompt",
     others: &["next_request", "open_result"],
     add: system_message,
     print: as_json,

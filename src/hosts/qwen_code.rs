@@ -2,6 +2,7 @@
 //! STOP goes there.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use semver::Version;
 
@@ -10,7 +11,7 @@ use super::report::{HookCall, Report, name, none};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, switched_off};
 use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
-use crate::engine::event::{Body, Json};
+use crate::engine::event::{Body, Event, Json};
 use crate::engine::limits;
 use crate::logs::{qwen_code, tail};
 
@@ -20,13 +21,8 @@ pub const HOST: Host = Host {
     translate,
     look_up,
     inject: context_reply,
-    notices: Notices {
-        event: event_name,
-        prompt: "UserPromptSubmit",
-        others: &["PostToolBatch"],
-        add: system_message,
-        print: as_json,
-    },
+    // It shows no other event's notice.
+    notices: Notices { event: event_name, each_turn: "Stop", others: &[], add: system_message, print: as_json },
     foreign_variables: || None,
     trim: |_| None,
     vocabulary: Vocabulary {
@@ -62,6 +58,9 @@ pub const HOST: Host = Host {
         inspect,
     },
 };
+
+/// A turn's last response may reach the log after its `Stop`, which in a headless run is the last hook.
+const LOG_DELAY: Duration = Duration::from_millis(100);
 
 const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/QwenCode/settings.json"
@@ -169,7 +168,19 @@ fn look_up(payload: &Json) -> Extras {
         }
         None => main.into(),
     };
-    Extras::from_events(tail::last_responses(&path, &qwen_code::FORMAT))
+    let (start, ends_turn) = (Instant::now(), matches!(event_name(payload), "Stop" | "SubagentStop"));
+    loop {
+        let events = tail::last_responses(&path, &qwen_code::FORMAT);
+        if !ends_turn || has_closing_response(&events) || start.elapsed() >= LOG_DELAY {
+            return Extras::from_events(events);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+fn has_closing_response(events: &[Event]) -> bool {
+    let last = events.iter().rfind(|event| matches!(event.body, Body::AssistantMessage { .. } | Body::ToolCall { .. }));
+    last.is_some_and(|event| matches!(event.body, Body::AssistantMessage { .. }))
 }
 
 fn inspect(site: &Site) -> Vec<Concern> {
@@ -177,8 +188,10 @@ fn inspect(site: &Site) -> Vec<Concern> {
     let defaults = folder("QWEN_CODE_SYSTEM_DEFAULTS_PATH", system.with_file_name("system-defaults.json"));
     let files: Vec<PathBuf> =
         [defaults].into_iter().chain(site.user_file.clone()).chain([site.project_file.clone(), system]).collect();
-    let mut concerns =
-        vec![Concern::Limit("No hook tells of Esc while the model is answering, so that is reported as a stall.")];
+    let mut concerns = vec![
+        Concern::Limit("No hook tells of Esc while the model is answering, so that is reported as a stall."),
+        Concern::Limit("It does not show you that a STOP was given; `de-monitor sessions` does."),
+    ];
     concerns.extend(switched_off(&files, "/disableAllHooks", true));
     concerns
 }

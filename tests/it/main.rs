@@ -14,6 +14,7 @@ mod evidence;
 mod filters;
 mod hooks;
 mod host_logs;
+mod host_payloads;
 mod http;
 mod import;
 mod install;
