@@ -1,4 +1,4 @@
-"""`de-monitor run` under an interactive shell on a real terminal."""
+"""`de-monitor run` and `install` under an interactive shell on a real terminal."""
 
 import os
 import pty
@@ -47,7 +47,13 @@ class Shell:
 def shell(serve, tmp_path):
     """Dash, as it never mends the terminal's modes by itself. `$RUN` is the command under test."""
     program = os.environ.get("DE_MONITOR_BIN", ROOT / "target/release/de-monitor")
-    env = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "PS1": PROMPT, "RUN": f"{program} run"}
+    env = {
+        "PATH": "/usr/bin:/bin",
+        "HOME": str(tmp_path),
+        "PS1": PROMPT,
+        "RUN": f"{program} run",
+        "PROGRAM": str(program),
+    }
     shell = Shell(env | {"DE_MONITOR_URL": serve()})
     yield shell
     os.close(shell.terminal)
@@ -101,3 +107,15 @@ def test_ctrl_z_suspends_the_run_and_fg_brings_it_back_with_its_modes(shell):
     assert shell.modes() == quiet
     shell.type("\n")
     shell.expect_status(0)
+
+
+def test_install_asks_about_each_host_that_it_finds(shell, tmp_path):
+    for logs in (".copilot/session-state", ".pi/agent/sessions", ".qwen/projects"):
+        (tmp_path / logs).mkdir(parents=True)
+    shell.type("PATH= $PROGRAM install\n")
+    # A word that is no answer gets the question again, and the end of the input is a no.
+    for host, keys in [("Copilot CLI", "what\n"), ("Copilot CLI", "N\n"), ("pi", "\n"), ("Qwen Code", "\x04")]:
+        shell.expect(f"Found {host}. Wire it? [Y/n] ")
+        shell.type(keys)
+    shell.expect_status(0)
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [tmp_path / ".pi/agent/extensions/de-monitor.js"]

@@ -20,9 +20,9 @@ import terminal
 from clients import CLIENTS, HOME, MODEL_PORT, PROJECT, RECORDER_PORT, Client
 
 RIG = Path(__file__).resolve().parent
-LIMIT_SECONDS = 120
-# Codex's daemon listens here whatever TMPDIR says, so runs would find each other's.
-CODEX_SOCKETS = Path("/tmp/codex-daemon-0")
+LIMIT_SECONDS = 240
+# Codex's sockets and OpenClaw's locks are here whatever TMPDIR says, so runs would find each other's.
+FIXED_FOLDERS = [Path("/tmp", name) for name in ("codex-daemon-0", "openclaw", "openclaw-state-locks-0")]
 
 
 def options() -> argparse.Namespace:
@@ -36,10 +36,12 @@ def options() -> argparse.Namespace:
     add("--clients", type=path, required=True, help="where install.sh put the clients")
     add("--out", type=path, required=True, help="a new folder for the results")
     add("--program", type=path, help="de-monitor; without it, the hooks are recorded in hooks.jsonl")
+    add("--tap", action="store_true", help="keep what the installed hooks are given in hooks.jsonl")
     add("--config", default="", help="the text of de-monitor's configuration file")
     add("--no-server", action="store_true", help="leave starting the server to the hooks")
     add("--model", help="the model that the client is told to use")
     add("--env", action="append", default=[], metavar="NAME=VALUE")
+    add("--first", help="a shell command to run before `install`")
     add("--before", help="a shell command to run after `install`")
     add("--after", help="a shell command to run after the client; its output goes to after.txt")
     add("--wrap", type=shlex.split, default=[], help="words to put before the client's command")
@@ -64,8 +66,9 @@ def isolate(out: Path) -> None:
         (out / "home/dev" / name).mkdir(parents=True)
     subprocess.run(["mount", "--bind", out / "project", PROJECT], check=True)
     subprocess.run(["mount", "--bind", out / "home", HOME.parent], check=True)
-    CODEX_SOCKETS.mkdir(mode=0o700, exist_ok=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=700", "tmpfs", CODEX_SOCKETS], check=True)
+    for folder in FIXED_FOLDERS:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=700", "tmpfs", folder], check=True)
 
 
 def environment(client: Client, command: str, opts: argparse.Namespace) -> dict[str, str]:
@@ -86,8 +89,22 @@ def environment(client: Client, command: str, opts: argparse.Namespace) -> dict[
         "SHELL": "/bin/bash",
         "LANG": "C.UTF-8",
         "TERM": "xterm-256color",
+        # Or each run would compile the client's JavaScript again.
+        "NODE_COMPILE_CACHE": str(client.folder / "compiled"),
     }
     return usual | client.prepare() | dict(pair.split("=", 1) for pair in opts.env)
+
+
+def tap(program: Path, log: Path) -> None:
+    """Puts a script in the installed program's place, which keeps each payload and passes it on."""
+    real, kept = shlex.quote(str(program)), shlex.quote(str(log))
+    script = HOME / "bin/de-monitor"
+    script.unlink()
+    script.write_text(f"""#!/bin/sh
+[ "$1" = hook ] || exec {real} "$@"
+printf '%s\\n' "$(head -n 1)" | tee -a {kept} | {real} "$@"
+""")
+    script.chmod(0o755)
 
 
 def main() -> int:
@@ -112,6 +129,8 @@ def main() -> int:
             ).returncode
 
     shell("git init -q -b main", "setup.txt")
+    if opts.first and shell(opts.first, "setup.txt"):
+        sys.exit(f"--first failed; see {opts.out}/setup.txt")
     model.start(MODEL_PORT, scenario, client.translate, opts.out / "requests.jsonl")
     if not opts.program:
         client.record()
@@ -124,6 +143,8 @@ def main() -> int:
         unset = "env -u DE_MONITOR_MODE -u DE_MONITOR_BUDGET -u DE_MONITOR_PROFILE"
         shell(f"{unset} de-monitor serve --store memory &", "server.log")
         terminal.wait_for("the server", lambda: "listening" in (opts.out / "server.log").read_text())
+    if opts.tap:
+        tap(opts.program, opts.out / "hooks.jsonl")
     if opts.before and shell(opts.before, "setup.txt"):
         sys.exit(f"--before failed; see {opts.out}/setup.txt")
 

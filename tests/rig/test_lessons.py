@@ -7,7 +7,8 @@ import pytest
 from clients import PROJECT
 
 FAILED = {"type": "tool_result", "tool": "Bash", "input": {"command": "make"}, "output": "no rule", "error": True}
-EARLIER = [{"session": "earlier", **event} for event in [{"type": "session_start", "cwd": str(PROJECT)}, *[FAILED] * 6]]
+OPENING = [{"type": "session_start", "cwd": str(PROJECT)}, {"type": "user_message", "text": "Fix the build."}]
+EARLIER = [{"session": "earlier", **event} for event in [*OPENING, *[FAILED] * 6]]
 TEACH = f"curl -sf 127.0.0.1:7065/events -d {shlex.quote(json.dumps(EARLIER))}"
 NOTE = "NOTE. An earlier session in this project was stopped"
 

@@ -18,6 +18,9 @@ class OpenClaw(Client):
             HOME / ".openclaw/openclaw.json",
             {
                 "update": {"checkOnStart": False},
+                "gateway": {"mode": "local", "bind": "loopback", "auth": {"mode": "token", "token": KEY}},
+                # Indexing its memory takes longer than a scenario.
+                "plugins": {"slots": {"memory": "none"}},
                 "models": {"providers": {"mock": provider}},
                 "agents": {
                     "defaults": {
@@ -31,10 +34,11 @@ class OpenClaw(Client):
         return {}
 
     def record(self) -> None:
-        """Only de-monitor's own plugin makes payloads."""
+        """Only de-monitor's own plugin makes payloads, which `--tap` keeps."""
 
     def arguments(self, interactive: bool) -> list[str]:
-        return ["agent", "--local", "--agent", "main", "--message", self.scenario["prompt"]]
+        """In a terminal, the gateway runs the turn, and must have been started."""
+        return ["agent", *([] if interactive else ["--local"]), "--agent", "main", "--message", self.scenario["prompt"]]
 
     def call(self, call: Json) -> Call:
         match call["do"]:
@@ -46,4 +50,4 @@ class OpenClaw(Client):
                 return "write", {"path": call["path"], "content": call["content"]}
             case "edit":
                 return "edit", {"path": call["path"], "edits": [{"oldText": call["old"], "newText": call["new"]}]}
-        return "sessions_spawn", {"task": self.scenario["sub_prompt"]}
+        return "tool_call", {"id": "sessions_spawn", "args": {"task": self.scenario["sub_prompt"]}}

@@ -25,7 +25,7 @@ class Pi(Client):
         return {"PI_OFFLINE": "1"}
 
     def record(self) -> None:
-        """Only de-monitor's own plugin makes payloads."""
+        """Only de-monitor's own plugin makes payloads, which `--tap` keeps."""
 
     def arguments(self, interactive: bool) -> list[str]:
         return [*([] if interactive else ["-p"]), self.scenario["prompt"]]
