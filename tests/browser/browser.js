@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
-import { after } from "node:test";
+import { after, afterEach } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual } from "node:util";
@@ -14,15 +14,18 @@ const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
   args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
 });
+const pageErrors = [];
 after(() => browser.close());
+afterEach(() => assert.deepEqual(pageErrors.splice(0).flat(), []));
 
 export async function open(t, url, options) {
   const page = await browser.newPage(options);
   const errors = [];
   page.on("pageerror", (error) => errors.push(error));
   page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && errors.push(message.text()));
-  t.after(() => assert.deepEqual(errors, []));
   t.after(() => page.close());
+  // A test's own `after` that fails would keep those behind it from ending their processes.
+  pageErrors.push(errors);
   await page.goto(url);
   return page;
 }

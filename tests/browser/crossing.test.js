@@ -14,7 +14,7 @@ const DEPLOYMENT = fileURLToPath(new URL("../../docs/deployment.md", import.meta
 
 test("a real client that `install` has wired appears, with the STOP that its model got", async (t) => {
   const clients = process.env.DE_MONITOR_CLIENTS ?? assert.fail("set DE_MONITOR_CLIENTS; see docs/contributing.md");
-  const scratch = folder(t);
+  const scratch = folder();
   const [copy, out] = [join(scratch, "de-monitor"), join(scratch, "out")];
   copyFileSync(program, copy);
   // The run has a network of its own, so the page is shown the store of the server that its first hook started.
@@ -37,7 +37,7 @@ test("a real client that `install` has wired appears, with the STOP that its mod
 
 test("two replicas on one Redis show the same sessions, story and trends", async (t) => {
   const port = await freePort();
-  start(t, "redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""], { cwd: folder(t), stdio: "ignore" });
+  start(t, "redis-server", ["--port", port, "--bind", "127.0.0.1", "--save", ""], { cwd: folder(), stdio: "ignore" });
   await listening(port);
   const store = `redis://127.0.0.1:${port}`;
   const [first, second] = [await serve(t, { store }), await serve(t, { store })];
@@ -60,7 +60,7 @@ test("two replicas on one Redis show the same sessions, story and trends", async
 
 test("behind nginx with TLS and a prefix, as the docs set it up", async (t) => {
   const { server, url, post, get } = await serve(t, { token: "sesame" });
-  const [cwd, port] = [folder(t), await freePort()];
+  const [cwd, port] = [folder(), await freePort()];
   const certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key -out certificate";
   execFileSync("openssl", certificate.split(" "), { cwd, stdio: "ignore" });
   const [, location] = readFileSync(DEPLOYMENT, "utf8").match(/```nginx\n(.*?)```/s);

@@ -29,7 +29,7 @@ function session(name, week, calls) {
 }
 
 test("it draws its charts from one file, on a phone too, and names stay text", async (t) => {
-  const home = folder(t);
+  const home = folder();
   const events = [...session("stuck", 0, 6), ...session("fine", 2, 1)];
   writeFileSync(join(home, "a.jsonl"), events.map((event) => JSON.stringify(event)).join("\n"));
   execFileSync(program, ["report", "a.jsonl", "--html", "report.html"], { cwd: home, env: { HOME: home } });

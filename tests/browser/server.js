@@ -6,14 +6,15 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { program } from "./browser.js";
 
-export function folder(t) {
-  const path = mkdtempSync(join(tmpdir(), "de-monitor-"));
-  t.after(() => rmSync(path, { recursive: true, maxRetries: 5 }));
-  return path;
-}
+// Removed last, when nothing writes in it any more.
+const scratch = mkdtempSync(join(tmpdir(), "de-monitor-"));
+after(() => rmSync(scratch, { recursive: true, maxRetries: 5 }));
+
+export const folder = () => mkdtempSync(join(scratch, "test-"));
 
 export function start(t, command, args, options) {
   const child = spawn(command, args, options);
@@ -44,7 +45,7 @@ export async function listening(port) {
 }
 
 export async function serve(t, { port, store = "memory", config = "", token } = {}) {
-  const [home, address] = [folder(t), `127.0.0.1:${port ?? (await freePort())}`];
+  const [home, address] = [folder(), `127.0.0.1:${port ?? (await freePort())}`];
   writeFileSync(join(home, "config.toml"), config);
   const args = ["serve", "--listen", address, "--store", store, "--config", join(home, "config.toml")];
   const env = { HOME: home, ...(token && { DE_MONITOR_TOKEN: token }) };

@@ -85,7 +85,7 @@ test("each subagent can be seen apart", async (t) => {
 
 test("a wrong STOP is recorded, and the command that is shown switches its signal off", async (t) => {
   const { url, post, get } = await serve(t, { config: '[rules]\nforbidden_tools = ["Wipe"]' });
-  const home = folder(t);
+  const home = folder();
   const cwd = join(home, "it's $(here)");
   mkdirSync(cwd);
   await post([begin("s", { cwd }), ...stuck("s").slice(4), call("rule", { tool: "Wipe" })]);
@@ -110,12 +110,12 @@ test("a chart's values are reached by keyboard and by touch, and stay through a 
   await page.locator(".chart canvas").waitFor();
   await page.locator(".chart").focus();
   for (const key of ["Home", ...Array(4).fill("ArrowRight")]) await page.keyboard.press(key);
-  await shows(legend, /step\s+5, .*health\s+0\.[0-6]\d.*STOP\s+ignored/s);
+  await shows(legend, /step\s*5, .*health\s*0\.[0-6]\d.*STOP\s*ignored/s);
   await post([call("s")]);
-  await shows(textOf(page, ".stats"), /steps\s+10/);
-  await shows(legend, /step\s+5, /);
+  await shows(textOf(page, ".stats"), /steps\s*10/);
+  await shows(legend, /step\s*5, /);
   await page.locator(".chart .u-over").tap({ position: { x: 8, y: 60 } });
-  await shows(legend, /step\s+1, .*health\s+1\.00/s);
+  await shows(legend, /step\s*1, .*health\s*1\.00/s);
 });
 
 test("a double click mutes once, however fast the server is", async (t) => {

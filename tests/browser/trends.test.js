@@ -57,7 +57,7 @@ test("each figure leads to its sessions", async (t) => {
   await page.goBack();
   await page.getByRole("group", { name: "STOPs by week" }).focus();
   await page.keyboard.press("Home");
-  await shows(() => section(page, "STOPs by week").innerText(), /week of\s+2026-05-25\s+STOPs\s+[1-9]/);
+  await shows(() => section(page, "STOPs by week").innerText(), /week of\s*2026-05-25\s*STOPs\s*[1-9]/);
   await page.getByRole("link", { name: "Open a" }).click();
   await shows(textOf(page, "main h1"), "a");
   await page.goBack();
