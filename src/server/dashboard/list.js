@@ -40,7 +40,8 @@ const keys = (search, list, caughtUp) => async (event) => {
 export function listPage(parameters, refresh) {
   const search = html("input", {
     type: "search",
-    placeholder: "Folder, id, host or label  ( / )",
+    placeholder: "Folder, id, host or label",
+    title: "Press / to search",
     "aria-label": "Filter sessions",
     value: parameters.get("q") ?? "",
   });

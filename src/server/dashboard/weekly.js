@@ -9,6 +9,15 @@ import { Chart, chart, inLegend, onAxis, Plot } from "./plot.js";
 const WEEK = 7 * 86400;
 const LABEL_WIDTH = 100;
 const UNITS = { money, span, whole };
+/**
+ * The steps that an axis may take up to a value. Each must print exactly, or two lines would get one label.
+ * @type {Record<keyof typeof UNITS, (most: number) => number[]>}
+ */
+const STEPS = {
+  money: () => multiples([0.01, 0.02, 0.05]),
+  whole: () => multiples([1, 2, 5]),
+  span: (most) => (most < 80 ? [1, 5, 15, 30] : [60, 300, 900, 1800, ...multiples([3600, 7200, 18000])]),
+};
 
 /** @param {number} seconds */
 const day = (seconds) => new Date(seconds * 1000).toISOString().slice(0, 10);
@@ -22,14 +31,13 @@ class WeekBars extends Chart {
     const count = (last - first) / WEEK + 1;
     const every = Math.ceil((count * LABEL_WIDTH) / Math.max(this.clientWidth - LABEL_WIDTH, 1));
     const splits = Array.from({ length: Math.ceil(count / every) }, (_, place) => first + place * every * WEEK);
-    const round = { money: [0.01, 0.02, 0.05], whole: [1, 2, 5], span: [1, 5, 15, 30, 60, 300, 900, 1800, 3600] }[unit];
-    const incrs = unit === "span" ? [...round, ...multiples([7200, 18000, 36000])] : multiples(round);
+    const incrs = STEPS[unit](most);
     const options = {
       height: 180,
       cursor: { points: { show: false } },
       scales: {
         x: { time: false, range: [first - WEEK, last + WEEK] },
-        y: { range: [0, Math.max(most * 1.1, round[0])] },
+        y: { range: [0, Math.max(most * 1.1, incrs[0])] },
       },
       axes: [
         this.axis({ grid: { show: false }, size: 28, splits, values: onAxis(day) }),
