@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<()> {
             Some(listen) => serve::bind(&on(listen))?,
             None => serve::bind(&on("127.0.0.1:7066")).or_else(|_| serve::bind(&on("127.0.0.1:0")))?,
         };
-        let (config, stop) = (on(&listener.local_addr()?.to_string()), serve::stop_signal()?);
+        let (config, stop) = (on(&listener.local_addr()?.to_string()), crate::system::stop_signal()?);
         let (app, mut first_stop) = (App::open(config.clone(), config.engine()?, &Place::Memory).await?, None);
         for story in STORIES {
             for event in story.events()? {
@@ -108,7 +108,12 @@ impl Story {
             0,
             Event { labels: [("job".into(), "demo".into())].into(), ..Event::new("", Body::SessionStart(start)) },
         );
-        events.iter_mut().for_each(|event| event.session = self.session.into());
+        // It has only just happened, or the trends of the last days would be empty.
+        let latest = events.iter().filter_map(|event| event.ts).fold(0.0, f64::max);
+        let shift = crate::store::now() as f64 / 1000.0 - latest;
+        for event in &mut events {
+            (event.session, event.ts) = (self.session.into(), event.ts.map(|ts| ts + shift));
+        }
         Ok(events)
     }
 }
