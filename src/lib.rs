@@ -36,6 +36,7 @@ mod replay;
 mod report;
 mod server;
 mod store;
+mod system;
 
 pub use cli::run_cli;
 pub use config::ConfigError;

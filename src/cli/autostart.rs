@@ -1,6 +1,6 @@
 //! Starts the local server for a hook that finds none, and ends one that it started.
 
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
@@ -15,6 +15,7 @@ use super::options::variable;
 use super::{deafness, run_variables};
 use crate::config::{self, Config};
 use crate::hosts::settings::VARIABLES;
+use crate::system::{self, Mark};
 
 const LOG_BYTES: u64 = 1 << 20;
 
@@ -74,18 +75,18 @@ pub fn start_in(turn: &Turn, address: SocketAddr) -> Result<()> {
     Background::displaced(turn, address).iter().try_for_each(|server| server.ask_to_stop(turn))?;
     let log = open(&log_path).with_context(unwritable)?;
     if log.metadata()?.len() > LOG_BYTES {
-        log.set_len(0)?;
+        File::create(&log_path)?;
     }
     let logged_before = log.metadata()?.len() as usize;
     let mut command = detached(&turn.folder)?;
-    // The server inherits this lock as its input, and so holds it for exactly as long as it lives. That is what makes
+    // The server inherits the mark as its input, and so holds it for exactly as long as it lives. That is what makes
     // the process id in the file safe to use.
-    let mut mark = open(&mark_path).with_context(unwritable)?;
-    let held = mark.try_lock().ok().and_then(|()| mark.set_len(0).and(mark.try_clone()).ok());
+    let mark = Mark::take(&mark_path).with_context(unwritable)?;
+    let held = mark.as_ref().map(File::try_clone).transpose()?;
     let is_marked = held.is_some();
     command.arg("serve").stdin(held.map_or_else(Stdio::null, Stdio::from)).stderr(log);
     let mut server = command.spawn()?;
-    if is_marked {
+    if let Some(mut mark) = mark {
         _ = write!(mark, "{}", server.id());
     }
     deafness::note_start();
@@ -115,12 +116,7 @@ pub fn detached(folder: &Path) -> Result<Command> {
     if !["DE_MONITOR_CONFIG", "DE_MONITOR_STORE", "DE_MONITOR_PROFILE"].into_iter().any(is_relative) {
         command.current_dir(folder);
     }
-    // In a group of its own, it outlives the host's Ctrl-C and its clean-up of hooks.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    // Nor may it keep what the host left open, such as the lock of the cron job that runs the agent.
-    #[cfg(unix)]
-    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    system::detach(&mut command);
     Ok(command)
 }
 
@@ -138,22 +134,14 @@ pub fn last_words(log: &Path, from: usize) -> Option<String> {
 pub fn end(address: SocketAddr) -> Option<()> {
     let (path, lock) = (mark_file(address)?, open(&config::data_folder()?.join("start.lock"))?);
     lock.try_lock().ok()?;
-    let mark = open(&path)?;
-    let is_running = matches!(mark.try_lock(), Err(TryLockError::WouldBlock));
-    kill(std::fs::read_to_string(path).ok()?.parse().ok().filter(|_| is_running)?)?;
+    let mark = Mark::find(&path)?;
+    system::kill(mark.pid).ok()?;
     writeln!(open(&log_file()?)?, "A hook found the server deaf several times running, and ended it.").ok();
     deafness::note_answer();
-    mark.lock().ok()
-}
-
-#[cfg(unix)]
-fn kill(id: i32) -> Option<()> {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(id)?, rustix::process::Signal::KILL).ok()
-}
-
-#[cfg(not(unix))]
-fn kill(id: i32) -> Option<()> {
-    Command::new("taskkill").args(["/F", "/PID", &id.to_string()]).output().ok().map(drop)
+    while mark.is_held() {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Some(())
 }
 
 pub fn mark_file(address: SocketAddr) -> Option<PathBuf> {
@@ -161,5 +149,5 @@ pub fn mark_file(address: SocketAddr) -> Option<PathBuf> {
 }
 
 pub fn open(path: &Path) -> Option<File> {
-    crate::store::private_file(OpenOptions::new().append(true), path).ok()
+    system::private_file(OpenOptions::new().append(true), path).ok()
 }

@@ -3,9 +3,7 @@
 //! A process id alone proves nothing: it may have been given out again, or come from a container or another program.
 //! So a process is signalled only while it holds a file that was handed to it at its start.
 
-use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +12,7 @@ use super::autostart::{self, Turn};
 use super::client::Client;
 use super::options::EngineOptions;
 use crate::server::metrics::Health;
+use crate::system::{self, Mark};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 const TIME_TO_FREE_PORT: Duration = Duration::from_secs(15);
@@ -23,8 +22,8 @@ const TIME_TO_SAVE: Duration = Duration::from_secs(60);
 pub struct Background {
     pub address: SocketAddr,
     pub pid: i32,
-    /// The file whose lock it holds while it lives. Servers of the first release have none.
-    mark: Option<File>,
+    /// Servers of the first release have none.
+    mark: Option<Mark>,
     /// The length of the log when it was found.
     logged: usize,
 }
@@ -51,45 +50,40 @@ impl Background {
 
     /// Only in one's turn: a start could not mark its server while the lock is being tried.
     fn marked(_: &Turn, address: SocketAddr) -> Option<Self> {
-        let path = autostart::mark_file(address)?;
-        let mark = File::open(&path).ok().filter(is_held)?;
-        let pid = std::io::read_to_string(&mark).ok()?.parse().ok().filter(|pid| *pid > 1)?;
-        let can_look = Path::new("/proc/self/fd").exists();
-        (!can_look || has_open(pid, 0, &path)).then(|| Self::new(address, pid, Some(mark)))
+        let mark = Mark::find(&autostart::mark_file(address)?)?;
+        Some(Self::new(address, mark.pid, Some(mark)))
     }
 
-    /// The process that answers there, if it is a bare `serve` that writes to the background server's log, with no
-    /// terminal for input. Only Linux tells that.
+    /// The process that answers there, if it runs as a background server does.
     fn unmarked(address: SocketAddr) -> Option<Self> {
-        let log = autostart::log_file().filter(|log| log.exists())?;
+        autostart::log_file().filter(|log| log.exists())?;
         let pid = i32::try_from(health(address)?.process?.pid).ok().filter(|pid| *pid > 1)?;
-        let line = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-        let is_bare = line.split(|byte| *byte == 0).skip(1).eq([&b"serve"[..], b""]);
-        let is_detached = has_open(pid, 0, Path::new("/dev/null")) || has_open(pid, 0, &autostart::mark_file(address)?);
-        (is_bare && is_detached && has_open(pid, 2, &log)).then(|| Self::new(address, pid, None))
+        Some(Self::new(address, pid, None)).filter(Self::is_running)
     }
 
-    fn new(address: SocketAddr, pid: i32, mark: Option<File>) -> Self {
+    fn new(address: SocketAddr, pid: i32, mark: Option<Mark>) -> Self {
         let logged = autostart::log_file().and_then(|log| log.metadata().ok()).map_or(0, |log| log.len() as usize);
         Self { address, pid, mark, logged }
     }
 
     fn is_running(&self) -> bool {
         match &self.mark {
-            Some(mark) => is_held(mark),
-            None => autostart::log_file().is_some_and(|log| has_open(self.pid, 2, &log)),
+            Some(mark) => mark.is_held(),
+            None => autostart::log_file()
+                .zip(autostart::mark_file(self.address))
+                .is_some_and(|(log, mark)| system::is_detached_server(self.pid, &log, &mark)),
         }
     }
 
     /// Returns once its port is free. It may still be saving, which the next server waits for.
     pub fn ask_to_stop(&self, _: &Turn) -> Result<()> {
         if self.is_running() {
-            terminate(self.pid).with_context(|| format!("cannot stop the server (pid {})", self.pid))?;
+            system::terminate(self.pid).with_context(|| format!("cannot stop the server (pid {})", self.pid))?;
         }
         let is_free = wait_until(TIME_TO_FREE_PORT, || !self.is_running() || !autostart::listens(self.address));
         ensure!(is_free, "the server (pid {}) was asked to stop, and still listens at {}", self.pid, self.address);
         // The next one needs a mark of its own before this one has let go.
-        autostart::mark_file(self.address).inspect(|mark| _ = std::fs::remove_file(mark));
+        self.mark.iter().for_each(Mark::set_aside);
         Ok(())
     }
 
@@ -104,15 +98,6 @@ impl Background {
     }
 }
 
-fn is_held(mark: &File) -> bool {
-    matches!(mark.try_lock(), Err(TryLockError::WouldBlock))
-}
-
-fn has_open(pid: i32, descriptor: u8, file: &Path) -> bool {
-    let open = PathBuf::from(format!("/proc/{pid}/fd/{descriptor}")).read_link();
-    open.is_ok_and(|open| file.canonicalize().is_ok_and(|file| file == open))
-}
-
 fn wait_until(limit: Duration, is_done: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !is_done() {
@@ -122,15 +107,4 @@ fn wait_until(limit: Duration, is_done: impl Fn() -> bool) -> bool {
         std::thread::sleep(Duration::from_millis(2));
     }
     true
-}
-
-#[cfg(unix)]
-fn terminate(pid: i32) -> Result<()> {
-    use rustix::process::{Pid, Signal, kill_process};
-    Ok(kill_process(Pid::from_raw(pid).context("there is no such process")?, Signal::TERM)?)
-}
-
-#[cfg(not(unix))]
-fn terminate(_: i32) -> Result<()> {
-    bail!("this system has no signal for a clean stop")
 }

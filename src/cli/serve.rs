@@ -12,6 +12,7 @@ use crate::config::{self, Config, Place};
 use crate::server::App;
 use crate::server::log::Log;
 use crate::server::reload::{self, Source};
+use crate::system;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
     engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
     runtime()?.block_on(async {
         // The port first: of two servers that start at once, the loser must not touch the store.
-        let (listener, stop) = (bind(&config)?, stop_signal()?);
+        let (listener, stop) = (bind(&config)?, system::stop_signal()?);
         let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
         let app = App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store).await?;
         tracing::info!("listening on http://{address} (profile {profile}, store {store})");
@@ -100,29 +101,9 @@ pub fn address_of(config: &Config) -> Result<SocketAddr> {
 pub fn bind(config: &Config) -> Result<TcpListener> {
     let address = address_of(config)?;
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // Elsewhere this option would let two servers share the port.
-    #[cfg(unix)]
-    socket.set_reuseaddr(true)?;
+    system::allow_restart(&socket)?;
     socket.bind(address).and_then(|()| socket.listen(1024)).map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => anyhow!("{address} is already in use. A hook may have started de-monitor there: `de-monitor doctor` tells. Or choose another port with --listen"),
         _ => anyhow!("cannot listen on {address}: {error}"),
     })
-}
-
-/// Listens from now on, so that a signal during start-up still ends in a clean stop.
-#[cfg(unix)]
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

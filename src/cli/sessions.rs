@@ -72,7 +72,7 @@ impl Filters {
     fn query(&self) -> String {
         // A path from the root may be another machine's, and is taken as it is.
         let here = |cwd: &String| {
-            Some(std::fs::canonicalize(cwd).ok().filter(|_| Path::new(cwd).is_relative())?.to_str()?.into())
+            Some(dunce::canonicalize(cwd).ok().filter(|_| Path::new(cwd).is_relative())?.to_str()?.into())
         };
         let (cwd, limit) =
             (self.cwd.as_ref().and_then(here).or(self.cwd.clone()), self.limit.map(|limit| limit.to_string()));

@@ -14,7 +14,6 @@ mod redis;
 mod shared;
 mod sqlite;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -39,13 +38,6 @@ use crate::engine::view::{Card, SessionView};
 pub enum Store {
     Local(Arc<Local>),
     Shared(Arc<Shared>),
-}
-
-/// Opens a file, making it so that only its owner can read it.
-pub fn private_file(options: &mut std::fs::OpenOptions, path: &Path) -> std::io::Result<std::fs::File> {
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
-    options.create(true).open(path)
 }
 
 pub fn random() -> u64 {

@@ -9,6 +9,7 @@ const ENGINE: &[&str] = &[
 ];
 const PROGRAM: &[&str] = &[
     "table",
+    "system",
     "engine",
     "logs",
     "hosts",
@@ -83,6 +84,13 @@ fn each_part_of_the_engine_imports_only_those_above_it() {
 #[test]
 fn imports_point_towards_the_engine() {
     check("", 0, PROGRAM);
+}
+
+#[test]
+fn one_module_knows_unix_from_windows() {
+    let asks = regex::Regex::new(r"cfg(_attr|!)?\((not\()?(unix|windows)|os::(unix|windows)|rustix|/proc/\{").unwrap();
+    let askers = modules("").into_iter().filter(|(_, text)| asks.is_match(text)).map(|(module, _)| module[0].clone());
+    assert_eq!(std::collections::BTreeSet::from_iter(askers), ["system".to_string()].into());
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::server::runs::RunView;
+use crate::system::Force;
 
 /// For each agent at work: one to hear the WRAP UP, one to save its work, and one to report.
 const GRACE_STEPS: u64 = 3;
@@ -30,13 +31,6 @@ impl Cause {
             Self::Stall => run.stalled.first().map(|_| "a session has stalled".into()),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Force {
-    Interrupt,
-    Terminate,
-    Kill,
 }
 
 pub struct Ending {

@@ -1,9 +1,6 @@
 //! `run`: a command whose agents share one budget, and which is ended softly if the user has asked for that.
 
 mod ending;
-#[cfg_attr(unix, path = "job_unix.rs")]
-#[cfg_attr(not(unix), path = "job_plain.rs")]
-mod job;
 mod link;
 mod summary;
 
@@ -17,13 +14,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use self::ending::{Cause, Ending};
-use self::job::Job;
 use self::link::Link;
 use self::summary::Summary;
 use super::run_variables;
 use super::terminal::plain;
 use crate::engine::event::{Budget, Resource};
 use crate::server::runs::RunView;
+use crate::system::Job;
 
 /// The exit status of a run that one of `--end-on`'s causes cut short.
 const ENDED: u8 = 3;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::Error;
-use crate::store::private_file;
+use crate::system::{file_identity, private_file};
 
 /// An owner that was killed, or is too old a release to say that it is closing, lets go within this.
 const WAIT: Duration = Duration::from_secs(2);
@@ -26,19 +26,6 @@ pub fn create(path: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Which file a path leads to, if any.
-#[cfg(unix)]
-pub fn identity(path: &Path) -> Option<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
-}
-
-/// Here an open file cannot be deleted or replaced.
-#[cfg(not(unix))]
-pub fn identity(path: &Path) -> Option<(u64, u64)> {
-    path.exists().then_some((0, 0))
-}
-
 /// The right to write a store. Its file is empty, except while the owner is closing the store.
 pub struct Lock {
     _file: File,
@@ -51,7 +38,7 @@ impl Lock {
         let file = private_file(OpenOptions::new().write(true), &path)?;
         file.try_lock().map_err(|_| Error::Taken)?;
         file.set_len(0)?;
-        Ok(Self { _file: file, identity: identity(&path) })
+        Ok(Self { _file: file, identity: file_identity(&path) })
     }
 
     /// Waits for an owner that is on its way out: it frees its port, and a hook starts the next, before it has saved.
@@ -69,7 +56,7 @@ impl Lock {
     }
 
     pub fn is_in_place(&self, store: &Path) -> bool {
-        identity(&beside(store, ".lock")) == self.identity
+        file_identity(&beside(store, ".lock")) == self.identity
     }
 }
 

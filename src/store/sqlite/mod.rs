@@ -8,9 +8,10 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, params};
 
 pub use self::files::announce_close;
-use self::files::{Lock, beside, identity};
+use self::files::{Lock, beside};
 use super::codec::Snapshot;
 use super::journal::Journal;
+use crate::system::file_identity;
 
 /// The layout of what is stored. A store of a higher one is refused untouched.
 pub const FORMAT: u32 = 2;
@@ -82,7 +83,7 @@ struct Owner {
 }
 
 fn identities(path: &Path) -> [Option<(u64, u64)>; 2] {
-    [identity(path), identity(&beside(path, "-wal"))]
+    [file_identity(path), file_identity(&beside(path, "-wal"))]
 }
 
 impl Database {
@@ -97,7 +98,7 @@ impl Database {
             Err(error) if error.is_damage() || matches!(error, Error::Newer(_) | Error::Foreign) => return Err(error),
             _ => {}
         }
-        let path = path.canonicalize()?;
+        let path = dunce::canonicalize(path)?;
         let lock = Lock::take(&path)?;
         let is_new = format()?.is_none();
         let connection = Self::writer(&path)?;
@@ -151,7 +152,7 @@ impl Database {
         ["-wal", "-shm"].iter().for_each(|suffix| _ = std::fs::remove_file(beside(path, suffix)));
         std::fs::rename(copy, &path)?;
         // Should the rest fail, the next try must not take this file for another's.
-        *known = [identity(path), known[1]];
+        *known = [file_identity(path), known[1]];
         let (writer, reader) = (Self::writer(path)?, Self::reader(path)?);
         (self.connection, *known) = (writer, identities(path));
         Ok(Some(reader))

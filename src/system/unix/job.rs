@@ -15,7 +15,7 @@ use signal_hook::consts::{
 };
 use signal_hook::iterator::Signals;
 
-use super::ending::Force;
+use crate::system::Force;
 
 /// Shows the cursor, and switches off the other screen, bracketed paste, and reports of the mouse and the focus.
 const PLAIN_SCREEN: &[u8] = b"\x1b[0m\x1b[?25h\x1b[?1047l\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l";

@@ -3,26 +3,31 @@
 use std::io;
 use std::process::{Child, Command};
 
-use super::ending::Force;
+use crate::system::Force;
 
-pub struct Job(Child);
+pub struct Job {
+    child: Child,
+    status: Option<u8>,
+}
 
 impl Job {
     pub fn start(command: &mut Command) -> io::Result<Self> {
-        command.spawn().map(Self)
+        command.spawn().map(|child| Self { child, status: None })
     }
 
     /// The command's status, once it has exited.
     pub fn tend(&mut self) -> io::Result<Option<u8>> {
-        Ok(self.0.try_wait()?.map(|status| status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)))
+        self.status =
+            self.child.try_wait()?.map(|status| status.code().and_then(|code| code.try_into().ok()).unwrap_or(1));
+        Ok(self.status)
     }
 
-    pub fn is_alive(&mut self) -> bool {
-        matches!(self.0.try_wait(), Ok(None))
+    pub fn is_alive(&self) -> bool {
+        self.status.is_none()
     }
 
     /// A console program cannot be asked to end, so any force kills it, with all that it started.
     pub fn end(&mut self, _: Force) {
-        _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.0.id().to_string()]).output();
+        _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.child.id().to_string()]).output();
     }
 }
