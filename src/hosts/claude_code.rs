@@ -65,6 +65,7 @@ pub const HOST: Host = Host {
             allows_comments: false,
             allows_byte_order_mark: true,
             names_variables: false,
+            names_shell: false,
         }),
         next_step: "Start a new Claude Code session; one that is already running may not load the hooks.",
         inspect,

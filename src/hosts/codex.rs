@@ -60,6 +60,7 @@ pub const HOST: Host = Host {
             allows_comments: false,
             allows_byte_order_mark: false,
             names_variables: false,
+            names_shell: false,
         }),
         next_step: TRUST,
         inspect,

@@ -57,6 +57,7 @@ pub const HOST: Host = Host {
             allows_byte_order_mark: true,
             // It does so in GitHub Actions, and wherever its redaction is on.
             names_variables: true,
+            names_shell: false,
         }),
         next_step: "Start `gemini` again. It runs hooks only in folders that you have trusted.",
         inspect,

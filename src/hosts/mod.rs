@@ -1,5 +1,6 @@
 //! The agent hosts. One file each: its payloads as events, a STOP as its reply, and its settings.
 
+mod command;
 mod json_file;
 mod notice;
 mod own_files;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Host;
-use super::settings::Shell;
+use super::command::Shell;
 
 const PLUGIN_MARK: &str = "// Written by `de-monitor install";
 const PLUGIN_PROGRAM: &str = "const PROGRAM = ";
@@ -33,7 +33,7 @@ pub fn program_of_plugin(text: &str) -> Option<String> {
 
 /// Copilot CLI's form, which has a command for each shell.
 pub fn hooks(host: &Host, events: &[&str], program: &str) -> Result<String, String> {
-    let (bash, powershell) = (host.command(program, Shell::Posix)?, host.command(program, Shell::PowerShell)?);
+    let (bash, powershell) = (Shell::Posix.command(program, host.name)?, Shell::Windows.command(program, host.name)?);
     let handlers = json!([{"type": "command", "bash": bash, "powershell": powershell, "timeoutSec": TIMEOUT_SECONDS}]);
     let hooks = serde_json::Map::from_iter(events.iter().map(|event| (event.to_string(), handlers.clone())));
     Ok(format!("{:#}\n", json!({"version": 1, "hooks": hooks})))

@@ -53,6 +53,7 @@ pub const HOST: Host = Host {
             allows_comments: true,
             allows_byte_order_mark: true,
             names_variables: false,
+            names_shell: true,
         }),
         next_step: "Start `qwen` again. It runs a project's hooks only in folders that you have trusted.",
         inspect,

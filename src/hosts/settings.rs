@@ -3,13 +3,11 @@
 use jsonc_parser::cst::{CstInputValue, CstObject};
 use semver::Version;
 
+use super::command::Shell;
 use super::json_file::{self, BYTE_ORDER_MARK, Syntax};
 use super::setup::{Hooks, Wiring};
 use super::{Host, own_files};
 
-/// Any exit code but 0 can block a call, and the program may have been removed since. Codex asks for trust anew when
-/// the command changes, so this must stay as it is.
-const GUARD: &str = "2>/dev/null || true";
 /// All that `hook` reads, and the server that it starts.
 pub const VARIABLES: &[&str] = &[
     "DE_MONITOR_AUTOSTART",
@@ -44,13 +42,6 @@ pub struct Handler {
     pub command: String,
 }
 
-/// What a host runs a hook's command with.
-#[derive(Clone, Copy)]
-pub(super) enum Shell {
-    Posix,
-    PowerShell,
-}
-
 /// What stands for a variable in a hook's `env`. The host puts in the value, and leaves this if there is none.
 pub fn placeholder(name: &str) -> String {
     format!("${{{name}}}")
@@ -65,7 +56,7 @@ impl Host {
                 if !hooks.allows_byte_order_mark && text.starts_with(BYTE_ORDER_MARK) {
                     return Err(format!("it begins with a byte order mark, and {} ignores such a file", self.title));
                 }
-                let command = self.command(program, Shell::Posix)?;
+                let command = Shell::HERE.command(program, self.name)?;
                 edit(text, hooks, |root| self.add_hooks(root, hooks, version, &command))
             }
             _ if text.is_some_and(|text| !self.owns(text)) => Err(own_files::NOT_OURS.into()),
@@ -105,26 +96,9 @@ impl Host {
         Ok(program.map(|program| Wired { program, handlers }))
     }
 
-    /// A hook's command line. It exits 0 and prints no error, even if the program is gone.
-    pub(super) fn command(&self, program: &str, shell: Shell) -> Result<String, String> {
-        Ok(match shell {
-            Shell::Posix => {
-                let program = shlex::try_quote(program).map_err(|_| "the program's path cannot be put in a command")?;
-                format!("{program} hook {} {GUARD}", self.name)
-            }
-            Shell::PowerShell => {
-                // It takes the typographic single quotes for quotes too.
-                let program = ['\'', '‘', '’', '‚', '‛']
-                    .iter()
-                    .fold(program.to_string(), |program, quote| program.replace(*quote, &format!("{quote}{quote}")));
-                format!("try {{ & '{program}' hook {} 2>$null }} catch {{}}; exit 0", self.name)
-            }
-        })
-    }
-
     pub(super) fn is_our_command(&self, command: &str) -> bool {
         command.contains(&format!(" hook {}", self.name))
-            && (command.ends_with(GUARD) || command.contains("de-monitor"))
+            && (command.ends_with(Shell::Posix.guard()) || command.contains("de-monitor"))
     }
 
     /// Whether a file is wholly ours, to overwrite or remove.
@@ -137,14 +111,14 @@ impl Host {
     }
 
     fn add_hooks(&self, root: &CstObject, hooks: &Hooks, version: &Version, command: &str) -> Result<(), String> {
-        let mut missing = hooks.events_in(version);
+        let (mut missing, guard) = (hooks.events_in(version), Shell::HERE.guard());
         // One that is already there keeps its place, by which Codex remembers the trust given to it and to those after.
         for (known, node) in self.our_handlers(root) {
             match (missing.iter().position(|wanted| *wanted == known.event), node.get("command")) {
                 (Some(index), Some(property)) => {
                     missing.remove(index);
                     // Flags that the user has added are theirs to keep.
-                    if !known.command.starts_with(command.trim_end_matches(GUARD)) || !known.command.ends_with(GUARD) {
+                    if !known.command.starts_with(command.trim_end_matches(guard)) || !known.command.ends_with(guard) {
                         property.set_value(command.into());
                     }
                 }
@@ -153,11 +127,14 @@ impl Host {
         }
         let events = root.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
         for event in missing {
-            let handler = vec![
+            let mut handler = vec![
                 ("type".into(), "command".into()),
                 ("command".into(), command.into()),
                 ("timeout".into(), CstInputValue::Number(hooks.timeout.to_string())),
             ];
+            if hooks.names_shell && Shell::HERE == Shell::Windows {
+                handler.push(("shell".into(), "powershell".into()));
+            }
             let groups =
                 events.array_value_or_create(event).ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
             groups.append(CstInputValue::Object(vec![(

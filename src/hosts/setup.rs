@@ -59,6 +59,8 @@ pub struct Hooks {
     pub allows_byte_order_mark: bool,
     /// The host may withhold variables from a hook, unless the hook's `env` names them.
     pub names_variables: bool,
+    /// On Windows the host runs a hook with `cmd`, unless the hook names its shell.
+    pub names_shell: bool,
 }
 
 /// An event that earlier versions must not be given.
