@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use semver::Version;
 
+use super::program::Program;
 use super::{host_version, offer, stop};
 use crate::hosts::{self, HOSTS, Host};
 
@@ -105,20 +106,24 @@ pub fn install(InstallArgs { host, target, host_version }: &InstallArgs) -> Resu
 }
 
 pub fn wire(host: &Host, target: &Target, version: Option<&Version>) -> Result<()> {
-    // Without the POSIX shell's `|| true`, a missing program would block the agent's calls.
-    ensure!(
-        cfg!(unix),
-        "install writes commands for a POSIX shell, and this system has none; see the docs on hosts for HTTP hooks"
-    );
-    let (path, program) = (settings_file(host, target.project)?, program()?);
+    let (path, program) = (settings_file(host, target.project)?, Program::find()?);
     let version = version_to_wire(host, version).map_err(|cause| untouched(&path, cause))?;
     // All are worked out first, so that a file which cannot be changed leaves the others untouched too.
-    let mut changes =
-        Vec::from_iter(Change::of(path.clone(), |text| host.install(text, &program, &version).map(Some))?);
+    let (command, lacks_copy) = (program.text()?, program.lacks_copy());
+    let mut changes = Vec::from_iter(Change::of(path.clone(), |text| host.install(text, command, &version).map(Some))?);
     for companion in host.setup.companions() {
         changes.extend(Change::of((companion.file)(home()?), |text| (companion.install)(text).map(Some))?);
     }
     let mut out = std::io::stdout().lock();
+    if lacks_copy && target.dry_run {
+        writeln!(out, "Would copy this program to {command}.")?;
+    } else if lacks_copy {
+        program.make_copy()?;
+        writeln!(
+            out,
+            "Its package may not last, so this program is copied to {command}. Run `install` again to update that."
+        )?;
+    }
     if changes.is_empty() {
         writeln!(out, "{} is already wired, in {}.", host.title, path.display())?;
     } else if target.dry_run {
@@ -191,16 +196,6 @@ fn may_be_wired(host: &Host) -> bool {
     texts.any(|text| host.wired(&text).map_or_else(|_| text.contains("de-monitor"), |wired| wired.is_some()))
 }
 
-/// This program's path. A link to it on the PATH is preferred: package managers keep those across upgrades.
-fn program() -> Result<String> {
-    let real = std::env::current_exe().and_then(std::fs::canonicalize).context("cannot tell where this program is")?;
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let mut links =
-        std::env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join("de-monitor"));
-    let path = links.find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real);
-    path.into_os_string().into_string().map_err(|_| anyhow!("this program's path is not UTF-8"))
-}
-
 /// A folder of our own goes with its last file.
 fn remove(path: &Path) -> std::io::Result<()> {
     std::fs::remove_file(path)?;
@@ -211,7 +206,7 @@ fn remove(path: &Path) -> std::io::Result<()> {
 /// Writes a file all at once, keeping its permissions, and keeping a link to it a link.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
-    let path = path.canonicalize().ok().or_else(dangling).unwrap_or_else(|| path.into());
+    let path = dunce::canonicalize(path).ok().or_else(dangling).unwrap_or_else(|| path.into());
     let folder = path.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

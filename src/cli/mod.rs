@@ -20,6 +20,7 @@ mod offer;
 mod options;
 mod origins;
 mod outdated;
+mod program;
 mod replay;
 mod report;
 mod restart;

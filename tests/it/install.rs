@@ -295,3 +295,31 @@ fn doctor_names_what_switches_a_hosts_hooks_or_plugin_off() {
         assert!(report.code == 1 && report.stdout.contains(want), "{host}: {}", report.stdout);
     }
 }
+
+#[test]
+fn a_program_in_a_package_is_copied_out_unless_it_was_installed_for_good() {
+    for packaged in ["cache/env/bin/de-monitor", "cache/node_modules/de-monitor/programs/linux-x64/de-monitor"] {
+        let home = Home::new();
+        let (program, copy) = (home.write(packaged, ""), home.path(".local/share/de-monitor/bin/de-monitor"));
+        home.write("cache/env/pyvenv.cfg", "");
+        // Written by another process, or a test that forks meanwhile would keep it open, and so keep it from running.
+        assert!(home.command("/usr/bin/install").arg(PROGRAM).arg(&program).status().unwrap().success());
+        let install = |path: &std::path::Path, more: &[&str]| {
+            let mut command = home.command(program.to_str().unwrap());
+            let output = command.args(["install", "codex"]).args(more).env("PATH", path).output().unwrap();
+            String::from_utf8(output.stdout).unwrap()
+        };
+        // A runner puts the package's own folder on the PATH.
+        let own = program.parent().unwrap();
+        assert!(install(own, &["--dry-run"]).starts_with("Would copy") && !copy.exists());
+        assert!(install(own, &[]).contains("is copied to") && !install(own, &[]).contains("is copied to"));
+        assert!(home.read(".codex/hooks.json").contains(copy.to_str().unwrap()));
+        std::fs::write(&copy, "an older release").unwrap();
+        install(own, &[]);
+        assert!(home.command(copy.to_str().unwrap()).arg("--version").output().unwrap().status.success());
+        std::fs::create_dir(home.path("bin")).unwrap();
+        symlink(&program, home.path("bin/de-monitor")).unwrap();
+        install(&home.path("bin"), &[]);
+        assert!(home.read(".codex/hooks.json").contains(home.path("bin/de-monitor").to_str().unwrap()));
+    }
+}
