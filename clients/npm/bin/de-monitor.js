@@ -16,6 +16,8 @@ for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
 }
 child.on("exit", (status, signal) => process.exit(signal ? 128 + constants.signals[signal] : status));
 child.on("error", (error) => {
-  console.error(`de-monitor: this package has no program that runs on ${machine}; build it with cargo (${error.message})`);
+  console.error(
+    `de-monitor: this package has no program that runs on ${machine}; build it with cargo (${error.message})`,
+  );
   process.exit(1);
 });
