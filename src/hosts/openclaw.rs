@@ -6,6 +6,7 @@ use jsonc_parser::cst::{CstArray, CstNode, CstObject};
 use semver::Version;
 
 use super::json_file::{self, Syntax};
+use super::own_files;
 use super::pi_plugins::{self, NOTICES, Ways};
 use super::setup::{Companion, Concern, Plugin, Setup, Site, Wiring, setting, switched_off};
 use super::{Extras, Host, context_reply, folder};
@@ -34,7 +35,7 @@ pub const HOST: Host = Host {
             companions: &[
                 Companion {
                     file: |home| plugin_folder(home).join("openclaw.plugin.json"),
-                    install: |_| Ok(MANIFEST.into()),
+                    install: |text| Ok(own_files::renewed(text, MANIFEST.into())),
                     uninstall: |_| Ok(None),
                 },
                 Companion { file: config_file, install: enable, uninstall: |text| disable(text).map(Some) },

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Host;
 use super::command::Shell;
+use super::json_file::BYTE_ORDER_MARK;
 
 const PLUGIN_MARK: &str = "// Written by `de-monitor install";
 const PLUGIN_PROGRAM: &str = "const PROGRAM = ";
@@ -23,8 +24,13 @@ pub fn plugin(source: &str, program: &str) -> String {
     source.lines().flat_map(|line| [if line.ends_with(PLUMBING_IMPORT) { &plumbing } else { line }, "\n"]).collect()
 }
 
+/// A file that differs only by its line ends, as Git on Windows leaves it, stays as it is.
+pub fn renewed(known: Option<&str>, fresh: String) -> String {
+    known.filter(|known| known.lines().eq(fresh.lines())).map_or(fresh, String::from)
+}
+
 pub fn is_our_plugin(text: &str) -> bool {
-    text.starts_with(PLUGIN_MARK)
+    text.trim_start_matches(BYTE_ORDER_MARK).starts_with(PLUGIN_MARK)
 }
 
 pub fn program_of_plugin(text: &str) -> Option<String> {
@@ -41,7 +47,7 @@ pub fn hooks(host: &Host, events: &[&str], program: &str) -> Result<String, Stri
 
 /// `None` unless all its hooks are ours.
 pub fn program_of_hooks(host: &Host, text: &str) -> Option<String> {
-    let file: Value = serde_json::from_str(text).ok()?;
+    let file: Value = serde_json::from_str(text.trim_start_matches(BYTE_ORDER_MARK)).ok()?;
     let handlers = file["hooks"].as_object()?.values().filter_map(Value::as_array).flatten();
     let commands = handlers.map(|handler| handler["bash"].as_str().filter(|command| host.is_our_command(command)));
     shlex::Shlex::new(commands.collect::<Option<Vec<_>>>()?.first()?).next()

@@ -60,8 +60,8 @@ impl Host {
                 edit(text, hooks, |root| self.add_hooks(root, hooks, version, &command))
             }
             _ if text.is_some_and(|text| !self.owns(text)) => Err(own_files::NOT_OURS.into()),
-            Wiring::OwnHooks(events) => own_files::hooks(self, events, program),
-            Wiring::Plugin(plugin) => Ok(own_files::plugin(plugin.source, program)),
+            Wiring::OwnHooks(events) => Ok(own_files::renewed(text, own_files::hooks(self, events, program)?)),
+            Wiring::Plugin(plugin) => Ok(own_files::renewed(text, own_files::plugin(plugin.source, program))),
         }
     }
 

@@ -323,3 +323,18 @@ fn a_program_in_a_package_is_copied_out_unless_it_was_installed_for_good() {
         assert!(home.read(".codex/hooks.json").contains(home.path("bin/de-monitor").to_str().unwrap()));
     }
 }
+
+#[test]
+fn its_own_files_are_known_with_other_line_ends_or_a_byte_order_mark() {
+    for (host, file) in [("copilot-cli", ".github/hooks/de-monitor.json"), ("pi", ".pi/extensions/de-monitor.js")] {
+        let home = Home::new().set("HOME", "/nonexistent");
+        let run = |command| home.run(&[command, host, "--project"]).ok();
+        run("install");
+        let written = home.read(file);
+        home.write(file, written.replace('\n', "\r\n"));
+        assert!(run("install").contains("already wired"));
+        home.write(file, format!("\u{FEFF}{written}"));
+        run("uninstall");
+        assert!(!home.path(file).exists());
+    }
+}
