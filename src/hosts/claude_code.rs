@@ -72,11 +72,11 @@ pub const HOST: Host = Host {
     },
 };
 
-const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/ClaudeCode/managed-settings.json"
-} else {
-    "/etc/claude-code/managed-settings.json"
-};
+const MANAGED_SETTINGS: &str = crate::system::on_linux_macos_windows(
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+    r"C:\Program Files\ClaudeCode\managed-settings.json",
+);
 
 const VOCABULARY: Vocabulary = Vocabulary {
     tools: &[

@@ -64,11 +64,11 @@ pub const HOST: Host = Host {
     },
 };
 
-const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/GeminiCli/settings.json"
-} else {
-    "/etc/gemini-cli/settings.json"
-};
+const SYSTEM_SETTINGS: &str = crate::system::on_linux_macos_windows(
+    "/etc/gemini-cli/settings.json",
+    "/Library/Application Support/GeminiCli/settings.json",
+    r"C:\ProgramData\gemini-cli\settings.json",
+);
 
 const DELEGATE: &str = "invoke_agent";
 /// A subagent's last call.

@@ -63,13 +63,11 @@ pub const HOST: Host = Host {
 /// A turn's last response may reach the log after its `Stop`, which in a headless run is the last hook.
 const LOG_DELAY: Duration = Duration::from_millis(100);
 
-const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/QwenCode/settings.json"
-} else if cfg!(windows) {
-    r"C:\ProgramData\qwen-code\settings.json"
-} else {
-    "/etc/qwen-code/settings.json"
-};
+const SYSTEM_SETTINGS: &str = crate::system::on_linux_macos_windows(
+    "/etc/qwen-code/settings.json",
+    "/Library/Application Support/QwenCode/settings.json",
+    r"C:\ProgramData\qwen-code\settings.json",
+);
 
 fn own_folder(home: PathBuf) -> PathBuf {
     folder("QWEN_HOME", home.join(".qwen"))

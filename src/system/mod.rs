@@ -17,3 +17,12 @@ pub enum Force {
     Terminate,
     Kill,
 }
+
+/// The one of three paths that is for this system.
+pub const fn on_linux_macos_windows(linux: &'static str, macos: &'static str, windows: &'static str) -> &'static str {
+    match (cfg!(target_os = "macos"), cfg!(windows)) {
+        (true, _) => macos,
+        (_, true) => windows,
+        _ => linux,
+    }
+}

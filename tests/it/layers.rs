@@ -88,7 +88,8 @@ fn imports_point_towards_the_engine() {
 
 #[test]
 fn one_module_knows_unix_from_windows() {
-    let asks = regex::Regex::new(r"cfg(_attr|!)?\((not\()?(unix|windows)|os::(unix|windows)|rustix|/proc/\{").unwrap();
+    let asks = regex::Regex::new(r"cfg(_attr|!)?\((not\()?(unix|windows|target_os)|os::(unix|windows)|rustix|/proc/\{")
+        .unwrap();
     let askers = modules("").into_iter().filter(|(_, text)| asks.is_match(text)).map(|(module, _)| module[0].clone());
     assert_eq!(std::collections::BTreeSet::from_iter(askers), ["system".to_string()].into());
 }
