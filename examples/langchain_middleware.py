@@ -1,4 +1,4 @@
-"""The name that agents import from this file. New code imports it from `de_monitor.langchain`."""
+"""The name that agents import from this file. It comes from `de_monitor.langchain`."""
 
 import monitor_client  # noqa: F401 - finds the package in a checkout
 

@@ -1,4 +1,4 @@
-"""The names that agents import from this file. New code imports them from the package `de_monitor`."""
+"""The names that agents import from this file. They come from the package `de_monitor`."""
 
 import sys
 from collections.abc import Sequence

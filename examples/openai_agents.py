@@ -1,4 +1,4 @@
-"""The name that agents import from this file. New code imports it from `de_monitor.openai_agents`."""
+"""The name that agents import from this file. It comes from `de_monitor.openai_agents`."""
 
 import monitor_client  # noqa: F401 - finds the package in a checkout
 

@@ -130,6 +130,12 @@ fn decode_json(body: &[u8]) -> Result<ExportTraceServiceRequest, BodyError> {
     let body = UNREADABLE.replace_all(body, br#""boolValue":null"#);
     let json = text::decode(&body);
     check(weight::of_json(&json))?;
+    // The derived types would take a list for a message's fields in order.
+    if json.trim_start().starts_with('[') {
+        return Err(BodyError::Invalid(
+            "invalid OTLP JSON: expected an object with `resourceSpans`, not a list".into(),
+        ));
+    }
     text::parse(&json).map_err(|error| {
         let cause =
             if error.is_data() { "a field is missing or of the wrong type".into() } else { text::cause(&error) };

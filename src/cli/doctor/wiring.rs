@@ -31,7 +31,11 @@ impl Checkup {
             let target = format!("{name}{}", if project { " --project" } else { "" });
             match self.file(host, &path, &target, matches!(heard, Some(Some(_)))) {
                 Ok(is_sound) => places.extend(is_sound.then(|| path.display().to_string())),
-                Err(error) => self.problem(name, format!("{error:#}"), format!("Mend {}.", path.display())),
+                Err(error) => self.problem(
+                    name,
+                    format!("{error:#}"),
+                    format!("Mend that file, and run `de-monitor install {target}`."),
+                ),
             }
         }
         if places.len() > 1 {

@@ -109,10 +109,9 @@ pub fn read_logs(
 fn nothing_found(paths: &[PathBuf], is_default: bool) -> String {
     let folders = if paths.is_empty() { logs::host_folders() } else { paths.to_vec() };
     let places =
-        Vec::from_iter(folders.iter().take(10).map(|folder| format!("  {}", plain(&folder.to_string_lossy()))))
+        Vec::from_iter(folders.iter().take(20).map(|folder| format!("  {}", plain(&folder.to_string_lossy()))))
             .join("\n");
     let when = if is_default { format!(" of the last {DEFAULT_DAYS} days") } else { String::new() };
-    format!(
-        "No sessions{when} were found in:\n{places}\nName a folder of logs, or look further back with --since 365d."
-    )
+    let further = if is_default { ", or look further back with --since 365d" } else { "" };
+    format!("No sessions{when} were found in:\n{places}\nName a folder of logs{further}.")
 }

@@ -132,6 +132,7 @@ fn a_bad_request_gets_a_status_that_names_the_cause_and_quotes_nothing() {
             "column 28: a field is missing or of the wrong type",
         ),
         (&[JSON], b"{zanzibar".into(), 400, "key must be a string"),
+        (&[JSON], b" []".into(), 400, "not a list"),
         (&[JSON, GZIP], b"zanzibar, and no gzip".into(), 400, "invalid gzip"),
         (&[JSON, GZIP], gzip(b"{}")[..14].into(), 400, "invalid gzip"),
         (&[PROTOBUF], deep_value, 400, "nested more than 96"),
