@@ -23,10 +23,10 @@ class User:
 
     def run(self, *words, stdin=""):
         env = {name: str(value) for name, value in self.env.items()}
-        done = subprocess.run(
-            [*map(str, words)], env=env, cwd=self.home, input=stdin, capture_output=True, encoding="utf-8", timeout=120
-        )
-        assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}"
+        pipes = {"input": stdin, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        # Errors go where the test's own do, as every process of Wine's keeps that one open.
+        done = subprocess.run([*map(str, words)], env=env, cwd=self.home, timeout=120, **pipes)
+        assert done.returncode == 0, f"{words}: {done.stdout}"
         return done.stdout
 
     def wire(self, *program):
