@@ -37,8 +37,8 @@ pub struct Ending {
     reason: String,
     /// Those at work when it began. One that starts later has nothing to hand over.
     handing_over: BTreeSet<String>,
-    /// The run's count of steps that ends the grace.
-    last_step: u64,
+    /// The run's count of steps that ends the grace, once the server has heard of the end.
+    last_step: Option<u64>,
     /// The run's count of sessions when the last signal was sent.
     sessions: u64,
     used: Option<Force>,
@@ -51,8 +51,13 @@ fn steps(run: &RunView) -> u64 {
 
 impl Ending {
     pub fn new(reason: String, run: &RunView, grace: Duration, now: Instant) -> Self {
-        let last_step = steps(run) + GRACE_STEPS * run.working.len().max(1) as u64;
-        Self { reason, handing_over: run.working.clone(), last_step, sessions: 0, used: None, next_at: now + grace }
+        let handing_over = run.working.clone();
+        Self { reason, handing_over, last_step: None, sessions: 0, used: None, next_at: now + grace }
+    }
+
+    /// Only from then on is an agent told to hand over, so its steps until then are no part of the grace.
+    pub fn server_has_heard(&mut self, run: &RunView) {
+        self.last_step.get_or_insert(steps(run) + GRACE_STEPS * self.handing_over.len().max(1) as u64);
     }
 
     pub fn reason(&self) -> &str {
@@ -74,7 +79,7 @@ impl Ending {
                 if self.handing_over.is_disjoint(&run.working) {
                     self.next_at = self.next_at.min(now + TO_PRINT);
                 }
-                (Force::Interrupt, steps(run) > self.last_step)
+                (Force::Interrupt, self.last_step.is_some_and(|last| steps(run) > last))
             }
             // A script whose agent takes the interrupt calmly goes on to its next.
             Some(Force::Interrupt) => (Force::Terminate, run.sessions > self.sessions),
@@ -101,6 +106,7 @@ mod tests {
                 RunView { sessions, working: working.chars().map(String::from).collect(), ..RunView::default() };
             run.used.steps = Some(steps);
             let ending = ending.get_or_insert_with(|| Ending::new(String::new(), &run, Duration::from_secs(60), start));
+            ending.server_has_heard(&run);
             Some((second, ending.advance(&run, start + Duration::from_secs(second))?))
         };
         moments.iter().filter_map(advance).collect()
@@ -109,6 +115,20 @@ mod tests {
     #[test]
     fn each_agent_at_work_adds_steps_to_the_grace() {
         assert_eq!(forces(&[(0, 10, 2, "ab"), (1, 16, 2, "ab"), (2, 17, 2, "ab")]), [(2, Force::Interrupt)]);
+    }
+
+    #[test]
+    fn steps_before_the_server_has_heard_use_none_of_the_grace() {
+        let (now, mut run) = (Instant::now(), RunView { working: ["a".into()].into(), ..RunView::default() });
+        let mut ending = Ending::new(String::new(), &run, Duration::from_secs(60), now);
+        run.used.steps = Some(20);
+        assert_eq!(ending.advance(&run, now), None);
+        let forces = [20, 23, 24].map(|steps| {
+            run.used.steps = Some(steps);
+            ending.server_has_heard(&run);
+            ending.advance(&run, now)
+        });
+        assert_eq!(forces, [None, None, Some(Force::Interrupt)]);
     }
 
     #[test]

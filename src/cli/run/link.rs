@@ -29,6 +29,13 @@ pub struct Link {
     ending: AtomicBool,
 }
 
+/// What a renewal brought.
+pub struct News {
+    pub run: Result<RunView>,
+    /// The request said that the run is ending.
+    pub told_of_end: bool,
+}
+
 /// Runs in a process of its own: starting a server marks all open files to be closed, and the command must inherit them.
 pub fn start_server() -> Result<()> {
     let config = EngineOptions::default().load_for_client();
@@ -78,12 +85,13 @@ impl Link {
     }
 
     /// Keeps renewing while `work` lasts, on another thread, so that a slow server holds up no signal.
-    pub fn renewing<T>(&self, work: impl FnOnce(&Receiver<Result<RunView>>) -> T) -> T {
+    pub fn renewing<T>(&self, work: impl FnOnce(&Receiver<News>) -> T) -> T {
         let ((sender, news), (going_on, stop)) = (mpsc::channel(), mpsc::channel::<()>());
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 while stop.recv_timeout(BETWEEN_POLLS) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    _ = sender.send(self.renew());
+                    let told_of_end = self.ending.load(Relaxed);
+                    _ = sender.send(News { run: self.renew(), told_of_end });
                 }
             });
             let _until_done = going_on;

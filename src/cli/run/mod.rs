@@ -135,7 +135,10 @@ fn supervise(job: &mut Job, link: &Link, watch: &mut Watch) -> Result<u8> {
                 return Ok(status);
             }
             if let Ok(news) = news.recv_timeout(TICK) {
-                watch.hear(news);
+                if let (Some(ending), Ok(run), true) = (&mut watch.ending, &news.run, news.told_of_end) {
+                    ending.server_has_heard(run);
+                }
+                watch.hear(news.run);
             }
             if let Some(reason) = watch.ending.is_none().then(|| watch.reason_to_end()).flatten() {
                 say(&format!("ending the run, as {reason}. Its agents may hand over first."));
