@@ -35,6 +35,13 @@ struct Held {
     request: u64,
 }
 
+impl Held {
+    /// When what it tells of happened, as a key to sort by. Times are never negative, so their bits are in order.
+    fn moment(&self) -> u64 {
+        if self.span.part == Part::End { self.span.end } else { self.span.start }.to_bits()
+    }
+}
+
 /// A run that a session has had spans of.
 struct Open {
     session: String,
@@ -157,7 +164,7 @@ impl Trace {
     pub fn release(&mut self, request: u64) -> Work {
         let held = std::mem::take(&mut self.held);
         let (waiting, mut ready): (Vec<_>, Vec<_>) = held.into_iter().partition(|held| self.waits_for_step(held.id));
-        sort(&mut ready);
+        self.sort(&mut ready);
         let open_since = waiting.iter().map(|held| held.span.start).fold(f64::INFINITY, f64::min);
         let due = ready.iter().rposition(|held| held.request <= request).map_or(0, |place| place + 1);
         self.held = waiting;
@@ -168,8 +175,23 @@ impl Trace {
     /// Takes out every span. With `is_over`, no more are to come, and the runs that are open end.
     pub fn release_all(&mut self, is_over: bool) -> Work {
         let mut ready = std::mem::take(&mut self.held);
-        sort(&mut ready);
+        self.sort(&mut ready);
         self.hand_over(ready, f64::INFINITY, is_over)
+    }
+
+    /// By when they began. A clock of whole milliseconds gives ties, which keep the order of their arrival, except that
+    /// a span goes before those that lie in it. They end first, and so arrive first.
+    fn sort(&self, held: &mut [Held]) {
+        let arrivals = held.iter().enumerate();
+        let places: HashMap<_, _> = arrivals.map(|(place, held)| (held.id, (held.moment(), place))).collect();
+        held.sort_by_cached_key(|held| {
+            let (moment, place) = places[&held.id];
+            let above = self.ancestors(held.id).filter(|(_, node)| node.is_some_and(|node| node.role != Role::Agent));
+            let tied = above.filter_map(|(id, _)| places.get(&id)).filter(|(began, _)| *began == moment);
+            let mut outermost_first = Vec::from_iter([place].into_iter().chain(tied.map(|(_, place)| *place)));
+            outermost_first.reverse();
+            (moment, outermost_first)
+        });
     }
 
     /// `open_since` is when the earliest step began that is still open. A run that begins within it is a subagent's.
@@ -254,10 +276,4 @@ impl Trace {
 
 fn is_holder(node: &Node) -> bool {
     matches!(node.role, Role::Agent | Role::Call(_))
-}
-
-/// By when they began. A clock of whole milliseconds gives ties, which keep the order of their arrival.
-fn sort(held: &mut [Held]) {
-    let time = |held: &Held| if held.span.part == Part::End { held.span.end } else { held.span.start };
-    held.sort_by(|a, b| time(a).total_cmp(&time(b)));
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::spans::{Call, DOLLARS, Shape, TOKENS, Trace, export, healthy, stuck, tests};
 use crate::redis::Redis;
-use crate::support::{Home, Server, call, event, eventually, mock_server};
+use crate::support::{Home, Server, call, event, eventually, mock_server, with};
 
 const SHAPES: [Shape; 3] = [Shape::Plain, Shape::Pydantic, Shape::Vercel];
 const CASES: u64 = 12;
@@ -71,6 +71,37 @@ fn a_stuck_run_alerts_before_it_ends_and_its_stop_is_withheld() {
         let stop = &view["last_stop"];
         assert_eq!((&view["stops"], &stop["outcome"], &stop["text"]), (&json!(1), &json!("withheld"), &Value::Null));
         assert_eq!(stop["traced"], true);
+    }
+}
+
+/// As in the Vercel AI SDK's older spans, each call lies in its response, which ends after it.
+fn with_calls_in_responses(spans: Vec<Value>) -> Vec<Value> {
+    let steps = spans.chunk_by(|_, next| next["name"] == "execute_tool");
+    let nest = |step: &[Value]| {
+        let within = |call: &Value| with(call.clone(), json!({"parentSpanId": step[0]["spanId"]}));
+        Vec::from_iter(step[1..].iter().map(within).chain([step[0].clone()]))
+    };
+    steps.flat_map(nest).collect()
+}
+
+#[test]
+fn a_coarse_clock_changes_no_verdict() {
+    let server = Home::new().serve("memory");
+    let mut numbers = 1..;
+    for (steps, is_stuck) in [(stuck(), true), (healthy(), false)] {
+        let verdicts = [1, 2, 7, 1000].map(|tick: u64| {
+            let trace = Trace::of(numbers.next().unwrap(), Shape::Plain, None, &steps);
+            let mut spans = with_calls_in_responses(trace.spans);
+            for start in spans.iter_mut().map(|span| &mut span["startTimeUnixNano"]) {
+                let nanos: u64 = start.as_str().unwrap().parse().unwrap();
+                *start = json!((nanos - nanos % (tick * 1_000_000_000)).to_string());
+            }
+            export(&server, &spans);
+            let view = await_totals(&server, &trace.id, steps.len() as u64 + 1, steps.concat().len() as u64);
+            (view["stops"].clone(), view["min_health"].clone())
+        });
+        assert_eq!(verdicts[0].0 != 0, is_stuck);
+        assert!(verdicts.iter().all(|verdict| *verdict == verdicts[0]), "{verdicts:?}");
     }
 }
 
