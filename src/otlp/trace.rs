@@ -186,6 +186,7 @@ impl Trace {
         let places: HashMap<_, _> = arrivals.map(|(place, held)| (held.id, (held.moment(), place))).collect();
         held.sort_by_cached_key(|held| {
             let (moment, place) = places[&held.id];
+            // An agent's span stands for its end, which follows what lies in it.
             let above = self.ancestors(held.id).filter(|(_, node)| node.is_some_and(|node| node.role != Role::Agent));
             let tied = above.filter_map(|(id, _)| places.get(&id)).filter(|(began, _)| *began == moment);
             let mut outermost_first = Vec::from_iter([place].into_iter().chain(tied.map(|(_, place)| *place)));
