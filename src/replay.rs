@@ -1,6 +1,7 @@
 //! Runs events through the engine, with no server and no clock.
 
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 
 use crate::engine::Engine;
 use crate::engine::event::Event;
@@ -8,24 +9,56 @@ use crate::engine::facts::Facts;
 use crate::engine::facts::fingerprint::Key;
 use crate::engine::record::Stop;
 use crate::engine::session::Session;
+use crate::engine::verdict::AlertKind;
 
 /// One session of a log.
 pub struct Run {
     pub session: Session,
     pub first_stop: Option<Stop>,
+    /// Every STOP and alert, in order.
+    pub raised: Vec<Raised>,
     /// Events that a fault in this program kept from being scored.
     pub lost: usize,
 }
 
+/// A STOP or an alert, with the session's calls and turns so far.
+#[derive(Serialize)]
+pub struct Raised {
+    pub kind: RaisedKind,
+    /// The signal that led the STOP, or the kind of alert.
+    pub name: String,
+    pub call: u64,
+    pub turn: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RaisedKind {
+    Stop,
+    Alert,
+}
+
 impl Run {
     pub fn new(id: &str) -> Self {
-        Self { session: Session::new(id.into()), first_stop: None, lost: 0 }
+        Self { session: Session::new(id.into()), first_stop: None, raised: Vec::new(), lost: 0 }
     }
 
     pub fn observe(&mut self, engine: &Engine, facts: &Facts) {
         let judgement = engine.observe(&mut self.session, facts, None);
         self.lost += usize::from(judgement.lost);
-        self.first_stop = self.first_stop.take().or(judgement.stop);
+        if let Some(stop) = judgement.stop {
+            self.raise(RaisedKind::Stop, &stop.signal);
+            self.first_stop.get_or_insert(stop);
+        }
+        // The operator hears of each STOP by an alert, which would list it twice.
+        for alert in judgement.alerts.iter().filter(|alert| alert.kind != AlertKind::Stop) {
+            self.raise(RaisedKind::Alert, alert.kind.name());
+        }
+    }
+
+    fn raise(&mut self, kind: RaisedKind, name: &str) {
+        let (call, turn) = (self.session.record().meter().calls(), self.session.history().turns());
+        self.raised.push(Raised { kind, name: name.into(), call, turn });
     }
 }
 

@@ -17,7 +17,7 @@ use crate::engine::signals::Axis;
 use crate::engine::view::Timeline;
 use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
-use crate::replay::{self, Run};
+use crate::replay::{self, Raised, RaisedKind, Run};
 
 /// Files read at once. Output keeps the order given, so this bounds what waits in memory.
 const FILES_AT_ONCE: usize = 256;
@@ -65,6 +65,7 @@ struct Row<'a> {
     first_stop_call: Option<u64>,
     first_stop_axis: Option<Axis>,
     first_stop_signal: Option<&'a str>,
+    raised: &'a [Raised],
 }
 
 /// What became of one file, or of all.
@@ -207,6 +208,7 @@ impl Tally {
             first_stop_call: stop.map(|stop| stop.call),
             first_stop_axis: stop.map(|stop| stop.axis),
             first_stop_signal: stop.map(|stop| stop.signal.as_str()),
+            raised: &run.raised,
         };
         self.output += &if json { serde_json::to_string(&row).unwrap_or_default() } else { report(&row, run, paint) };
         self.output.push('\n');
@@ -222,5 +224,8 @@ fn report(row: &Row, run: &Run, paint: Paint) -> String {
     let mut text = format!("{}  ({}, session {})\n", paint.bold(&plain(row.file)), row.format, plain(row.session));
     text += &format!("  {}  lowest health {}, {steps}, {calls}\n", sparkline(&health, paint), score(row.min_health));
     timeline.stops.iter().for_each(|stop| text += &format!("  {}\n", super::terminal::describe_stop(stop, paint)));
+    for alert in run.raised.iter().filter(|raised| raised.kind == RaisedKind::Alert) {
+        text += &format!("  Alert at call {}: {}\n", alert.call, alert.name);
+    }
     text
 }

@@ -45,6 +45,8 @@ pub struct History {
     /// Where the session began. The agent may change folder; its files stay relative to this.
     folder: Option<Path>,
     steps: u32,
+    /// How often a prompt has begun a turn of the main agent.
+    turns: u32,
 }
 
 /// What one event changed, for scoring and for the record.
@@ -91,6 +93,11 @@ impl History {
 
     pub fn turn(&self) -> &Turn {
         &self.turn
+    }
+
+    /// The main agent's turns so far. Work that no prompt began is a turn too.
+    pub fn turns(&self) -> u32 {
+        self.turns.max(1)
     }
 
     /// Finds the event's agent, or makes room for it. Also returns the agent that had to go, if any.
@@ -155,6 +162,9 @@ impl History {
         let (agent, mut update) = (&mut self.agents[place], Update::default());
         if let Fact::Start { folder: Some(folder), .. } = &facts.fact {
             self.folder.get_or_insert_with(|| folder.clone());
+        }
+        if matches!(facts.fact, Fact::Request(_)) && agent.id().is_none() {
+            self.turns = self.turns.max(u32::from(self.steps > 0)).saturating_add(1);
         }
         let folder = self.folder.as_ref();
         let intake =
