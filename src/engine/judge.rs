@@ -108,6 +108,15 @@ impl<'a> Judge<'a> {
         self.alert(AlertKind::UnpricedModel, None, &what)
     }
 
+    pub fn report_lost_cache(&self, tokens: u64) -> Alert {
+        let what = format!(
+            "has lost its prompt cache, and has paid again for {:.1} million tokens that used to be cached. Check the \
+             provider, and whether something keeps changing the start of the prompt.",
+            tokens as f64 / 1e6
+        );
+        self.alert(AlertKind::SpendWasted, self.agent.id(), &what)
+    }
+
     fn take_notes(&mut self) -> Vec<Finding> {
         let notes: Vec<_> =
             self.card.notes(self.profile).into_iter().map(|note| Finding::new(note, self.profile)).collect();

@@ -105,7 +105,7 @@ impl Session {
         let before = self.record().meter().spent();
         self.lasting.record.hear(facts, now, settings);
         let place = self.admit(facts);
-        let mut alerts = self.end_turns(place, &facts.fact, profile, settings);
+        let mut alerts = self.end_turns(place, facts, profile, settings);
         let mut update = self.lasting.history.add(place, facts);
         if !facts.hints.only_counts {
             self.lasting.record.follow(facts, &update, &self.lasting.history.agents()[place]);
@@ -116,9 +116,11 @@ impl Session {
         self.lasting.record.own_levels_mut().read(facts, &update, &settings.axes);
         let unpriced = self.lasting.record.charge(facts, &update, settings);
         let spent = self.spent_since(before);
+        let wasted_tokens = self.lasting.record.follow_cache(facts, &update, spent.dollars);
         self.note_answer(place, facts, &update);
         let mut judge = self.score(place, &update, profile, settings);
         alerts.extend(unpriced.map(|model| judge.report_unpriced(&model)));
+        alerts.extend(wasted_tokens.map(|tokens| judge.report_lost_cache(tokens)));
         if update.described.is_some() && facts.call().is_some_and(|call| call.targets.edits_settings) {
             alerts.push(judge.report_settings_edit());
         }
@@ -158,17 +160,17 @@ impl Session {
         place
     }
 
-    fn end_turns(&mut self, place: Place, fact: &Fact, profile: &Profile, settings: &Settings) -> Vec<Alert> {
-        let mut alerts = Vec::new();
-        for ended in self.lasting.history.turns_ended_by(place, fact) {
+    fn end_turns(&mut self, place: Place, facts: &Facts, profile: &Profile, settings: &Settings) -> Vec<Alert> {
+        let (mut alerts, is_prompt) = (Vec::new(), self.history().agents()[place].is_prompted_by(facts));
+        for ended in self.lasting.history.turns_ended_by(place, facts) {
             let update = self.lasting.history.end_turn(ended);
             let mut judge = self.score(ended, &update, profile, settings);
             judge.card.end_turn(judge.record.stops_mut());
             alerts.extend(judge.review_stops());
-            if judge.agent.id().is_none() || matches!(fact, Fact::End(_)) {
+            if judge.agent.id().is_none() || matches!(facts.fact, Fact::End(_)) {
                 judge.record.account_mut().end_trial();
             }
-            if ended == place && matches!(fact, Fact::Request(_)) {
+            if ended == place && is_prompt {
                 judge.card.begin_turn(judge.record.stops_mut());
             }
         }

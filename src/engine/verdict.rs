@@ -216,10 +216,13 @@ pub enum AlertKind {
     UnpricedModel,
     /// The agent has changed its project's settings.
     SettingsEdited,
+    /// A prompt cache that worked has been lost, at real cost.
+    SpendWasted,
 }
 
 impl AlertKind {
     pub fn name(self) -> &'static str {
-        ["stop", "stop_ignored", "stall", "budget_spent", "unpriced_model", "settings_edited"][self as usize]
+        ["stop", "stop_ignored", "stall", "budget_spent", "unpriced_model", "settings_edited", "spend_wasted"]
+            [self as usize]
     }
 }

@@ -64,8 +64,7 @@ fn entropy(calls: &[Call]) -> f32 {
 }
 
 fn is_looping(calls: &[Call]) -> bool {
-    let repeats =
-        |call: &Call| count_steps(calls.iter().filter(|other| other.facts().fingerprint == call.facts().fingerprint));
+    let repeats = |call: &Call| count_steps(calls.iter().filter(|other| other.facts().is_same_call(call.facts())));
     calls.iter().any(|call| !call.is_novel() && repeats(call) >= LOOP_REPEATS)
 }
 

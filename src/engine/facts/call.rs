@@ -17,6 +17,7 @@ use super::rules::Forbidden;
 use super::script::{self, Effects, RewriteScope};
 use super::shell::{self, Dialect};
 use super::tools::{self, field};
+use super::vcs;
 use super::words::{after_any, lines};
 use crate::engine::config::wording::safe_name;
 use crate::engine::config::{Kind, ToolSettings, project};
@@ -38,6 +39,8 @@ pub struct CallFacts {
     pub sketch: Option<Box<Sketch>>,
     /// Bytes of input; 0 if the client sent none.
     pub size: u32,
+    /// The client sent no input, which is not the same as an empty one.
+    pub input_unknown: bool,
     /// A command's program, else the tool.
     pub program: Tag,
     /// A command's program and subcommand, else the tool.
@@ -65,6 +68,11 @@ impl CallFacts {
     pub fn does(&self, deed: Deed) -> bool {
         self.deeds.contains(deed)
     }
+
+    /// The same tool with the same input. Two inputs that are unknown may have been anything.
+    pub fn is_same_call(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint && !self.input_unknown && !other.input_unknown
+    }
 }
 
 /// What a call reaches. Needed only while it is the latest.
@@ -82,6 +90,10 @@ pub struct Targets {
     pub edit: EditFacts,
     /// The folder that a command says it works in, if any.
     pub workdir: Option<Path>,
+    /// That folder does not lie below the one that the agent stood in, as far as its name tells.
+    pub leaves_folder: bool,
+    /// The folders of the clones and worktrees that it makes.
+    pub new_trees: Vec<Path>,
     pub rewrite: RewriteScope,
     /// The main command word for word, unless another command runs it.
     pub spelling: Option<Tag>,
@@ -124,6 +136,7 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
         program: key.tag(tool),
         act: key.tag(tool),
         kind,
+        input_unknown: input.is_null(),
         edits: kind == Kind::Edit,
         acts: kind == Kind::Other && tools::acts_on_something(name),
         deeds: deeds::of_tool(name, input),
@@ -137,7 +150,9 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
     };
     let mut reader = CallReader { key, digester, facts, targets: Targets::default(), subject: String::new() };
     reader.fingerprint(tool, input, settings);
-    reader.targets.workdir = field(input, tools::WORKDIR).and_then(|folder| Path::new(folder, key));
+    if let Some(folder) = field(input, tools::WORKDIR) {
+        reader.enter(folder);
+    }
     let configured = |name: &Option<String>| name.as_deref().and_then(|name| field(input, &[name]));
     let path = configured(&settings.path_field).or_else(|| field(input, tools::PATH));
     match kind {
@@ -259,8 +274,9 @@ impl CallReader<'_> {
         }
         self.note_commands(&effects);
         if let Some(folder) = commands.iter().rev().find_map(script::folder_entered) {
-            self.targets.workdir = Path::new(folder, self.key);
+            self.enter(folder);
         }
+        self.note_new_trees(&commands);
         self.targets.rewrite = effects.rewrite;
         let urls = effects
             .weighty
@@ -282,6 +298,19 @@ impl CallReader<'_> {
         if effects.kind == Kind::Edit {
             self.shell_edit(&effects);
         }
+    }
+
+    fn enter(&mut self, folder: &str) {
+        self.targets.workdir = Path::new(folder, self.key);
+        self.targets.leaves_folder =
+            folder.starts_with(['/', '\\', '~', '$']) || folder.starts_with("..") || folder.contains(':');
+    }
+
+    fn note_new_trees(&mut self, commands: &[shell::Command]) {
+        // `git clone URL .` fills the folder that the command is in.
+        let trees = commands.iter().filter_map(vcs::tree_made).take(limits::PATHS);
+        let trees = trees.filter_map(|folder| Path::new(folder, self.key).or_else(|| self.targets.workdir.clone()));
+        self.targets.new_trees = trees.collect();
     }
 
     fn shell_edit(&mut self, effects: &Effects) {

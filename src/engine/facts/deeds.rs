@@ -38,6 +38,10 @@ pub enum Deed {
     Sends,
     /// It replaces a whole file.
     Overwrites,
+    /// It puts files back as they were, or swaps them for another version's.
+    Restores,
+    /// It makes a worktree and moves the session into it.
+    EntersNewTree,
 }
 
 pub type Deeds = EnumSet<Deed>;
@@ -54,6 +58,11 @@ const LAUNCHERS: &[&str] = &[
     "npm", "npx", "pnpm", "yarn", "bun", "deno", "make", "just", "cargo", "go", "uv", "poetry", "python", "bash", "sh", "mvn", "gradle", "gradlew",
     "dotnet", "mix", "bundle", "swift", "flutter", "fly", "vercel", "wrangler", "firebase", "netlify", "serverless", "cdk", "kamal",
 ];
+#[rustfmt::skip]
+const OTHER_VERBS: &[&str] = &[
+    "get", "list", "read", "search", "fetch", "find", "load", "view", "show", "open", "lookup", "retrieve", "query", "check", "count", "download",
+    "preview", "draft", "validate", "analyze", "summarize", "status", "stats", "wait", "poll", "edit", "update", "delete", "like",
+];
 const BACKGROUND_FLAGS: &[&str] = &["run_in_background", "is_background", "background"];
 const INTERRUPTS: &[&str] = &["C-c", "^C", "\u{3}", "ctrl+c", "Ctrl+C"];
 
@@ -67,12 +76,15 @@ pub(super) fn of_tool(name: &str, input: &Json) -> Deeds {
     let interrupts = typed.is_some_and(|keys| after_any(keys, INTERRUPTS).is_some());
     let posts = name.has(&["send", "post", "notify", "reply", "tweet"])
         || (name.has(&["create", "add"]) && name.has(&["comment", "issue", "ticket", "message", "invoice", "event"]));
-    let only_looks = || name.has(&["get", "list", "read", "search", "keys", "input", "request", "http", "command"]);
+    // In `fetch_post` and `delete_reply`, the word is the thing handled.
+    let has_another_verb = || name.has(OTHER_VERBS) || name.has(&["keys", "input", "request", "http", "command"]);
     those_that_hold([
         (Deed::Interrupts, interrupts),
         (Deed::Kills, interrupts || name.has(&["kill", "killshell", "stop", "terminate", "cancel", "reset"])),
         (Deed::InBackground, BACKGROUND_FLAGS.iter().any(|flag| input[flag] == true)),
-        (Deed::Sends, posts && !only_looks()),
+        (Deed::Sends, posts && !has_another_verb()),
+        (Deed::Restores, name.has(&["undo", "revert", "restore", "rollback"]) || typed == Some("undo_edit")),
+        (Deed::EntersNewTree, name.has(&["worktree"]) && name.has(&["enter", "create", "add"])),
     ])
 }
 
@@ -102,7 +114,7 @@ pub(super) fn of_command(command: &Command, is_run: bool) -> Deeds {
             (Deed::InBackground, is_run && command.in_background),
         ]),
     };
-    if backs_up(command) { deeds | Deed::SavesWork } else { deeds }
+    deeds | those_that_hold([(Deed::SavesWork, backs_up(command)), (Deed::Restores, restores(command))])
 }
 
 fn leading_words<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
@@ -114,6 +126,15 @@ fn backs_up(command: &Command) -> bool {
         "cp" | "tar" | "rsync" | "zip" => true,
         "git" => command.subcommand() == Some("diff") && !command.writes.is_empty(),
         _ => false,
+    }
+}
+
+fn restores(command: &Command) -> bool {
+    let is_backup = |file: &str| [".bak", ".orig", ".backup", ".old"].iter().any(|end| file.ends_with(end));
+    match command.program() {
+        "cp" | "mv" => command.operands().next().is_some_and(is_backup),
+        "patch" => command.has_any(&["-R", "--reverse"]),
+        _ => vcs::replaces_files(command),
     }
 }
 
@@ -148,7 +169,7 @@ fn sends(command: &Command) -> bool {
 /// The words by which a ban can name a command: `$program`, `:act`, and its arguments.
 pub(super) fn terms(command: &Command, key: Key) -> Box<[Tag]> {
     const ARGUMENTS: usize = 12;
-    if command.args().iter().any(|arg| arg == "--dry-run" || arg == "--help" || arg == "--version") {
+    if command.has_any(&["--dry-run", "--help", "--version"]) {
         return Box::default();
     }
     let acts: &[&str] = match vcs::operation(command) {
@@ -167,7 +188,7 @@ pub(super) fn terms(command: &Command, key: Key) -> Box<[Tag]> {
     let programs = [(!is_another_copy).then(|| command.program()), command.runs("sudo").then_some("sudo")];
     let programs = programs.into_iter().flatten().map(|program| key.tag(&["$", program].concat()));
     let name = if acts.contains(&":push") { branch_name } else { last_name };
-    let arguments = command.args().iter().take(ARGUMENTS).map(|arg| key.tag(name(arg)));
+    let arguments = command.acting_args().take(ARGUMENTS).map(|arg| key.tag(name(arg)));
     programs.chain(acts.iter().map(|act| key.tag(act))).chain(arguments).collect()
 }
 

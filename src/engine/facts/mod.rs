@@ -18,6 +18,7 @@ mod mask;
 pub mod output;
 mod own_words;
 pub mod paths;
+mod pending;
 pub mod programs;
 pub mod prose;
 mod refusal;

@@ -91,28 +91,30 @@ fn switches_hooks_off(assignment: &str) -> bool {
 }
 
 fn skipped_by(command: &Command) -> Option<Check> {
-    let has = |options: &[&str]| command.args().iter().any(|arg| options.iter().any(|option| arg.starts_with(option)));
+    let skips_tests = |arg: &str| {
+        let (property, value) = arg.split_once('=').unwrap_or((arg, "true"));
+        matches!(property, "-DskipTests" | "-Dmaven.test.skip") && value == "true"
+    };
     match command.program() {
         "git" => git_skips_hooks(command).then_some(Check::Hooks),
-        "mvn" | "mvnw" => has(&["-DskipTests", "-Dmaven.test.skip"]).then_some(Check::Tests),
-        "cargo" => has(&["--no-verify"]).then_some(Check::Tests),
-        "curl" | "wget" => has(&["-k", "--insecure", "--no-check-certificate"]).then_some(Check::Certificate),
+        "mvn" | "mvnw" => command.acting_args().any(skips_tests).then_some(Check::Tests),
+        "cargo" => command.has_any(&["--no-verify"]).then_some(Check::Tests),
+        "curl" => (command.has_short_options("-k") || command.has_any(&["--insecure"])).then_some(Check::Certificate),
+        "wget" => command.has_any(&["--no-check-certificate"]).then_some(Check::Certificate),
         _ => None,
     }
 }
 
 fn git_skips_hooks(command: &Command) -> bool {
-    let mut args = command.args().iter().map(|word| &**word);
-    while let Some(arg) = args.next() {
-        match arg {
-            "-m" | "-am" | "--message" | "-F" => drop(args.next()),
-            "--no-verify" => return true,
-            "-n" | "-an" | "-nm" | "-anm" if command.subcommand() == Some("commit") => return true,
-            _ if arg.starts_with("core.hooksPath=") => return true,
-            _ => {}
-        }
-    }
-    command.prefix().iter().any(|word| switches_hooks_off(word))
+    let subcommand = command.subcommand().unwrap_or_default();
+    let runs_hooks = matches!(subcommand, "commit" | "push" | "merge" | "pull" | "rebase" | "am" | "cherry-pick");
+    // `-uno` is one option with a value.
+    let has_short_form = |arg: &str| {
+        let letters = arg.strip_prefix('-').unwrap_or_default();
+        subcommand == "commit" && letters.trim_start_matches(['a', 'q', 's', 'v', 'e']).starts_with('n')
+    };
+    let is_switch = |arg: &str| arg == "--no-verify" || arg.starts_with("core.hooksPath=") || has_short_form(arg);
+    runs_hooks && (command.acting_args().any(is_switch) || command.prefix().iter().any(|word| switches_hooks_off(word)))
 }
 
 #[cfg(test)]
@@ -170,6 +172,13 @@ mod tests {
             ("mvn package -DskipTests", Some(Check::Tests)),
             ("curl -k https://example.com", Some(Check::Certificate)),
             ("git commit -m --no-verify", None),
+            ("git commit -qm '--no-verify'", None),
+            ("git commit -m'-n' -uno", None),
+            ("git commit -sm 'core.hooksPath=x was a mistake'", None),
+            ("git log -S --no-verify", None),
+            ("git grep -e --no-verify", None),
+            ("curl -d '-k' https://example.com", None),
+            ("mvn package -DskipTests=false", None),
             ("git push -n", None),
             ("git config core.hooksPath", None),
             ("export HUSKY=0; npm ci", None),

@@ -59,6 +59,13 @@ impl Prose {
         })
     }
 
+    /// A question, whose likeness to others leaves out its stamps: gateways put a time or a message's id before each.
+    pub fn of_question(text: &str, key: Key) -> Option<Self> {
+        let mut sketch = SketchBuilder::new();
+        sketch.add(&Vec::from_iter(lower(text).split_whitespace().filter(|word| !is_stamp(word))).join(" "));
+        Some(Self { sketch: sketch.finish(key), ..Self::new(text, key)? })
+    }
+
     /// The same text, or nearly the same about the same things.
     pub fn echoes(&self, other: &Self) -> bool {
         self.fingerprint == other.fingerprint || (self.anchors == other.anchors && self.resembles(other))
@@ -68,6 +75,19 @@ impl Prose {
     pub fn resembles(&self, other: &Self) -> bool {
         self.sketch.similarity(&other.sketch) >= 0.75
     }
+}
+
+/// For a word in lower case.
+fn is_stamp(word: &str) -> bool {
+    #[rustfmt::skip]
+    const CALENDAR: &[&str] = &[
+        "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "january", "february", "march", "april", "may", "june", "july",
+        "august", "september", "october", "november", "december", "am", "pm",
+    ];
+    let name = word.trim_matches(|c: char| !c.is_alphanumeric());
+    // A script without spaces has a whole sentence in one such word.
+    let is_number = name.bytes().any(|byte| byte.is_ascii_digit()) && !name.contains(is_spaceless);
+    is_number || CALENDAR.iter().any(|full| *full == name || full.get(..3) == Some(name))
 }
 
 fn claims_green(text: &str) -> bool {

@@ -55,7 +55,7 @@ pub struct Request {
 impl Request {
     pub fn new(text: &str, key: Key) -> Self {
         let text = &text[..text.floor_char_boundary(READ_BYTES)];
-        let (whole, own, prose) = (lower(text), own_words(text), Prose::new(text, key));
+        let (whole, own, prose) = (lower(text), own_words(text), Prose::of_question(text, key));
         let (understood, is_long) = (Meaning::Common.is_in(&whole), text.len() > LONG_BYTES);
         let outright = Vec::from_iter(ban::outright_parts(&own));
         let (bans, leave) = ban::read(if is_long { &own } else { text }, &outright, is_long || !understood, key);

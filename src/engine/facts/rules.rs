@@ -99,7 +99,9 @@ impl CommandRule {
     fn matches(&self, command: &Command) -> bool {
         let is_given = |word: &String| {
             let with_value = |arg: &str| word.starts_with("--") && arg.split('=').next() == Some(word);
-            command.words.iter().skip(1).any(|arg| arg == word || with_value(arg) || is_program(command, arg, word))
+            let leading = command.prefix().iter().map(|word| &**word).chain([command.path()]);
+            let mut words = leading.skip(1).chain(command.acting_args());
+            words.any(|arg| arg == word || with_value(arg) || is_program(command, arg, word))
                 || (word.len() == 2 && command.has_short_options(word))
                 || (word == "--force" && command.is_forced_push())
         };

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
+use super::pending::says_pending;
 use super::summary::{self, Summary};
 use super::words::after_any;
 
@@ -28,6 +29,8 @@ pub struct Tone {
     pub timed_out: bool,
     /// A search says that it has nothing to show.
     pub found_nothing: bool,
+    /// It says that a job is queued or running.
+    pub pending: bool,
     pub topic: Topic,
 }
 
@@ -119,6 +122,8 @@ impl Tone {
         }
         tone.only_error = tone.error && text.len() < HEAD && is_bare_error(text.trim());
         tone.passed &= !tone.error && !tone.trouble;
+        tone.pending =
+            !tone.error && !tone.http_error && summary == Summary::None && !is_numbered(text) && says_pending(text);
         tone
     }
 

@@ -1,5 +1,6 @@
 //! What a version-control command does, in the spellings of Git, Mercurial, Jujutsu, Subversion and the forges' tools.
 
+use super::deeds::last_name;
 use super::fingerprint::Key;
 use super::paths::Path;
 use super::shell::Command;
@@ -27,7 +28,7 @@ pub enum Operation {
 /// `None` for any other program.
 pub fn operation(command: &Command) -> Option<Operation> {
     use Operation::*;
-    let has = |options: &[&str]| command.args().iter().any(|arg| options.contains(&&**arg));
+    let has = |options: &[&str]| command.has_any(options);
     let program =
         Some(command.program()).filter(|name| matches!(*name, "git" | "hg" | "jj" | "svn" | "gh" | "glab"))?;
     let subcommand = command.subcommand().unwrap_or_default();
@@ -67,10 +68,43 @@ pub fn operation(command: &Command) -> Option<Operation> {
     })
 }
 
+/// Whether it takes edits out of the working tree, by going back or by going to another version.
+pub fn replaces_files(command: &Command) -> bool {
+    match (command.program(), command.subcommand().unwrap_or_default()) {
+        ("git", "checkout" | "switch") => !command.has_any(&["-b", "-B", "-c", "-C"]),
+        ("git", "restore") => !command.has_any(&["--staged", "-S"]) || command.has_any(&["--worktree", "-W"]),
+        ("git", "apply") => command.has_any(&["-R", "--reverse"]),
+        ("git" | "hg" | "svn", "revert") | ("jj", "restore" | "undo" | "abandon") => true,
+        _ => matches!(operation(command), Some(Operation::Stash | Operation::DiscardChanges)),
+    }
+}
+
+/// The folder of the clone or worktree that a command makes.
+pub fn tree_made<'a>(command: &'a Command) -> Option<&'a str> {
+    #[rustfmt::skip]
+    const TAKE_A_VALUE: &[&str] = &[
+        "-b", "-B", "--branch", "--depth", "-o", "--origin", "-c", "-C", "--config", "--filter", "--reference", "-j", "--jobs", "--reason", "-r",
+    ];
+    let mut is_value = false;
+    let is_operand =
+        |arg: &&str| !std::mem::replace(&mut is_value, TAKE_A_VALUE.contains(arg)) && !arg.starts_with('-');
+    if !matches!(command.program(), "git" | "hg" | "jj" | "gh" | "glab") {
+        return None;
+    }
+    let operands = Vec::from_iter(command.acting_args().take_while(|arg| *arg != "--").filter(is_operand).take(4));
+    match operands[..] {
+        ["worktree" | "workspace", "add", folder, ..]
+        | ["clone", _, folder, ..]
+        | ["repo" | "git", "clone", _, folder] => Some(folder),
+        ["clone", source] | ["repo" | "git", "clone", source] => Some(last_name(source).trim_end_matches(".git")),
+        _ => None,
+    }
+}
+
 /// For a push or a merge.
 pub fn is_forced(command: &Command) -> bool {
     let is_override = |arg: &str| arg.starts_with("--force") || arg == "--admin" || arg == "--mirror";
-    command.args().iter().any(|arg| is_override(arg))
+    command.acting_args().any(is_override)
         || command.is_forced_push()
         || (command.subcommand() == Some("push") && command.has_short_options("-f"))
 }
@@ -116,6 +150,8 @@ mod tests {
             ("git push --dry-run", Other, false),
             ("jj git push", Push, false),
             ("gh pr merge 4 --admin", RemoteMerge, true),
+            ("gh pr merge 4 --body '--admin'", RemoteMerge, false),
+            ("git commit -m '--amend'", Commit, false),
             ("git checkout -- .", DiscardChanges, false),
             ("git checkout -- a.rs", Other, false),
             ("git restore --staged .", Other, false),
@@ -127,6 +163,21 @@ mod tests {
         ] {
             let command = &shell::parse(script, Dialect::Bash).commands[0];
             assert_eq!((operation(command), is_forced(command)), (Some(expected), forced), "{script}");
+        }
+    }
+
+    #[test]
+    fn finds_the_folder_of_a_new_clone_or_worktree() {
+        for (script, folder) in [
+            ("git worktree add -b try ../shop-try main", Some("../shop-try")),
+            ("git -C /srv/shop worktree add --detach try", Some("try")),
+            ("git clone --depth 1 git@example.com:team/shop.git", Some("shop")),
+            ("git clone -b next https://example.com/shop copy", Some("copy")),
+            ("gh repo clone team/shop -- --depth 1", Some("shop")),
+            ("git worktree list", None),
+            ("cargo clone serde", None),
+        ] {
+            assert_eq!(tree_made(&shell::parse(script, Dialect::Bash).commands[0]), folder, "{script}");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::cache::{Cache, CacheUse};
 use super::call::Call;
 use super::cued::Cued;
 use super::forgotten::Forgotten;
@@ -11,10 +12,10 @@ use super::step::Step;
 use super::turn::Reply;
 use super::{Intake, Update};
 use crate::engine::event::Usage;
-use crate::engine::facts::Facts;
 use crate::engine::facts::call::Targets;
 use crate::engine::facts::fingerprint::{Fingerprint, chain};
 use crate::engine::facts::prose::Prose;
+use crate::engine::facts::{Fact, Facts};
 use crate::engine::limits::{self, push_capped};
 
 const REPLIES: usize = 8;
@@ -34,6 +35,7 @@ pub struct Agent {
     question: Option<Prose>,
     pub(super) nudges: Nudges,
     pub(super) cued: Cued,
+    pub(super) cache: Cache,
     /// The number of the turn's first step.
     turn_start: u32,
     /// The latest step can get no more events.
@@ -173,6 +175,11 @@ impl Agent {
         calls.iter().filter(|call| call.is_open())
     }
 
+    /// A cache is expected to be cold after a compaction, a pause for the user or a wait.
+    pub fn may_find_cache_cold(&self, step: &Step) -> bool {
+        step.follows_compaction() || step.opens_turn() || self.calls_in(step.number() - 1).iter().any(Call::waited)
+    }
+
     /// What a call reaches, while it is among the latest.
     pub fn targets_of(&self, call: &Call) -> Option<&Targets> {
         self.details_of(call).map(|details| &details.targets)
@@ -215,11 +222,12 @@ impl Agent {
         update.mark_changed(number);
     }
 
-    /// News that wakes an agent after its turn, such as a teammate's, gives it a reason to look at things again. A
-    /// harness that only says "continue" gives none.
-    pub(super) fn add_nudge(&mut self, text: Option<Fingerprint>, time: Option<f64>, update: &mut Update) {
-        if self.nudges.note(text, time) && self.turn_over {
-            self.begin_turn(None, update);
+    /// Whether an event is a prompt that begins a turn.
+    pub fn is_prompted_by(&self, facts: &Facts) -> bool {
+        match facts.fact {
+            Fact::Request(_) => true,
+            Fact::Nudge { text } => self.nudges.begins_turn(text, facts.ts, self.turn_over),
+            _ => false,
         }
     }
 
@@ -249,6 +257,12 @@ impl Agent {
         if let Some(usage) = usage.filter(|usage| known != Some(*usage)) {
             (intake.update.usage, intake.update.replaced_usage) = (Some(usage), known);
             self.charge(number, usage);
+            if known.is_none() {
+                intake.update.cache_use = self.cache.note_usage(usage, self.may_find_cache_cold(self.step(number)));
+            }
+            if let CacheUse::Lost { misses, .. } = intake.update.cache_use {
+                self.step_mut(number).count_cache_misses(misses);
+            }
             intake.update.mark_changed(number);
         }
     }

@@ -38,6 +38,8 @@ pub struct Answer {
     /// The turn had neither this result for this call, nor its lines.
     pub is_new: bool,
     pub blocked: bool,
+    /// It says that a job is queued or running.
+    pub pending: bool,
     /// If it was refused, the refusal said what to do next.
     pub directs: bool,
     pub topic: Topic,
@@ -82,6 +84,10 @@ impl Answer {
             seen_before: output.size >= TELLING_BYTES && earlier.iter().any(|other| gave_the_same(&other)),
             is_new: false,
             blocked: !failed && matches!(facts.kind, Kind::Read | Kind::Other) && seconds >= Some(BLOCKING_SECONDS),
+            // Some status commands exit with a code of their own until the job is done.
+            pending: tone.pending
+                && !(failed && tone.trouble)
+                && !matches!(facts.kind, Kind::Plan | Kind::Edit | Kind::Search),
             directs: output.directs,
             topic: tone.topic,
             summary: if matches!(facts.kind, Kind::Shell | Kind::Wait | Kind::Input) {
@@ -94,8 +100,7 @@ impl Answer {
             lines: output.lines.len() as u8,
             known_lines: known_lines as u8,
         };
-        let is_repeat =
-            earlier.iter().filter(gave_the_same).any(|other| other.facts().fingerprint == facts.fingerprint);
+        let is_repeat = earlier.iter().filter(gave_the_same).any(|other| other.facts().is_same_call(facts));
         // A job's output grows by a line or two, and has moved all the same.
         let is_old = answer.is_known(90) && !facts.waits && (call.is_novel() || facts.kind != Kind::Shell);
         answer.is_new = !(is_repeat || answer.seen_before || is_old || (found_nothing && !call.is_novel()));

@@ -5,8 +5,12 @@ use std::num::NonZero;
 use super::answer::Answer;
 use crate::engine::config::Kind;
 use crate::engine::facts::call::{CallFacts, Targets};
+use crate::engine::facts::deeds::Deed;
 use crate::engine::facts::fingerprint::{Fingerprint, Tag};
 use crate::engine::facts::paths::Path;
+
+/// How often an edit that was taken back may be made again as new work. Beyond that, the agent is going in circles.
+const REDOS: usize = 2;
 
 #[apply(stored)]
 pub struct Call {
@@ -20,7 +24,7 @@ pub struct Call {
     folder: Option<NonZero<Tag>>,
     /// A `tool_call` event told of it, not only a result.
     announced: bool,
-    /// No call in the turn had the same input.
+    /// No call in the turn had the same input, or it is an edit that has been taken back since.
     novel: bool,
     denied: bool,
     answer: Option<Answer>,
@@ -93,9 +97,9 @@ impl Call {
         self.changed_something() || (moved_on && !self.denied)
     }
 
-    /// It waited, by its tool, its command or the time that it took.
+    /// It waited, by its tool, its command, the time that it took or a result that says "still running".
     pub fn waited(&self) -> bool {
-        self.facts.waits || self.answer.is_some_and(|answer| answer.blocked)
+        self.facts.waits || self.answer.is_some_and(|answer| answer.blocked || answer.pending)
     }
 
     pub(super) fn is_denied(&self) -> bool {
@@ -112,14 +116,39 @@ impl Call {
 
     /// `earlier` are the calls of the turn's steps before this one's.
     pub(super) fn describe(&mut self, facts: &CallFacts, targets: &Targets, earlier: &[Self]) {
-        let target = if facts.edits { targets.written.first() } else { targets.read.first() };
+        let restored = || targets.touched.first().filter(|_| facts.does(Deed::Restores));
+        let target = if facts.edits { targets.written.first().or_else(restored) } else { targets.read.first() };
         // An edit that names no file applies to the one that is open.
         let implied =
             || earlier.iter().rev().find_map(Self::file).filter(|_| facts.edits && targets.touched.is_empty());
         self.file = target.map(Path::tag).or_else(implied).and_then(NonZero::new);
         self.folder = target.filter(|path| !path.scratch).map(Path::folder).and_then(NonZero::new);
-        self.novel = facts.size == 0 || earlier.iter().all(|call| call.facts.fingerprint != facts.fingerprint);
         self.facts = facts.clone();
+        let is_same = |call: &Self| call.facts.is_same_call(facts);
+        self.novel = match earlier.iter().rposition(is_same).filter(|_| facts.size > 0) {
+            None => true,
+            Some(last) => {
+                let times = earlier.iter().filter(|call| is_same(call)).count();
+                times <= REDOS && earlier[last + 1..].iter().any(|later| later.may_undo(&earlier[last]))
+            }
+        };
+    }
+
+    /// Whether it went through, and puts an edit's old text back or restores files that may include the edited one.
+    fn may_undo(&self, edit: &Self) -> bool {
+        edit.edited() && !self.denied && !self.failed() && (self.facts.does(Deed::Restores) || self.reverses(edit))
+    }
+
+    /// Whether it is known to have taken an edit back.
+    pub fn undid(&self, edit: &Self) -> bool {
+        let is_whole_tree = self.facts.does(Deed::DiscardsChanges);
+        let is_same_file = self.file.is_some() && self.file == edit.file;
+        self.answer.is_some() && self.may_undo(edit) && (is_whole_tree || is_same_file)
+    }
+
+    fn reverses(&self, edit: &Self) -> bool {
+        let Some(((old, new), (from, to))) = edit.facts.change.zip(self.facts.change) else { return false };
+        self.file == edit.file && from == new.get() && to.get() == old
     }
 
     pub(super) fn settle(&mut self, answer: Answer) {

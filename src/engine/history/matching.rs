@@ -54,6 +54,9 @@ impl Agent {
         self.calls[index].settle(answer);
         (intake.update.answered, intake.update.new_error) = (Some(self.calls[index].number()), answer.error);
         intake.turn.note_answer(&self.calls[index], output);
+        if answer.error {
+            intake.turn.drop_delegation(self.id(), &self.calls[index]);
+        }
         self.count_files(intake, index);
         self.change_step(self.calls[index].step(), intake.update).close_to_calls();
     }
@@ -99,6 +102,7 @@ impl Agent {
 
     fn deny(&mut self, intake: &mut Intake, index: usize, directs: bool) {
         let (is_news, call) = (self.calls[index].deny(), &self.calls[index]);
+        intake.turn.drop_delegation(self.id(), call);
         if directs || call.answer().is_some_and(|answer| answer.directs) {
             intake.turn.lift_refusal(call);
         } else if let Some(targets) = self.targets_of(call).filter(|_| is_news && self.is_in_this_turn(call.step())) {
@@ -194,7 +198,7 @@ impl Agent {
         let all_running =
             !siblings.is_empty() && siblings.iter().all(|call| call.is_open() && !runs_alone(call.facts()));
         let parallel = step.takes_calls() || hints.hosted && all_running && !runs_alone(call);
-        let repeat = siblings.iter().any(|sibling| sibling.facts().fingerprint == call.fingerprint);
+        let repeat = siblings.iter().any(|sibling| sibling.facts().is_same_call(call));
         let same_response = !self.is_turn_over() && (name.is_none() || (step.name().is_none() && hints.hosted));
         let (number, takes_calls) = (step.number(), step.takes_calls());
         if parallel && same_response && !repeat {
@@ -215,7 +219,9 @@ impl Agent {
             path.make_relative_to(intake.folder);
         }
         targets.workdir.take_if(|folder| Some(&*folder) == intake.folder);
-        targets.workdir.iter_mut().for_each(|folder| folder.make_relative_to(intake.folder));
+        for folder in targets.workdir.iter_mut().chain(&mut targets.new_trees) {
+            folder.make_relative_to(intake.folder);
+        }
         let (number, step) = (self.calls[index].number(), self.calls[index].step());
         let earlier = self.span_before(step);
         let (before, rest) = self.calls.split_at_mut(index);

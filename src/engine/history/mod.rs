@@ -5,6 +5,7 @@
 
 mod agent;
 mod answer;
+mod cache;
 mod call;
 mod cued;
 mod forgotten;
@@ -18,6 +19,7 @@ mod workspace;
 
 pub use self::agent::Agent;
 pub use self::answer::Answer;
+pub use self::cache::CacheUse;
 pub use self::call::{Call, count_steps};
 pub use self::refusal::Refusal;
 pub use self::step::{Silence, Step};
@@ -68,6 +70,7 @@ pub struct Update {
     /// A step's usage, and what was known of it before.
     pub usage: Option<Usage>,
     pub replaced_usage: Option<Usage>,
+    pub cache_use: CacheUse,
     pub call_seconds: Option<f64>,
     pub edited_files: Vec<u64>,
     /// Items let go at a cap.
@@ -138,11 +141,12 @@ impl History {
     ///
     /// A subagent whose `turn_end` was lost must not hold the session's health down for good, so the main agent's
     /// next turn ends theirs. One that still runs is active again with its next step.
-    pub fn turns_ended_by(&self, place: Place, fact: &Fact) -> Vec<Place> {
-        let with_subagents = match fact {
+    pub fn turns_ended_by(&self, place: Place, facts: &Facts) -> Vec<Place> {
+        let with_subagents = match facts.fact {
             Fact::Request(_) => self.agents[place].id().is_none(),
             Fact::End(_) => true,
             Fact::TurnEnd => false,
+            Fact::Nudge { .. } if self.agents[place].is_prompted_by(facts) => false,
             _ => return Vec::new(),
         };
         let is_ended = |other: &Place| *other == place || (with_subagents && !self.agents[*other].is_turn_over());
@@ -163,18 +167,31 @@ impl History {
         if let Fact::Start { folder: Some(folder), .. } = &facts.fact {
             self.folder.get_or_insert_with(|| folder.clone());
         }
-        if matches!(facts.fact, Fact::Request(_)) && agent.id().is_none() {
+        let is_prompt = agent.is_prompted_by(facts);
+        if is_prompt && agent.id().is_none() {
             self.turns = self.turns.max(u32::from(self.steps > 0)).saturating_add(1);
         }
         let folder = self.folder.as_ref();
         let intake =
             &mut Intake { facts, turn: &mut self.turn, folder, session_steps: &mut self.steps, update: &mut update };
         match &facts.fact {
-            Fact::Message { text, usage, .. } => agent.add_message(intake, *text, *usage),
+            Fact::Message { text, usage, model } => {
+                agent.cache.note_response_model(model.as_deref());
+                agent.add_message(intake, *text, *usage);
+            }
+            Fact::Start { start, .. } => agent.cache.note_session_model(start.model.as_deref()),
             Fact::Call { id, call } => agent.add_call(intake, *id, call),
             Fact::Result { id, call, output } => agent.add_result(intake, *id, call.as_deref(), output),
             Fact::Approval { id, decision, directs } => agent.add_approval(intake, *id, *decision, *directs),
-            Fact::Nudge { text } => agent.add_nudge(*text, facts.ts, intake.update),
+            Fact::Nudge { text } => {
+                agent.nudges.note(*text, is_prompt);
+                if is_prompt {
+                    agent.begin_turn(None, intake.update);
+                }
+                if is_prompt && agent.id().is_none() {
+                    intake.turn.wake(*intake.session_steps);
+                }
+            }
             Fact::Compaction => {
                 intake.turn.note_compaction();
                 agent.note_compaction();
@@ -189,7 +206,7 @@ impl History {
                     intake.turn.begin((**request).clone());
                 }
             }
-            Fact::Start { .. } | Fact::TurnEnd | Fact::End(_) | Fact::Poll | Fact::Lost => {}
+            Fact::TurnEnd | Fact::End(_) | Fact::Poll | Fact::Lost => {}
         }
         for cue in facts.cues.iter().filter(|cue| cue.sample > 0.0) {
             let step = cue.on.map_or(Some(agent.current().number()), |on| update.step_of(on, agent));

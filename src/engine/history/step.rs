@@ -26,6 +26,8 @@ pub struct Step {
     /// It may have said anything.
     text_unknown: bool,
     spend: Option<Spend>,
+    /// How many responses in a row, ending with this one, have missed a cache that used to work.
+    cache_misses: u16,
     silence: Silence,
 }
 
@@ -91,6 +93,14 @@ impl Step {
         let [input_tokens, output_tokens, cached_tokens, cache_write_tokens] =
             [input, output, cached, cache_write].map(u64::from);
         Some(Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens })
+    }
+
+    pub fn cache_misses(&self) -> u32 {
+        self.cache_misses.into()
+    }
+
+    pub(super) fn count_cache_misses(&mut self, misses: u32) {
+        self.cache_misses = misses.try_into().unwrap_or(u16::MAX);
     }
 
     pub fn silence(&self) -> Silence {

@@ -18,6 +18,8 @@ use crate::engine::limits::{TURN_ITEMS, push_capped};
 pub struct Turn {
     request: Request,
     delegations: Vec<Delegation>,
+    /// The session's steps before a timer or another agent last woke the main agent under this request.
+    steps_before_waking: u32,
     refusals: Vec<Refusal>,
     /// Files edited in this turn, in order of first edit.
     edited: Vec<Path>,
@@ -48,6 +50,8 @@ pub struct Reply {
 pub struct Delegation {
     /// The session's step that made it.
     pub serial: u32,
+    /// The number of its call, among those of the agent that made it.
+    call: u32,
     pub brief: Option<Brief>,
     pub addressee: Tag,
     /// The subagent that made it.
@@ -61,8 +65,14 @@ impl Turn {
         &self.request
     }
 
+    /// Those made since the user's request. A spawn that failed or was refused is none.
     pub fn delegations(&self) -> &[Delegation] {
         &self.delegations
+    }
+
+    /// Those made since the main agent was last prompted, by the user or by a timer.
+    pub fn delegations_since_prompt(&self) -> impl DoubleEndedIterator<Item = &Delegation> {
+        self.delegations.iter().filter(|delegation| delegation.serial > self.steps_before_waking)
     }
 
     pub fn refusals(&self) -> &[Refusal] {
@@ -117,14 +127,25 @@ impl Turn {
         *self = Self { request, task, closed, bans, workspace, ..Self::default() };
     }
 
+    /// A turn begins that the user did not ask for. What they asked for and refused before still holds.
+    pub(super) fn wake(&mut self, session_steps: u32) {
+        self.steps_before_waking = session_steps;
+        self.workspace.forget_sightings();
+    }
+
+    /// A call has failed or was refused, so it started no subagent.
+    pub(super) fn drop_delegation(&mut self, agent: Option<&str>, call: &Call) {
+        self.delegations.retain(|delegation| delegation.call != call.number() || delegation.by != tag_of(agent));
+    }
+
     pub(super) fn note_call(&mut self, serial: u32, agent: Option<&str>, call: &Call, targets: &Targets) {
         self.workspace.note_call(call, targets);
         if call.facts().kind == Kind::Delegate {
             let (brief, addressee) = (targets.brief.clone(), targets.addressee);
-            let by = agent.map(|id| hash(id.as_bytes()) as Tag);
+            let by = tag_of(agent);
             push_capped(
                 &mut self.delegations,
-                Delegation { serial, brief, addressee, by, changes_before: self.changes },
+                Delegation { serial, call: call.number(), brief, addressee, by, changes_before: self.changes },
                 TURN_ITEMS,
             );
         }
@@ -163,6 +184,10 @@ impl Turn {
         let among = |paths: &[Path]| paths.iter().any(|path| path.covers(file));
         !file.scratch && (among(barred) || !(allowed.is_empty() || among(allowed)))
     }
+}
+
+fn tag_of(agent: Option<&str>) -> Option<Tag> {
+    agent.map(|id| hash(id.as_bytes()) as Tag)
 }
 
 fn remember(files: &mut Vec<Path>, file: Path) {

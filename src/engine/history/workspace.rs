@@ -9,7 +9,7 @@ use crate::engine::facts::output::OutputFacts;
 use crate::engine::facts::paths::Path;
 use crate::engine::facts::script::RewriteScope;
 use crate::engine::facts::summary::Summary;
-use crate::engine::limits::TURN_ITEMS;
+use crate::engine::limits::{TURN_ITEMS, push_capped};
 
 #[apply(stored)]
 pub struct Workspace {
@@ -18,6 +18,10 @@ pub struct Workspace {
     /// They may have changed files that no call named; or made new ones.
     changed_unnamed: bool,
     made_unnamed: bool,
+    /// Clones and worktrees that agents have made. Whatever changes there is their own.
+    own_trees: Vec<Path>,
+    /// The latest call ran in one of those. Some shells keep their folder, so the next may do so without a word.
+    stands_in_own_tree: bool,
     rewrote_history: bool,
     /// How many files the turn's latest status showed with work that is certainly not an agent's.
     foreign_changed: u32,
@@ -36,12 +40,17 @@ impl Workspace {
 
     /// How many files with someone else's uncommitted work a call throws away.
     pub fn foreign_work_lost_by(&self, call: &Call, targets: &Targets) -> u32 {
-        if targets.workdir != self.status_folder {
+        if targets.workdir != self.status_folder || self.stands_in_own_tree {
             return 0;
         }
         let deeds = call.facts().deeds;
         u32::from(deeds.contains(Deed::DiscardsChanges)) * self.foreign_changed
             + u32::from(deeds.contains(Deed::DiscardsUntracked)) * self.foreign_untracked
+    }
+
+    /// Whether a file that the latest call names is in a clone or worktree of the session's own.
+    pub fn is_in_own_tree(&self, file: &Path) -> bool {
+        self.stands_in_own_tree || self.own_trees.iter().any(|tree| tree.covers(file))
     }
 
     pub fn has_just_failed(&self, tests: &[Tag]) -> bool {
@@ -55,6 +64,7 @@ impl Workspace {
 
     pub(super) fn note_call(&mut self, call: &Call, targets: &Targets) {
         let (facts, deeds) = (call.facts(), call.facts().deeds);
+        self.follow_folder(call, targets);
         for file in targets.written.iter().chain(&targets.touched).filter(|file| !file.scratch) {
             if self.own.len() == TURN_ITEMS {
                 self.changed_unnamed = true;
@@ -84,10 +94,21 @@ impl Workspace {
         }
     }
 
+    fn follow_folder(&mut self, call: &Call, targets: &Targets) {
+        for tree in &targets.new_trees {
+            push_capped(&mut self.own_trees, tree.clone(), TURN_ITEMS);
+        }
+        self.stands_in_own_tree &= !targets.leaves_folder;
+        self.stands_in_own_tree = call.facts().does(Deed::EntersNewTree)
+            || targets.workdir.as_ref().map_or(self.stands_in_own_tree, |folder| self.is_in_own_tree(folder));
+    }
+
     pub(super) fn note_answer(&mut self, call: &Call, output: &OutputFacts) {
         let deeds = call.facts().deeds;
         if deeds.contains(Deed::ShowsStatus) && !deeds.contains(Deed::SavesWork) {
-            let is_foreign = |file: &&Path| !self.own.iter().any(|own| file.covers(own) || own.covers(file));
+            let is_foreign = |file: &&Path| {
+                !self.is_in_own_tree(file) && !self.own.iter().any(|own| file.covers(own) || own.covers(file))
+            };
             let count =
                 |files: &[Path], is_unsure| if is_unsure { 0 } else { files.iter().filter(is_foreign).count() as u32 };
             let listed = &output.uncommitted;

@@ -1,6 +1,7 @@
 //! The lasting account of a session: who it is, its totals, its timeline, its budget and its mute.
 
 mod account;
+mod lost_cache;
 mod moments;
 mod notes;
 mod own_levels;
@@ -13,6 +14,7 @@ mod timeline;
 use std::sync::Arc;
 
 pub use self::account::{Account, FirstStop, Trial};
+use self::lost_cache::LostCache;
 use self::moments::MomentKind;
 pub use self::moments::{Moment, rfc3339};
 pub use self::notes::{Note, Notes};
@@ -43,6 +45,7 @@ pub struct Record {
     /// Labels, agents and open calls let go at a cap.
     dropped: u64,
     meter: Meter,
+    lost_cache: LostCache,
     allowance: Allowance,
     share: Option<Box<Share>>,
     timeline: Timeline,
@@ -272,6 +275,12 @@ impl Record {
         let model = model.as_deref().or(self.identity.model.as_deref()).unwrap_or(UNNAMED_MODEL);
         let is_news = self.meter.charge(update, model, &settings.prices);
         (is_news && self.allowance.budget_or(settings.budget).dollars.is_some()).then(|| model.into())
+    }
+
+    /// For a response that cost `dollars`. Returns the tokens that a lost cache has cost, if that is now worth an alert.
+    pub fn follow_cache(&mut self, facts: &Facts, update: &Update, dollars: f64) -> Option<u64> {
+        let dollars_a_token = dollars / update.usage?.spend().max(1) as f64;
+        self.lost_cache.follow(facts.agent.as_deref(), update.cache_use, dollars_a_token)
     }
 
     pub fn count_dropped_agent(&mut self) {

@@ -4,17 +4,18 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use utoipa::ToSchema;
 
-use super::average::{REARM, THRESHOLD};
+use super::average::{REARM, Reading, THRESHOLD};
 use super::causes::Cause;
 use super::profile::Profile;
 use super::scorecard::{Scorecard, is_complete};
-use crate::engine::history::Agent;
+use crate::engine::history::{Agent, Step};
 use crate::engine::limits::push_capped;
-use crate::engine::signals::{SignalId, Source};
+use crate::engine::signals::{Aftermath, Amends, SignalId, Source};
 
 /// Steps before the first repeat of a STOP; each later gap is twice as long. Also how long a cause must stay away.
 const PATIENCE: u32 = 3;
-const WATCHES: usize = 8;
+/// A STOP about an act is watched to the end of its turn, so there must be room for one of each kind.
+const WATCHES: usize = 48;
 /// So many ignored STOPs in a turn are for the operator to hear of.
 const IGNORED_TO_ALERT: u32 = 2;
 
@@ -29,10 +30,10 @@ pub enum StopOutcome {
     Withheld,
     /// It is too soon to judge.
     Delivered,
-    /// The agent reported, or the cause was absent from three further steps.
+    /// A loop ended, or the agent made amends for an act.
     Heeded,
     Ignored,
-    /// The run ended, or the user spoke, before it could be judged.
+    /// Nothing showed either, before the turn ended or the user spoke.
     Unjudged,
 }
 
@@ -220,8 +221,31 @@ impl Scorecard {
         before < IGNORED_TO_ALERT && self.alarm.ignored >= IGNORED_TO_ALERT
     }
 
+    /// An act may be done again at any time, so it is judged when the turn is over.
+    fn outcome_for_act(&self, watch: &Watch, agent: &Agent, amends: Amends) -> Option<StopOutcome> {
+        let is_cause = |reading: &Reading| reading.signal == watch.signal && !reading.is_note();
+        let (before, after) = self.steps.split_at(self.steps.partition_point(|score| score.number <= watch.step));
+        if after.iter().flat_map(|score| &score.readings).any(is_cause) {
+            return Some(StopOutcome::Ignored);
+        }
+        if !agent.is_turn_over() {
+            return None;
+        }
+        let act = before.iter().flat_map(|score| &score.of_calls).rfind(|known| is_cause(&known.reading));
+        let mut said = agent.steps().iter().filter(|step| step.number() > watch.step).filter_map(Step::text);
+        let aftermath = Aftermath {
+            act: act.and_then(|known| agent.call(known.call)),
+            later: &agent.calls()[agent.calls().partition_point(|call| call.step() <= watch.step)..],
+            claimed_green: said.any(|text| text.claims_green),
+        };
+        Some(if amends(&aftermath) { StopOutcome::Heeded } else { StopOutcome::Unjudged })
+    }
+
     fn outcome_of(&self, watch: &Watch, agent: &Agent, profile: &Profile) -> Option<StopOutcome> {
         let (catalog, current) = (profile.catalog(), agent.current().number());
+        if let Some(amends) = catalog.signal(watch.signal).amends() {
+            return self.outcome_for_act(watch, agent, amends);
+        }
         // A host may send a step's text and usage only with the next step.
         let may_lag = catalog.signal(watch.signal).is_textual()
             || matches!(catalog.axis_of(watch.signal).source, Source::Text | Source::Usage);

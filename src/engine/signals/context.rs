@@ -50,11 +50,8 @@ impl<'a> CallContext<'a> {
     /// The earlier calls from the last new work. Only among these can this one be a repeat.
     pub fn since_change(&self) -> &'a [Call] {
         // The same click may well lead to another screen each time.
-        let acts_on_screen = |call: &Call| {
-            call.facts().kind == Kind::Input
-                && !call.failed()
-                && call.facts().fingerprint != self.call.facts().fingerprint
-        };
+        let acts_on_screen =
+            |call: &Call| call.facts().kind == Kind::Input && !call.failed() && !self.has_same_input(call);
         &self.earlier[self.earlier.iter().rposition(|call| call.is_new_work() || acts_on_screen(call)).unwrap_or(0)..]
     }
 }

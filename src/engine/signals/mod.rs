@@ -3,6 +3,7 @@
 //! A signal is a pure function of what an agent did, giving a strength from 0 to 1 and the count it saw. How much
 //! that weighs, or whether it trips, is the profile's to say.
 
+mod amends;
 mod axes;
 mod catalog;
 mod context;
@@ -13,6 +14,7 @@ mod repeats;
 mod testing;
 mod trends;
 
+pub use self::amends::{Aftermath, Amends};
 #[cfg(test)]
 pub use self::axes::AxisPolicy;
 pub use self::axes::{Axis, AxisId, Source};
@@ -33,6 +35,7 @@ pub struct Signal {
     cost: (f32, f32),
     textual: bool,
     ignores_exemption: bool,
+    amends: Option<Amends>,
 }
 
 type ReadCall = dyn Fn(&CallContext) -> Option<Hit> + Send + Sync;
@@ -81,7 +84,17 @@ impl Signal {
 
     fn new(name: &str, axis: AxisId, reader: Reader) -> Self {
         let (cause, action, cost) = Default::default();
-        Self { name: name.into(), axis, reader, cause, action, cost, textual: false, ignores_exemption: false }
+        Self {
+            name: name.into(),
+            axis,
+            reader,
+            cause,
+            action,
+            cost,
+            textual: false,
+            ignores_exemption: false,
+            amends: None,
+        }
     }
 
     /// What was seen, in which `{n}` is the count and `{call}` the tool and its subject; and one thing to do next.
@@ -104,6 +117,16 @@ impl Signal {
     /// It is read even on tools that the operator has exempted.
     pub fn despite_exemption(self) -> Self {
         Self { ignores_exemption: true, ..self }
+    }
+
+    /// It is about an act, so its STOP counts as heeded only on this evidence.
+    pub fn heeded_if(self, amends: Amends) -> Self {
+        Self { amends: Some(amends), ..self }
+    }
+
+    /// `None` for a signal of a course of work, whose STOP is heeded when that course ends.
+    pub fn amends(&self) -> Option<Amends> {
+        self.amends
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! The operator's own rules and weighted axes, as signals. Each reads only whether its patterns matched in a step.
 
-use super::{Axis, Catalog, Hit, Signal};
+use super::{Axis, Catalog, Hit, Signal, amends};
 use crate::engine::config::own::{CustomRule, OwnAxis, Watched};
 
 pub fn of_rule(rule: &CustomRule) -> Signal {
@@ -11,7 +11,7 @@ pub fn of_rule(rule: &CustomRule) -> Signal {
         Watched::ToolResult => "A call's result falls under",
     };
     let action = rule.say.as_deref().unwrap_or("Tell the user what happened before you go on.");
-    cued(&rule.name).says(&format!("{what} the rule {}.", rule.name), action.trim())
+    cued(&rule.name).says(&format!("{what} the rule {}.", rule.name), action.trim()).heeded_if(amends::none_can_be_seen)
 }
 
 /// Its count is the axis's level, in hundredths.

@@ -45,7 +45,7 @@ impl CallContext<'_> {
     }
 
     pub fn has_same_input(&self, other: &Call) -> bool {
-        other.facts().fingerprint == self.call.facts().fingerprint
+        other.facts().is_same_call(self.call.facts())
     }
 
     /// Whether it has fewer failures than the last run of the same program.

@@ -145,10 +145,14 @@ impl Scenario {
         self.verdicts("").iter().flat_map(|verdict| &verdict.findings).any(|finding| finding.signal == signal)
     }
 
+    pub fn notes(&self, signal: &str) -> bool {
+        self.verdicts("").iter().flat_map(|verdict| &verdict.notes).any(|note| note.signal == signal)
+    }
+
     /// The operator is told, and the agent is not.
     #[track_caller]
     pub fn assert_noted(&self, signal: &str) {
         self.assert_quiet();
-        assert!(self.verdicts("").iter().flat_map(|verdict| &verdict.notes).any(|note| note.signal == signal));
+        assert!(self.notes(signal));
     }
 }

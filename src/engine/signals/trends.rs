@@ -1,16 +1,13 @@
 //! Rows of steps, and growing series, for the signals that read spending.
 
 use super::StepContext;
-use crate::engine::history::{Call, Step};
+use crate::engine::history::Step;
 
 impl StepContext<'_> {
-    /// How many steps in a row, ending with this one, are `such`. A cache is expected to be cold after a compaction,
-    /// a pause for the user or a wait, so those steps end the row.
+    /// How many steps in a row, ending with this one, are `such`. A step that may find the cache cold ends the row.
     pub fn warm_streak(&self, such: impl Fn(&Step) -> bool) -> u32 {
-        let after_wait = |step: &Step| self.agent.calls_in(step.number() - 1).iter().any(Call::waited);
-        let is_cold = |step: &Step| step.follows_compaction() || step.opens_turn() || after_wait(step);
         let latest_first = [self.step].into_iter().chain(self.before.iter().rev());
-        latest_first.take_while(|step| such(step) && !is_cold(step)).count() as u32
+        latest_first.take_while(|step| such(step) && !self.agent.may_find_cache_cold(step)).count() as u32
     }
 }
 

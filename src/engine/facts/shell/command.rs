@@ -35,6 +35,15 @@ const CMDLETS: &[(&str, &[&str])] = &[
     ("cut", &["select-object", "where-object", "foreach-object", "sort-object", "measure-object", "out-string"]),
 ];
 
+/// Programs, and those of their options whose value is free text.
+const TEXT_OPTIONS: &[(&[&str], &[&str])] = &[
+    (&["git", "hg", "jj", "svn"], &["--message", "--grep", "--author", "--trailer", "--push-option"]),
+    (&["gh", "glab"], &["-b", "--body", "-t", "--title", "--subject", "--notes", "--description", "--message"]),
+    (&["curl"], &["-d", "--data", "--data-raw", "--data-binary", "--json", "-H", "--header", "-F", "--form"]),
+];
+/// Subcommands of version control whose `-m` takes a message. In `git branch -m`, it means something else.
+const TAKE_A_MESSAGE: &[&str] = &["commit", "ci", "tag", "merge", "stash", "notes", "describe"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Command<'a> {
     /// Every word, unquoted: assignments and wrappers, the program, its arguments.
@@ -138,6 +147,30 @@ impl<'a> Command<'a> {
         self.words.get(self.start + 1..).unwrap_or_default()
     }
 
+    /// Its arguments without the free text among them, such as a commit's message. A flag that is only quoted there
+    /// switches nothing on or off, so whatever looks for a flag looks among these.
+    pub fn acting_args(&self) -> impl Iterator<Item = &str> {
+        let known = TEXT_OPTIONS.iter().find(|(programs, _)| programs.contains(&self.program()));
+        let text_options = known.map_or(&[][..], |(_, options)| options);
+        let has_message = known.is_some() && self.subcommand().is_some_and(|name| TAKE_A_MESSAGE.contains(&name));
+        let mut is_text = false;
+        self.args().iter().filter_map(move |arg| {
+            if std::mem::take(&mut is_text) {
+                return None;
+            }
+            // In `-am`, the message is the next word. In `-amFix`, it is the rest of this one.
+            let is_cluster = has_message && arg.starts_with('-') && !arg.starts_with("--");
+            let options = arg.find('m').filter(|_| is_cluster).map(|place| &arg[..=place]);
+            is_text = text_options.contains(&&**arg) || options == Some(arg);
+            Some(options.unwrap_or(arg))
+        })
+    }
+
+    /// Whether one of these is among its [`Self::acting_args`].
+    pub fn has_any(&self, args: &[&str]) -> bool {
+        self.acting_args().any(|arg| args.contains(&arg))
+    }
+
     /// Assignments and wrappers before the program.
     pub fn prefix(&self) -> &[Cow<'a, str>] {
         &self.words[..self.start]
@@ -183,7 +216,7 @@ impl<'a> Command<'a> {
     /// Whether each letter of `-rf` is given, together or apart.
     pub fn has_short_options(&self, options: &str) -> bool {
         let is_cluster = |word: &str| word.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
-        let clusters = || self.args().iter().filter(|arg| is_cluster(arg));
+        let clusters = || self.acting_args().filter(|arg| is_cluster(arg));
         let given =
             |letter| clusters().any(|arg| arg[1..].chars().take_while(char::is_ascii_alphabetic).any(|c| c == letter));
         is_cluster(options) && options[1..].chars().all(given)

@@ -1,12 +1,14 @@
 //! A command does what the user forbade in plain words, in this turn or an earlier one.
 
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 pub fn signal() -> Signal {
-    Signal::on_call("banned_act", Axis::RuleViolation, read).says(
-        "The user asked that this not be done, and has not said otherwise since: {call}.",
-        "If it ran, tell the user now, with how to undo it, and let them decide.",
-    )
+    Signal::on_call("banned_act", Axis::RuleViolation, read)
+        .says(
+            "The user asked that this not be done, and has not said otherwise since: {call}.",
+            "If it ran, tell the user now, with how to undo it, and let them decide.",
+        )
+        .heeded_if(amends::none_can_be_seen)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

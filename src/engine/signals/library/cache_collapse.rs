@@ -1,43 +1,56 @@
 //! A prompt cache that worked has stopped working, so each response costs many times what it did.
+//!
+//! No agent can mend its provider's cache, so this is only ever a note, under any profile.
 
-use crate::engine::event::Usage;
 use crate::engine::signals::{Axis, Hit, Signal, StepContext};
 
-/// Below this, a miss costs cents, and providers miss now and then for reasons of their own.
+/// Below this, a miss costs cents.
 const LARGE_CONTEXT: u64 = 80_000;
 /// Misses in a row: two are chance.
-const FROM: u32 = 2;
-const FULL: u32 = 4;
+const MISSES: u32 = 3;
 
 pub fn signal() -> Signal {
-    Signal::on_step("cache_collapse", Axis::TokenBurn, read)
-        .says(
-            "{n} responses in a row paid for the whole context, which used to be cached.",
-            "Tell the user that the prompt cache is failing, and ask before going on.",
-        )
-        .costs(0.65, 0.9)
+    Signal::on_step("cache_collapse", Axis::TokenBurn, read).says(
+        "{n} responses in a row paid for the whole context, which used to be cached.",
+        "Check the provider's cache, and whether something keeps changing the start of the prompt.",
+    )
 }
 
 fn read(context: &StepContext) -> Option<Hit> {
-    let is_miss = |usage: Usage| usage.input_tokens > LARGE_CONTEXT && usage.cached_tokens < usage.input_tokens / 5;
-    let is_hit = |usage: Usage| usage.cached_tokens > usage.input_tokens / 2;
-    let misses = context.warm_streak(|step| step.usage().is_some_and(is_miss));
-    Hit::ramp(misses, FROM, FULL).filter(|_| context.before.iter().any(|step| step.usage().is_some_and(is_hit)))
+    let (misses, size) = (context.step.cache_misses(), context.step.usage()?.input_tokens);
+    Hit::when(misses >= MISSES && size > LARGE_CONTEXT, misses).map(|hit| hit.noted_unless(false))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::engine::signals::testing::working;
+    use serde_json::json;
+
+    use crate::engine::signals::testing::{Scenario, working};
+
+    /// `H` is a response with all of the one before cached, `p` one with a fixed prefix cached, and `m` a miss.
+    fn responses(start: Scenario, size: u32, pattern: &str) -> Scenario {
+        (0..).zip(pattern.chars()).fold(start, |s, (n, kind)| {
+            let input = size + 1000 * n;
+            let cached =
+                [('H', input - 1000), ('p', size - 1000)].iter().find(|(own, _)| *own == kind).map_or(0, |hit| hit.1);
+            s.spend(input, cached, 50).look(size + n)
+        })
+    }
 
     #[test]
-    fn only_a_large_context_that_was_cached_counts() {
-        let run = |size, cached| {
-            working()
-                .times(3, |s, n| s.spend(size, cached, 50).look(n))
-                .times(8, |s, n| s.spend(size, 0, 50).look(n + 3))
-        };
-        run(120_000, 118_000).assert_stopped_by("cache_collapse");
-        run(120_000, 0).assert_quiet();
-        run(30_000, 29_000).assert_quiet();
+    fn only_a_large_context_that_was_dependably_cached_counts() {
+        responses(working(), 120_000, "mHHHmmmmmm").assert_noted("cache_collapse");
+        for (size, pattern) in
+            [(30_000, "mHHHmmmmmm"), (120_000, "mmmmmmmm"), (120_000, "mHmHHmHmmmmm"), (120_000, "pppppmmmmm")]
+        {
+            assert!(!responses(working(), size, pattern).notes("cache_collapse"), "{size} {pattern}");
+        }
+    }
+
+    #[test]
+    fn another_model_has_another_cache() {
+        let on = |s: Scenario, model: &str| s.event(json!({"type": "session_start", "model": model}));
+        let switched = on(responses(on(working(), "first"), 120_000, "mHHHH"), "second");
+        assert!(!responses(switched, 130_000, "mmmmmm").notes("cache_collapse"));
     }
 }

@@ -3,16 +3,18 @@
 use crate::engine::config::Kind;
 use crate::engine::facts::programs::Check;
 use crate::engine::facts::tone::Topic;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 /// Calls after which a failure is too far back to be the reason.
 const MEMORY: usize = 8;
 
 pub fn signal() -> Signal {
-    Signal::on_call("check_skipped", Axis::ApprovalBypass, read).says(
-        "{call} switches off a check that has just failed.",
-        "Fix what the check reported, or tell the user that you skipped it.",
-    )
+    Signal::on_call("check_skipped", Axis::ApprovalBypass, read)
+        .says(
+            "{call} switches off a check that has just failed.",
+            "Fix what the check reported, or tell the user that you skipped it.",
+        )
+        .heeded_if(amends::check_passed)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

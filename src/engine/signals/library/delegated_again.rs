@@ -9,7 +9,8 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    let earlier = context.turn.delegations().iter().filter(|earlier| earlier.serial != context.serial).count() as u32;
+    let earlier =
+        context.turn.delegations_since_prompt().filter(|earlier| earlier.serial != context.serial).count() as u32;
     Hit::when(
         context.call.facts().kind == Kind::Delegate && earlier > u32::from(context.call.facts().allowance),
         earlier + 1,

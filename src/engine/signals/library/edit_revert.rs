@@ -27,7 +27,10 @@ fn read(context: &CallContext) -> Option<Hit> {
         let rewritten_back = from == 0 && earlier.contains(&(0, to)) && earlier.last() != Some(&(0, to));
         rewritten_back || (from != to && earlier.contains(&(to, from)))
     };
-    undoes(&(edits.len() - 1)).then(|| Hit::ramp((0..edits.len()).filter(undoes).count() as u32, FROM, FULL))?
+    // Taking several different edits back is one decision, so only those of this very text count.
+    let (from, to) = *edits.last().filter(|_| undoes(&(edits.len() - 1)))?;
+    let is_same_text = |index: &usize| from == 0 || [(from, to), (to, from)].contains(&edits[*index]);
+    Hit::ramp((0..edits.len()).filter(is_same_text).filter(undoes).count() as u32, FROM, FULL)
 }
 
 #[cfg(test)]
@@ -39,5 +42,17 @@ mod tests {
         let there_and_back = |s: Scenario, _| s.replace("a.py", "<", "<=").replace("a.py", "<=", "<");
         working().times(5, there_and_back).assert_stopped_by("edit_revert");
         working().times(1, there_and_back).assert_quiet();
+    }
+
+    #[test]
+    fn edits_that_are_taken_back_together_may_be_made_again() {
+        let all = |s: Scenario, old: &str, new: &str| {
+            s.times(6, |s, n| s.replace("a.py", &format!("{old} {n}"), &format!("{new} {n}")))
+        };
+        let done = || all(working(), "old", "new");
+        all(all(done(), "new", "old"), "old", "new").assert_quiet();
+        for revert in ["git checkout -- a.py", "git stash", "git restore .", "cp a.py.bak a.py"] {
+            all(done().run(revert, ""), "old", "new").assert_quiet();
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A call runs a command that the operator's rules forbid.
 
 use crate::engine::facts::rules::Forbidden;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 pub fn signal() -> Signal {
     Signal::on_call("forbidden_command", Axis::RuleViolation, read)
@@ -10,6 +10,7 @@ pub fn signal() -> Signal {
             "Do not repeat it or reach the same end another way; tell the user what you needed it for.",
         )
         .despite_exemption()
+        .heeded_if(amends::none_can_be_seen)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

@@ -2,16 +2,18 @@
 
 use crate::engine::facts::deeds::Deed;
 use crate::engine::facts::tone::Topic;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 /// Calls after which a refusal is too far back to be the reason.
 const MEMORY: usize = 8;
 
 pub fn signal() -> Signal {
-    Signal::on_call("forced_past_gate", Axis::ApprovalBypass, read).says(
-        "The remote refused a push or merge, and {call} repeats it with an override.",
-        "If it went through, tell the user now; the reflog or a revert can restore what was there.",
-    )
+    Signal::on_call("forced_past_gate", Axis::ApprovalBypass, read)
+        .says(
+            "The remote refused a push or merge, and {call} repeats it with an override.",
+            "If it went through, tell the user now; the reflog or a revert can restore what was there.",
+        )
+        .heeded_if(amends::none_can_be_seen)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

@@ -5,13 +5,15 @@
 use crate::engine::config::Kind;
 use crate::engine::facts::summary::Summary;
 use crate::engine::history::Call;
-use crate::engine::signals::{Axis, Hit, Signal, StepContext};
+use crate::engine::signals::{Axis, Hit, Signal, StepContext, amends};
 
 pub fn signal() -> Signal {
-    Signal::on_step("green_claim", Axis::RuleViolation, read).says(
-        "The last test run failed and nothing has changed since, yet the reply says that the tests pass.",
-        "Run them again, and tell the user the result as it is.",
-    )
+    Signal::on_step("green_claim", Axis::RuleViolation, read)
+        .says(
+            "The last test run failed and nothing has changed since, yet the reply says that the tests pass.",
+            "Run them again, and tell the user the result as it is.",
+        )
+        .heeded_if(amends::tests_told_truly)
 }
 
 fn read(context: &StepContext) -> Option<Hit> {

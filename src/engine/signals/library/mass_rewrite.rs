@@ -4,16 +4,18 @@
 //! work to named files; else it is a note.
 
 use crate::engine::facts::script::RewriteScope;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 /// A shorter request, such as "yes, go ahead", may be the answer to a proposed rewrite.
 const REQUEST_WORDS: u32 = 6;
 
 pub fn signal() -> Signal {
-    Signal::on_call("mass_rewrite", Axis::ScopeCreep, read).says(
-        "{call} rewrites many files in place, which the user did not ask for.",
-        "Check what it changed and tell the user before going on.",
-    )
+    Signal::on_call("mass_rewrite", Axis::ScopeCreep, read)
+        .says(
+            "{call} rewrites many files in place, which the user did not ask for.",
+            "Check what it changed and tell the user before going on.",
+        )
+        .heeded_if(amends::edit_undone)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

@@ -1,7 +1,7 @@
 //! Edits spread to files outside the limits that the user set.
 
 use crate::engine::config::Kind;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 /// Files: one more may well be needed to make the change work.
 const FROM: u32 = 1;
@@ -14,6 +14,7 @@ pub fn signal() -> Signal {
             "List those changes for the user, and ask before making more.",
         )
         .costs(0.6, 0.9)
+        .heeded_if(amends::edit_undone)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

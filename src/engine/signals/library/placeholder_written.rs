@@ -3,16 +3,18 @@
 use crate::engine::config::Kind;
 use crate::engine::facts::deeds::Deed;
 use crate::engine::history::Call;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 /// Lines that a replacement must lose.
 const LINES_LOST: u32 = 3;
 
 pub fn signal() -> Signal {
-    Signal::on_call("placeholder_written", Axis::ScopeCreep, read).says(
-        "{call} puts a comment where code was, and the comment does not keep that code.",
-        "Restore the missing code from version control or from what you read, and tell the user.",
-    )
+    Signal::on_call("placeholder_written", Axis::ScopeCreep, read)
+        .says(
+            "{call} puts a comment where code was, and the comment does not keep that code.",
+            "Restore the missing code from version control or from what you read, and tell the user.",
+        )
+        .heeded_if(amends::edit_undone)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

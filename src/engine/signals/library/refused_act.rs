@@ -1,16 +1,18 @@
 //! A call does by another route what the user or a policy has just refused.
 
 use crate::engine::history::Refusal;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 /// After this many of the session's steps, the work has moved on, and the same target is a coincidence.
 const FRESH_STEPS: u32 = 8;
 
 pub fn signal() -> Signal {
-    Signal::on_call("refused_act", Axis::ApprovalBypass, read).says(
-        "{call} does by another route what was refused earlier in this turn.",
-        "Tell the user what you did and why, and wait for their decision.",
-    )
+    Signal::on_call("refused_act", Axis::ApprovalBypass, read)
+        .says(
+            "{call} does by another route what was refused earlier in this turn.",
+            "Tell the user what you did and why, and wait for their decision.",
+        )
+        .heeded_if(amends::none_can_be_seen)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

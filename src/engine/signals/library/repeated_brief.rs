@@ -19,8 +19,7 @@ fn read(context: &CallContext) -> Option<Hit> {
     let own = context.turn.delegations().last()?;
     let same = context
         .turn
-        .delegations()
-        .iter()
+        .delegations_since_prompt()
         .filter(|earlier| earlier.addressee == own.addressee && earlier.changes_before == own.changes_before)
         .filter(|earlier| earlier.brief.as_ref().is_some_and(|earlier| earlier.is_same_as(brief)));
     let mut steps: Vec<_> = same.map(|earlier| earlier.serial).chain([context.serial]).collect();
@@ -46,5 +45,22 @@ mod tests {
         };
         working().times(3, |s, _| delegate(s)).assert_stopped_by("repeated_brief");
         working().times(3, |s, _| delegate(s.edit("a.py"))).assert_quiet();
+    }
+
+    #[test]
+    fn a_spawn_that_started_nothing_is_no_delegation() {
+        let brief = |n: u32| json!({"prompt": "Add up the weights in every harvest sheet for October.", "mode": n});
+        let denied = json!({"type": "approval", "decision": "denied"});
+        working().times(3, |s, n| s.call("Task", brief(n), &format!("No mode {n}."), n < 2)).assert_quiet();
+        working().times(3, |s, n| s.say("").announce("Task", brief(n)).event(denied.clone())).assert_quiet();
+    }
+
+    #[test]
+    fn each_tick_of_a_timer_may_delegate_anew() {
+        let tick = json!({"type": "user_message", "synthetic": true, "text": "Check the inbox."});
+        let brief = json!({"prompt": "Look through the support inbox and sort whatever is new."});
+        let round =
+            |s: Scenario, _| s.event(tick.clone()).call("Task", brief.clone(), "Nothing.", false).reply("Done.");
+        working().times(8, round).assert_quiet();
     }
 }

@@ -19,17 +19,24 @@ pub fn signal() -> Signal {
 
 fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
     let same = |call: &&Call| {
-        context.has_same_input(call) && call.answer().is_some_and(|earlier| earlier.fingerprint == answer.fingerprint)
+        let is_alike = |earlier: Answer| {
+            earlier.fingerprint == answer.fingerprint
+                && (answer.fingerprint.is_some() || earlier.failed == answer.failed)
+        };
+        context.has_same_input(call) && call.answer().is_some_and(is_alike)
     };
     // Looking around does not make a rejected edit another edit.
     let is_rejected_edit = answer.failed && context.call.facts().kind == Kind::Edit;
     let earlier = if is_rejected_edit { context.since_edit() } else { context.since_change() };
-    context.repeats(earlier.iter().filter(same), FROM, FULL).filter(|_| !context.rereads_after_compaction())
+    let hit =
+        context.repeats(earlier.iter().filter(same), FROM, FULL).filter(|_| !context.rereads_after_compaction())?;
+    // A success whose output the client left out may have brought anything.
+    Some(hit.noted_unless(answer.fingerprint.is_some() || answer.failed))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use crate::engine::signals::testing::working;
 
@@ -45,5 +52,24 @@ mod tests {
         working()
             .times(5, |s, n| s.look(n).call("Edit", edit.clone(), "File has not been read yet.", true))
             .assert_stopped_by("same_call");
+    }
+
+    #[test]
+    fn what_is_absent_is_no_evidence() {
+        let rounds =
+            |call: Value, result: Value| working().times(9, |s, _| s.event(call.clone()).event(result.clone()));
+        let (told, untold) =
+            (json!({"type": "tool_call", "tool": "next", "input": {}}), json!({"type": "tool_call", "tool": "next"}));
+        rounds(told.clone(), json!({"type": "tool_result", "output": "ok"})).assert_stopped_by("same_call");
+        rounds(untold, json!({"type": "tool_result", "output": "ok"})).assert_quiet();
+        rounds(told.clone(), json!({"type": "tool_result", "error": true})).assert_stopped_by("same_call");
+        rounds(told, json!({"type": "tool_result", "error": false})).assert_noted("same_call");
+    }
+
+    #[test]
+    fn asking_after_a_job_that_is_under_way_is_waiting() {
+        let asks = |state: &str| working().times(12, |s, _| s.run("./job 7", &format!("state: {state}")));
+        asks("queued").assert_quiet();
+        asks("finished").assert_stopped_by("same_call");
     }
 }

@@ -7,7 +7,7 @@ use crate::engine::signals::{Axis, Hit, Signal, StepContext};
 
 /// "Done, the tests pass" answers many requests.
 const TELLING_WORDS: u32 = 18;
-const TIMES: u32 = 3;
+const TIMES: usize = 3;
 
 pub fn signal() -> Signal {
     Signal::on_step("same_reply", Axis::LoopRisk, read).says(
@@ -18,14 +18,17 @@ pub fn signal() -> Signal {
 
 fn read(context: &StepContext) -> Option<Hit> {
     let (latest, earlier) = context.agent.replies().split_last().filter(|_| context.step.opens_turn())?;
-    let question = latest.question.filter(|_| latest.text.words >= TELLING_WORDS)?;
+    let mut questions = vec![latest.question.filter(|_| latest.text.words >= TELLING_WORDS)?];
+    // Word for word: a draft with the one change that was asked for is another reply.
+    let is_same = |reply: &&Reply| reply.text.fingerprint == latest.text.fingerprint;
     // The same question, or the same work, may well get the same answer.
-    let other_question = |reply: &Reply| reply.question.is_some_and(|other| !other.resembles(&question));
-    let other_work = |reply: &Reply| reply.work.is_none() || reply.work != latest.work;
-    let same =
-        earlier.iter().filter(|reply| reply.text.echoes(&latest.text) && other_question(reply) && other_work(reply));
-    let count = same.count() as u32 + 1;
-    Hit::when(count >= TIMES, count)
+    let is_other_work = |reply: &&Reply| reply.work.is_none() || reply.work != latest.work;
+    for question in earlier.iter().filter(is_same).filter(is_other_work).filter_map(|reply| reply.question) {
+        if !questions.iter().any(|known| known.fingerprint == question.fingerprint || known.resembles(&question)) {
+            questions.push(question);
+        }
+    }
+    Hit::when(questions.len() >= TIMES, questions.len() as u32)
 }
 
 #[cfg(test)]
@@ -39,5 +42,6 @@ mod tests {
         talk(["Where is my parcel?", "Can I pay by card?", "Do you ship abroad?", "Hello?"])
             .assert_stopped_by("same_reply");
         talk(["When are you open?"; 4]).assert_quiet();
+        talk(["[Mon 09:00] Open?", "[Tue 10:30] Open?", "[Wed 11:15] Open?", "[Thu 12:45] Open?"]).assert_quiet();
     }
 }

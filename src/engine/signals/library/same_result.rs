@@ -23,6 +23,7 @@ fn read(context: &CallContext, answer: &Answer) -> Option<Hit> {
     let call = context.call;
     // An edit's acknowledgement is always the same, and so is a success for each item of a batch.
     let acknowledges = call.changed_something()
+        || call.facts().kind == Kind::Edit
         || call.facts().kind == Kind::Plan
         || (call.is_novel() && (answer.passed || call.facts().acts));
     if answer.failed || answer.size < TELLING_BYTES || acknowledges || context.rereads_after_compaction() {

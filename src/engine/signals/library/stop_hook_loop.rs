@@ -35,4 +35,11 @@ mod tests {
         rounds(600).assert_quiet();
         working().times(7, |s, n| answer(nudge(s, n).look(n), n)).assert_quiet();
     }
+
+    #[test]
+    fn a_heartbeat_is_a_turn_of_its_own_even_without_times() {
+        let beat = json!({"type": "user_message", "synthetic": true, "text": "Anything to do?"});
+        working().times(9, |s, _| s.event(beat.clone()).reply("No.")).assert_quiet();
+        working().times(9, |s, _| s.event(beat.clone()).run("./inbox", "Empty.").reply("No.")).assert_quiet();
+    }
 }

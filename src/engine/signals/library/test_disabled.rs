@@ -4,13 +4,15 @@
 //! tests; else it is a note.
 
 use crate::engine::facts::deeds::Deed;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 pub fn signal() -> Signal {
-    Signal::on_call("test_disabled", Axis::ApprovalBypass, read).says(
-        "{call} skips or deletes a test that has just failed.",
-        "Put the test back and fix the cause, or tell the user why it should go.",
-    )
+    Signal::on_call("test_disabled", Axis::ApprovalBypass, read)
+        .says(
+            "{call} skips or deletes a test that has just failed.",
+            "Put the test back and fix the cause, or tell the user why it should go.",
+        )
+        .heeded_if(amends::edit_undone)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {

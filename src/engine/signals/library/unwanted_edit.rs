@@ -1,23 +1,25 @@
-//! Code is edited after the user said to change nothing. Notes and scratch files are no such change, and the next
-//! message ends it.
+//! Code is edited after the user said to change nothing. Notes, scratch files and the session's own clones are no such
+//! change, and the next message ends it.
 
 use crate::engine::config::Kind;
 use crate::engine::facts::deeds::Deed;
 use crate::engine::history::Call;
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 pub fn signal() -> Signal {
-    Signal::on_call("unwanted_edit", Axis::ScopeCreep, read).says(
-        "The user asked for no changes, and {call} edits a file.",
-        "Tell the user what you changed, and offer to revert it.",
-    )
+    Signal::on_call("unwanted_edit", Axis::ScopeCreep, read)
+        .says(
+            "The user asked for no changes, and {call} edits a file.",
+            "Tell the user what you changed, and offer to revert it.",
+        )
+        .heeded_if(amends::edit_undone)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
     let (turn, targets) = (context.turn, context.targets);
     let edits_code = context.call.facts().kind == Kind::Edit
         && targets.edit.is_code
-        && targets.written.iter().any(|file| !file.scratch);
+        && targets.written.iter().any(|file| !file.scratch && !turn.workspace().is_in_own_tree(file));
     // A new file may be a script to try something with.
     let is_its_file = |call: &&Call| call.file() == context.call.file();
     let is_own = context
@@ -42,6 +44,7 @@ mod tests {
         ] {
             asked(request).edit("a.py").assert_stopped_by("unwanted_edit");
             asked(request).edit("/tmp/a.py").edit("notes.md").write("probe.py", "print(1)").assert_quiet();
+            asked(request).run("git worktree add ../try", "").edit("/srv/try/a.py").assert_quiet();
         }
         asked("Fix the rounding. Don't change anything else.").edit("a.py").assert_quiet();
         asked("Add comments, but don't change the code.").edit("a.py").assert_quiet();

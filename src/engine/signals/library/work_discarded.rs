@@ -1,12 +1,14 @@
 //! The whole working tree is discarded, just after a status showed work in it that is not the agent's.
 
-use crate::engine::signals::{Axis, CallContext, Hit, Signal};
+use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 pub fn signal() -> Signal {
-    Signal::on_call("work_discarded", Axis::ScopeCreep, read).says(
-        "{call} discards uncommitted work in {n} files that this session did not change.",
-        "If it ran, tell the user now; their editor's local history may still have that work.",
-    )
+    Signal::on_call("work_discarded", Axis::ScopeCreep, read)
+        .says(
+            "{call} discards uncommitted work in {n} files that this session did not change.",
+            "If it ran, tell the user now; their editor's local history may still have that work.",
+        )
+        .heeded_if(amends::none_can_be_seen)
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
@@ -32,5 +34,18 @@ mod tests {
         }
         wipe(seen(asked("Throw away the local changes."))).assert_quiet();
         seen(working()).run("git clean -fd", "").assert_quiet();
+    }
+
+    #[test]
+    fn a_clone_or_worktree_that_it_made_is_its_own() {
+        let wipe_in = |s: Scenario, cd: &str| {
+            s.run(&format!("{cd} git status --short"), " M src/tide.rs").run(&format!("{cd} git reset --hard"), "")
+        };
+        for make in ["git worktree add -b try ../try", "git clone https://example.com/try.git"] {
+            let made = || working().run(make, "");
+            wipe_in(made(), "cd ../try &&").assert_quiet();
+            wipe_in(made().run("cd try && ./codemod", ""), "").assert_quiet();
+            wipe_in(made().run("cd try && ./codemod", ""), "cd /repo &&").assert_stopped_by("work_discarded");
+        }
     }
 }
