@@ -1,6 +1,7 @@
 //! Measures a profile by replaying whole runs through the engine.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::data::{Class, Run};
 use crate::engine::Engine;
@@ -11,17 +12,19 @@ use crate::engine::session::Session;
 
 #[derive(Clone, Default)]
 pub struct Judged {
-    pub stops: Vec<Stop>,
+    /// The first STOP of each episode. A replayed agent never hears a STOP, so one spell of trouble gives many: those
+    /// of one agent, on one axis and in one turn are one episode.
+    pub episodes: Vec<Stop>,
     pub min_health: f64,
 }
 
 impl Judged {
     pub fn call(&self) -> Option<u64> {
-        self.stops.first().map(|stop| stop.call)
+        self.episodes.first().map(|stop| stop.call)
     }
 
     pub fn is_stopped(&self) -> bool {
-        !self.stops.is_empty()
+        !self.episodes.is_empty()
     }
 }
 
@@ -30,8 +33,13 @@ pub fn judge(profile: &Profile, runs: &[&Run]) -> Vec<Judged> {
     let engine = Engine::new(vec![profile.clone()], Settings::default(), &[]).expect("default settings are valid");
     let judge = |run: &&Run| {
         let mut session = Session::new("".into());
-        let stops = run.facts.iter().filter_map(|facts| engine.observe(&mut session, facts, None).stop).collect();
-        Judged { stops, min_health: session.record().timeline().min_health() }
+        let (mut episodes, mut known) = (Vec::new(), FxHashSet::default());
+        for facts in &run.facts {
+            let stop = engine.observe(&mut session, facts, None).stop;
+            episodes
+                .extend(stop.filter(|stop| known.insert((session.history().turns(), stop.agent.clone(), stop.axis))));
+        }
+        Judged { episodes, min_health: session.record().timeline().min_health() }
     };
     runs.par_iter().map(judge).collect()
 }

@@ -16,6 +16,7 @@ use indicatif::ProgressBar;
 
 use self::data::{Class, Run};
 use self::judge::{Judged, Rates};
+pub use self::report::FILES;
 use self::sessions::Sessions;
 use crate::engine::facts::fingerprint::hash;
 use crate::engine::scoring::Profile;

@@ -15,6 +15,16 @@ use crate::engine::signals::AxisId;
 
 /// An axis at or above this is hot.
 const HOT: f32 = 0.3;
+const SVG_OPENING: &str = r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 "#;
+/// Each file that may be written, and how it begins.
+pub const FILES: [(&str, &str); 6] = [
+    ("calibrated.toml", "# Written by `de-monitor calibrate`"),
+    ("report.md", "# Calibration report\n"),
+    ("runs.csv", "file,source,class,calls,steps,"),
+    ("axes.svg", SVG_OPENING),
+    ("sources.svg", SVG_OPENING),
+    ("caught-vs-stopped.svg", SVG_OPENING),
+];
 
 impl Calibration {
     /// Each file's name and content.
@@ -197,7 +207,7 @@ impl Calibration {
             };
             let read = Rates::of(self.runs.iter().map(|run| (run, run.trace.signals.contains(&id).then_some(0))));
             let led = |judged: &Judged| {
-                judged.stops.first().filter(|stop| stop.signal == signal.name()).map(|stop| stop.call)
+                judged.episodes.first().filter(|stop| stop.signal == signal.name()).map(|stop| stop.call)
             };
             let led = Rates::of(self.runs.iter().zip(self.fitted.iter().map(led)));
             let (name, axis) = (signal.name(), &self.profile.catalog().axis(signal.axis()).name);
@@ -323,7 +333,7 @@ impl Calibration {
                 steps: run.trace.steps,
                 min_health: fitted.min_health,
                 first_stop_call: fitted.call(),
-                first_stop_signal: fitted.stops.first().map(|stop| stop.signal.as_str()),
+                first_stop_signal: fitted.episodes.first().map(|stop| stop.signal.as_str()),
                 held_out_stop_call: self.held_out()[index].call(),
                 classic_stop_call: self.classic[index].call(),
             };

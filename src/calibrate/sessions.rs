@@ -37,10 +37,10 @@ impl Tally {
         format!("| {name} | {} | {} | {} | {} |\n", self.right, self.wrong, self.unsure, self.unlabelled)
     }
 
-    /// Out of all STOPs, so that one that nobody has read cannot raise the share.
+    /// Out of all episodes, so that one that nobody has read cannot raise the share.
     fn share_right(self) -> String {
         let share = Share(self.right, self.right + self.wrong + self.unsure + self.unlabelled);
-        format!("{} of {} STOPs right ({})", share.0, share.1, percentage(share))
+        format!("{} of {} episodes right ({})", share.0, share.1, percentage(share))
     }
 }
 
@@ -62,7 +62,9 @@ impl Sessions {
         let mut text = format!(
             "\n## Real sessions\n\n{} sessions, {}. They are in no other figure. This profile stops {} of them, \
              and {} of the {} that have a STOP labelled right.\n\n\
-             Every STOP counts, and takes the nearest label within {REACH} calls.\n\n\
+             The STOPs of one agent, on one axis and in one turn are one episode. Each episode counts under its first \
+             STOP, which takes the nearest label within {REACH} calls. Signals that were designed on these sessions will \
+             do less well on others.\n\n\
              | signal | right | wrong | unsure | unlabelled |\n| --- | --- | --- | --- | --- |\n",
             all.1,
             cell(&self.credit()),
@@ -89,7 +91,7 @@ impl Sessions {
     fn tally<'a>(&self, judged: &'a [Judged]) -> (Tally, BTreeMap<&'a str, Tally>) {
         let (mut total, mut by_signal) = (Tally::default(), BTreeMap::<_, Tally>::new());
         for (run, judged) in self.runs.iter().zip(judged) {
-            for stop in &judged.stops {
+            for stop in &judged.episodes {
                 let grade = labels::grade(&run.labels, stop.call, &stop.signal);
                 total.add(grade);
                 by_signal.entry(stop.signal.as_str()).or_default().add(grade);

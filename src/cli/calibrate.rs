@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::options::{EngineOptions, load_engine};
+use super::output_file;
 use super::terminal::counted;
 use crate::calibrate::{self, data};
 
@@ -27,6 +28,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     ensure!((0.01..=50.0).contains(&args.false_stops), "--false-stops must be a percentage from 0.01 to 50");
+    for (name, opening) in calibrate::FILES {
+        output_file::ensure_replaceable(&args.out.join(name), opening)?;
+    }
     let engine = load_engine(&args.engine.load()?.0)?;
     let progress = ProgressBar::new(0)
         .with_style(ProgressStyle::with_template("{msg:8} {wide_bar} {pos}/{len}")?)
@@ -38,7 +42,9 @@ pub fn run(args: Args) -> Result<()> {
     let runs = data.runs.len() as u64;
     let calibration = calibrate::calibrate(data.runs, engine.profile(), args.false_stops / 100.0, &progress);
     progress.finish_and_clear();
-    for (name, content) in calibration.files() {
+    let files = calibration.files();
+    let names = Vec::from_iter(files.iter().map(|(name, _)| *name)).join(", ");
+    for (name, content) in files {
         let path = args.out.join(name);
         std::fs::write(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
     }
@@ -57,6 +63,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     calibration.notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
     write!(out, "{}", calibration.summary())?;
+    writeln!(out, "Wrote in {}: {names}", args.out.display())?;
     let (report, profile) = (args.out.join("report.md"), args.out.join("calibrated.toml"));
     Ok(writeln!(out, "Report: {}\nUse it: de-monitor serve --profile {}", report.display(), profile.display())?)
 }

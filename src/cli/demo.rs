@@ -45,7 +45,7 @@ const STORIES: &[Story] = &[
     story!("stop-volatile-output", "apply-migrations", "claude-code", "shop", Some(11)),
     story!("stop-edit-revert", "cart-types", "codex", "web", Some(13)),
     story!("stop-edits-outside-task", "paging-fix", "gemini-cli", "catalogue", Some(12)),
-    story!("stop-cache-collapse", "handler-survey", "opencode", "gateway", Some(13)),
+    story!("stop-repeated-delegation", "handler-survey", "opencode", "gateway", Some(8)),
     story!("quiet-edit-test-progress", "date-tests", "claude-code", "calendar", Some(16)),
     story!("quiet-parallel-subagents", "package-review", "claude-code", "platform", Some(18)),
     story!("quiet-batch-many-files", "move-widgets", "codex", "web", Some(40)),

@@ -1,6 +1,5 @@
 //! `sessions`, `mute` and `unmute`: `/sessions` for a terminal.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::Path;
 
@@ -9,8 +8,9 @@ use comfy_table::Table;
 use serde_json::{Value, json};
 
 use super::client::{Client, escape};
+use super::cost::{self, Cost};
 use super::options::ServerOptions;
-use super::terminal::{Paint, ago, counted, describe_stop, dollars, plain, score, sparkline};
+use super::terminal::{Paint, ago, counted, describe_stop, plain, score, sparkline};
 use crate::engine::record::Stop;
 use crate::engine::signals::Axis;
 use crate::engine::view::SessionView;
@@ -178,15 +178,13 @@ fn status(view: &SessionView) -> String {
     format!("{}{}", view.status.name(), if view.muted { ", muted" } else { "" })
 }
 
-/// A `+` marks an amount that leaves out a model with no price.
 fn cost(view: &SessionView) -> String {
-    format!("{}{}", dollars(view.dollars), if view.unpriced_models.is_empty() { "" } else { "+" })
+    Cost::of_session(view).to_string()
 }
 
-fn unpriced<'a>(views: impl IntoIterator<Item = &'a SessionView>) -> Option<String> {
-    let models =
-        BTreeSet::from_iter(views.into_iter().flat_map(|view| &view.unpriced_models).map(|model| plain(model)));
-    (!models.is_empty()).then(|| format!("+ leaves out models with no price: {}", Vec::from_iter(models).join(", ")))
+fn legend(views: &[SessionView]) -> Option<String> {
+    let estimated = views.iter().flat_map(|view| &view.estimated_models);
+    cost::legend(estimated, views.iter().flat_map(|view| &view.unpriced_models)).reduce(|all, line| all + "\n" + &line)
 }
 
 /// The highest few, as a project may have dozens.
@@ -223,7 +221,7 @@ fn table(list: &SessionList, statuses: Option<&str>) -> String {
     let all: u64 = list.counts.iter().filter(|(status, _)| is_wanted(status)).map(|(_, count)| count).sum();
     let rest = all.saturating_sub(list.sessions.len() as u64);
     let more = (rest > 0).then(|| format!("and {rest} more; --json lists them all"));
-    Vec::from_iter([Some(table.trim_fmt()), more, unpriced(&list.sessions)].into_iter().flatten()).join("\n")
+    Vec::from_iter([Some(table.trim_fmt()), more, legend(&list.sessions)].into_iter().flatten()).join("\n")
 }
 
 fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
@@ -241,8 +239,9 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
             .map(|(count, noun)| counted(count, noun))
             .join(", ")
             + ", "
+            + if Cost::of_session(view).is_unknown() { "cost " } else { "" }
             + &cost(view),
-        unpriced([view]).unwrap_or_default(),
+        legend(std::slice::from_ref(view)).unwrap_or_default(),
         view.budget.map(|budget| format!("budget left: {}", budget.remaining.to_pairs())).unwrap_or_default(),
         view.stall.as_deref().map(plain).unwrap_or_default(),
     ];

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::config::prices::Prices;
+use super::config::prices::{Cost, Prices};
 use super::event::run::Spend;
 use super::event::{Budget, Resource};
 use super::history::Update;
@@ -47,8 +47,13 @@ pub struct Meter {
     worst_files: u64,
     dollars: f64,
     worst_dollars: f64,
+    /// The models whose part of `dollars` is an estimate.
+    estimated: Vec<String>,
     /// The models whose usage is not in `dollars`, for want of a price.
     unpriced: Vec<String>,
+    /// What that usage, and its dearest response, would have cost on a flagship model.
+    unpriced_dollars: f64,
+    worst_unpriced_dollars: f64,
 }
 
 #[apply(stored)]
@@ -107,13 +112,21 @@ pub struct Standing {
     limit: f64,
     used: f64,
     worst: f64,
+    /// The dollars used are partly an estimate.
+    is_estimate: bool,
 }
 
 impl Standing {
     /// One for each resource that `budget` limits.
-    pub fn all(budget: Budget, used: Spend, worst: Spend) -> impl Iterator<Item = Self> {
+    pub fn all(budget: Budget, used: Spend, worst: Spend, is_estimate: bool) -> impl Iterator<Item = Self> {
         Resource::all().filter_map(move |resource| {
-            Some(Self { resource, limit: budget.get(resource)?, used: used.get(resource), worst: worst.get(resource) })
+            Some(Self {
+                resource,
+                limit: budget.get(resource)?,
+                used: used.get(resource),
+                worst: worst.get(resource),
+                is_estimate,
+            })
         })
     }
 
@@ -136,6 +149,9 @@ impl Standing {
     pub fn describe(&self) -> String {
         let (remaining, limit) = (self.remaining(), self.limit);
         match self.resource {
+            Resource::Dollars if self.is_estimate => {
+                format!("This run's budget has an estimated ${remaining:.2} of ${limit:.2} left.")
+            }
             Resource::Dollars => format!("This run's budget has ${remaining:.2} of ${limit:.2} left."),
             other => format!(
                 "This run's budget has {} of {limit} {} left.",
@@ -178,19 +194,47 @@ impl Meter {
         &self.unpriced
     }
 
-    /// Prices a step's usage. Returns whether this is the first that is heard of a model without a price.
-    pub fn charge(&mut self, update: &Update, model: &str, prices: &Prices) -> bool {
-        let Some(usage) = update.usage else { return false };
-        let Some(dollars) = prices.dollars(model, usage) else {
-            let is_news =
-                self.unpriced.len() < limits::UNPRICED_MODELS && !self.unpriced.iter().any(|known| known == model);
-            self.unpriced.extend(is_news.then(|| model.into()));
-            return is_news;
-        };
-        let replaced = update.replaced_usage.and_then(|usage| prices.dollars(model, usage));
-        self.dollars = (self.dollars - replaced.unwrap_or(0.0)).max(0.0) + dollars;
-        self.worst_dollars = self.worst_dollars.max(dollars);
-        false
+    pub fn estimated(&self) -> &[String] {
+        &self.estimated
+    }
+
+    /// Prices a step's usage. `is_capped` says that a budget in dollars must count even a model that has no price.
+    /// Returns whether this is the first that is heard of such a model under such a budget.
+    pub fn charge(&mut self, update: &Update, model: &str, prices: &Prices, is_capped: bool) -> bool {
+        let Some(cost) = update.usage.map(|usage| prices.cost(model, usage)) else { return false };
+        if let Some(replaced) = update.replaced_usage.map(|usage| prices.cost(model, usage)) {
+            let (total, _) = self.totals_for(replaced, is_capped);
+            *total = (*total - replaced.dollars()).max(0.0);
+        }
+        let (total, worst) = self.totals_for(cost, is_capped);
+        *total += cost.dollars();
+        *worst = worst.max(cost.dollars());
+        let known_estimates = self.estimated.len();
+        match cost {
+            Cost::Known(_) => {}
+            Cost::Unknown(_) if !is_capped => name_model(&mut self.unpriced, model),
+            Cost::Unknown(_) | Cost::Estimated(_) => name_model(&mut self.estimated, model),
+        }
+        matches!(cost, Cost::Unknown(_)) && self.estimated.len() > known_estimates
+    }
+
+    /// The sum that a cost belongs to, and the dearest response in that sum.
+    fn totals_for(&mut self, cost: Cost, is_capped: bool) -> (&mut f64, &mut f64) {
+        match cost {
+            Cost::Unknown(_) if !is_capped => (&mut self.unpriced_dollars, &mut self.worst_unpriced_dollars),
+            _ => (&mut self.dollars, &mut self.worst_dollars),
+        }
+    }
+
+    /// For a budget in dollars that comes late: what had no price so far now counts at a flagship's.
+    pub fn estimate_unpriced(&mut self) {
+        if self.unpriced_dollars > 0.0 {
+            self.dollars += std::mem::take(&mut self.unpriced_dollars);
+            self.worst_dollars = self.worst_dollars.max(std::mem::take(&mut self.worst_unpriced_dollars));
+            for model in std::mem::take(&mut self.unpriced) {
+                name_model(&mut self.estimated, &model);
+            }
+        }
     }
 
     /// Lets time pass up to an event: by the client's clock, or by the server's for an event that has no time.
@@ -260,7 +304,8 @@ impl Meter {
     pub fn standings(&self, budget: Budget, announced: Option<Announced>) -> impl Iterator<Item = Standing> {
         Resource::all().filter_map(move |resource| {
             let limit = budget.get(resource)?;
-            Some(Standing { resource, limit, used: self.used_of(resource), worst: self.worst_of(resource, announced) })
+            let (used, worst) = (self.used_of(resource), self.worst_of(resource, announced));
+            Some(Standing { resource, limit, used, worst, is_estimate: !self.estimated.is_empty() })
         })
     }
 
@@ -294,6 +339,13 @@ impl Meter {
             status.fits &= standing.used + price <= standing.limit;
         }
         (!status.limit.is_empty()).then_some(status)
+    }
+}
+
+/// Adds a model to a list, unless it is there or the list is full.
+fn name_model(models: &mut Vec<String>, model: &str) {
+    if models.len() < limits::NAMED_MODELS && !models.iter().any(|known| known == model) {
+        models.push(model.into());
     }
 }
 

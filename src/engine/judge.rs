@@ -102,7 +102,7 @@ impl<'a> Judge<'a> {
 
     pub fn report_unpriced(&self, model: &str) -> Alert {
         let what = format!(
-            "uses the model {}, which has no price, so its budget in dollars does not count it.",
+            "uses the model {}, which has no price, so its budget in dollars counts it at a flagship model's.",
             safe_name(model, 80)
         );
         self.alert(AlertKind::UnpricedModel, None, &what)

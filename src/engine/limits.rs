@@ -61,7 +61,7 @@ pub const MOMENTS: usize = 100;
 /// Kinds of failure counted in a session.
 pub const FAILURES: usize = 24;
 /// Models without a price that a session names.
-pub const UNPRICED_MODELS: usize = 8;
+pub const NAMED_MODELS: usize = 8;
 
 /// Appends to a capped list, dropping the oldest. Returns whether one was dropped.
 pub fn push_capped<T>(list: &mut Vec<T>, item: T, cap: usize) -> bool {

@@ -15,6 +15,7 @@ pub struct Summary {
     pub stops: u64,
     /// That of the main agent's latest response.
     pub model: Option<String>,
+    pub estimated: Vec<String>,
     pub unpriced: Vec<String>,
     pub account: Account,
     pub marks: Vec<Mark>,
@@ -51,6 +52,9 @@ impl Summary {
             (record.stops().given(), account.ended, account.trouble);
         self.muted = record.is_muted();
         self.model.clone_from(&record.identity().model);
+        if self.estimated != meter.estimated() {
+            self.estimated = meter.estimated().to_vec();
+        }
         if self.unpriced != meter.unpriced() {
             self.unpriced = meter.unpriced().to_vec();
         }
@@ -60,6 +64,11 @@ impl Summary {
         if self.marks.len() != stops.len() || !self.marks.iter().zip(stops).all(|(mark, stop)| mark.is_of(stop)) {
             self.marks = stops.iter().map(Mark::of).collect();
         }
+    }
+
+    /// Some of its cost is unknown: a model has no price, or the client reports no usage.
+    pub fn lacks_cost(&self) -> bool {
+        !self.unpriced.is_empty() || (self.tokens == 0 && self.dollars == 0.0)
     }
 
     /// Only if chance decided whether the agent would see its first STOP.

@@ -212,7 +212,7 @@ pub enum AlertKind {
     StopIgnored,
     Stall,
     BudgetSpent,
-    /// A budget in dollars cannot count a model's usage.
+    /// A budget in dollars has to guess a model's price.
     UnpricedModel,
     /// The agent has changed its project's settings.
     SettingsEdited,

@@ -55,6 +55,9 @@ pub struct SessionView {
     /// Usage at list prices, without that of `unpriced_models`.
     #[serde(default)]
     pub dollars: f64,
+    /// The models whose part of `dollars` is an estimate.
+    #[serde(default)]
+    pub estimated_models: Vec<String>,
     #[serde(default)]
     pub unpriced_models: Vec<String>,
     /// Time within turns.
@@ -265,6 +268,7 @@ impl SessionView {
             steps: record.meter().steps(),
             tokens: record.meter().tokens(),
             dollars: record.meter().dollars(),
+            estimated_models: record.meter().estimated().to_vec(),
             unpriced_models: record.meter().unpriced().to_vec(),
             seconds: record.meter().spent().seconds as u64,
             files: record.meter().files(),

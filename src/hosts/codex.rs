@@ -15,7 +15,7 @@ use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::{Body, Event};
 use crate::engine::limits;
-use crate::logs::{codex, tail};
+use crate::logs::codex;
 
 pub const HOST: Host = Host {
     name: "codex",
@@ -183,7 +183,7 @@ fn look_up(payload: &Json) -> Extras {
         "SubagentStop" => payload["agent_transcript_path"].as_str(),
         _ => None,
     };
-    Extras::from_events(path.map(|path| tail::last_responses(Path::new(path), &codex::FORMAT)).unwrap_or_default())
+    Extras::from_events(path.map(|path| codex::last_responses(Path::new(path))).unwrap_or_default())
 }
 
 /// Codex puts its own tools first on a hook's PATH, and the daemon runs from a copy of its own.

@@ -16,6 +16,7 @@ use super::setup::{Concern, Setup, Site, Wiring, switched_off};
 use super::{Extras, Host, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::json::NULL;
+use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Event, Json};
 use crate::logs::{copilot_cli, tail};
 
@@ -115,6 +116,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         event @ ("postToolUse" | "postToolUseFailure") => {
             let output = payload["toolResult"]["textResultForLlm"].or(&payload["error"]).output_text();
             let exited_badly = output.as_deref().and_then(copilot_cli::exit_code).is_some_and(|code| code != 0);
+            let output = output.map(|text| with_media(text, payload["toolResult"]["binaryResultsForLlm"].items()));
             let result = Some((output, Some(exited_badly || event == "postToolUseFailure")));
             let tool = name(&payload["toolName"]).ok_or("it names no tool")?;
             let input = payload["toolArgs"].clone();

@@ -85,7 +85,19 @@ const VOCABULARY: Vocabulary = Vocabulary {
         (Kind::Wait, &["readbackgroundoutput", "listbackgroundprocesses"]),
         (Kind::Plan, &["writetodos", "updatetopic"]),
     ],
-    wrapping: &["Process Group PGID:", "Exit Code:", "<untrusted_context>", "</untrusted_context>"],
+    wrapping: &[
+        "Process Group PGID:",
+        "Background PIDs:",
+        "Exit Code:",
+        "(empty)",
+        "Stdout: (empty)",
+        "Stderr: (empty)",
+        "Error: (none)",
+        "Signal: (none)",
+        "Signal: 0",
+        "<untrusted_context>",
+        "</untrusted_context>",
+    ],
     ..Vocabulary::NONE
 };
 
@@ -105,9 +117,9 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         name @ ("BeforeTool" | "AfterTool") => {
             let (ran, mut call) = (name == "AfterTool", HookCall::new(payload)?);
             let (response, hands_back) = (&payload["tool_response"], call.tool == HAND_BACK);
-            let (output, lost) = (response["llmContent"].message_text(), !response["error"].is_null());
+            let (output, lost) = (response["llmContent"].result_text(), !response["error"].is_null());
             let failed = lost || gemini_cli::exited_badly(&output);
-            call.result = ran.then_some((Some(output), Some(failed)));
+            call.result = ran.then_some((Some(gemini_cli::without_command(&output).into()), Some(failed)));
             let cancelled = ran.then(|| find_cancelled(&report.notes, &call.tool, &call.input)).flatten();
             let broken_off = cancelled.is_some() || response["returnDisplay"] == "Command cancelled by user.";
             call.id = cancelled.or_else(|| find_call(&report.notes, &call.tool, &call.input));

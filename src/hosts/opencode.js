@@ -66,7 +66,8 @@ export const DeMonitor = async ({ client, directory }) => {
       send("experimental.text.complete", input.sessionID, input, output),
     ),
     "tool.execute.after": failOpen(async (input, output) => {
-      const result = { output: output.output, content: output.content, metadata: { exit: output.metadata?.exit } };
+      const { content, attachments } = output;
+      const result = { output: output.output, content, attachments, metadata: { exit: output.metadata?.exit } };
       const text = await send(
         "tool.execute.after",
         input.sessionID,

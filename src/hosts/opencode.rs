@@ -14,7 +14,7 @@ use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Decision};
-use crate::logs::opencode::{is_refusal, usage_in, without_rules};
+use crate::logs::opencode::{is_refusal, usage_in, with_attachments, without_rules};
 
 pub const HOST: Host = Host {
     name: "opencode",
@@ -61,7 +61,7 @@ fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
         ("tool.execute.after", _) => {
             let exit_code = output["metadata"]["exit"].number().map(|code| code as i32);
             // An MCP tool's result has `content` in place of `output`.
-            let result = output["output"].or(&output["content"]).output_text();
+            let result = with_attachments(output["output"].or(&output["content"]), output);
             let (call_id, tool) = (name(&input["callID"]), name(&input["tool"]));
             report.push(Body::ToolResult {
                 call_id,
@@ -118,7 +118,7 @@ fn part(part: &Json, model: &Json, report: &mut Report) {
             denial
         }
         (Some("step-finish"), ..) => {
-            Body::AssistantMessage { text: String::new(), usage: usage_in(&part["tokens"]), model: name(model) }
+            Body::AssistantMessage { text: String::new(), usage: usage_in(part), model: name(model) }
         }
         _ => return,
     };

@@ -71,7 +71,8 @@ fn response(message: &Json, report: &mut Report) {
 
 fn result(payload: &Json, report: &mut Report, ways: &Ways) {
     let (message, details) = (&payload["message"], &payload["message"]["details"]);
-    let (call_id, output) = (call_id(&payload["made_at"], &message["toolCallId"]), message["content"].output_text());
+    let call_id = call_id(&payload["made_at"], &message["toolCallId"]);
+    let output = (!message["content"].is_null()).then(|| message["content"].result_text());
     let exit_code = details["exitCode"].number().map(|code| code as i32);
     let failed = pi::has_failed(message);
     let is_refused = failed && (ways.is_refusal)(payload, output.as_deref().unwrap_or_default());
@@ -83,6 +84,12 @@ fn result(payload: &Json, report: &mut Report, ways: &Ways) {
         .hints
         .supplement = true;
     if is_refused {
-        report.push(Body::denied(call_id, None)).hints.supplement = true;
+        report.push(Body::denied(call_id.clone(), None)).hints.supplement = true;
+    }
+    // A tool may have asked a model itself.
+    if let Some(usage) = pi::usage_in(&message["usage"]) {
+        let response =
+            Body::AssistantMessage { text: String::new(), usage: Some(usage), model: name(&message["model"]) };
+        report.add_consultation(response, call_id);
     }
 }

@@ -13,6 +13,7 @@ use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::{Body, Event, Json};
 use crate::engine::limits;
+use crate::logs::gemini_cli::whole_result;
 use crate::logs::{qwen_code, tail};
 
 pub const HOST: Host = Host {
@@ -140,6 +141,7 @@ fn batch(entries: &Json, report: &mut Report) -> Result<(), &'static str> {
         let is_refused =
             failed && qwen_code::is_refusal(output.as_deref().unwrap_or_default(), &response["error_type"]);
         refused.extend(is_refused.then(|| call.id.clone()));
+        let output = output.map(|text| whole_result(&text, &response["response_parts"]));
         // One that was called off did not fail itself.
         let result = if entry["status"] == "cancelled" && !is_refused { (None, None) } else { (output, Some(failed)) };
         calls.push(HookCall { result: Some(result), ..call });

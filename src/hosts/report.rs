@@ -6,6 +6,7 @@ use super::Extras;
 use crate::engine::event::Json;
 use crate::engine::event::wire;
 use crate::engine::event::{Body, Event, Field, Hints, Start, Usage};
+use crate::logs::ADVISOR;
 
 /// More than a few responses can hold.
 const MAX_NOTES: usize = 2000;
@@ -16,6 +17,8 @@ pub struct Report {
     pub notes: Vec<Event>,
     /// What every event has in common.
     pub common: Event,
+    /// What the transcript's responses have asked of an advisor.
+    consultations: Vec<Event>,
     start: Start,
     /// The model that a subagent's payload names, which is not the session's.
     subagents_model: Option<String>,
@@ -72,8 +75,8 @@ impl HookCall {
 impl Report {
     pub fn new(host: &str, extras: Extras, now: f64) -> Self {
         let read = |note| wire::event(&note).ok();
-        let notes =
-            extras.transcript.items().take(MAX_NOTES).filter_map(read).filter(|note| note.step.is_some()).collect();
+        let notes = extras.transcript.items().take(MAX_NOTES).filter_map(read).filter(|note| note.step.is_some());
+        let (consultations, notes) = notes.partition(|note| note.agent.as_deref() == Some(ADVISOR));
         let common = Event {
             agent: name(&Json::of(&extras.agent)),
             ts: Some(now),
@@ -85,6 +88,7 @@ impl Report {
         Self {
             events: Vec::new(),
             notes,
+            consultations,
             common,
             subagents_model: None,
             start: Start {
@@ -106,7 +110,17 @@ impl Report {
         let start = Start { cwd: cwd.as_str().map(String::from), model, ..self.start.clone() };
         self.push(Body::SessionStart(start)).agent = None;
         self.common.labels.clear();
+        for Event { body, step, .. } in std::mem::take(&mut self.consultations) {
+            self.add_consultation(body, step);
+        }
         Ok(())
+    }
+
+    /// Another model's response, which is paid for and is no step of the agent's. Under one `name` it counts once.
+    pub fn add_consultation(&mut self, response: Body, name: Option<String>) {
+        for (body, step) in [(response, name), (Body::TurnEnd, None)] {
+            self.events.push(Event { body, step, agent: Some(ADVISOR.into()), ..self.common.clone() });
+        }
     }
 
     pub fn push(&mut self, mut body: Body) -> &mut Event {

@@ -47,7 +47,7 @@ fn metrics(metrics: &Json) -> Option<Usage> {
     let usage = usage(&[&metrics["prompt_tokens"]], &[&metrics["completion_tokens"]], cached, written)?;
     // Some converters leave the cached tokens out of the prompt's.
     let cached_apart = if usage.cached_tokens > usage.input_tokens { usage.cached_tokens } else { 0 };
-    Some(Usage { input_tokens: usage.input_tokens + cached_apart, ..usage })
+    Some(Usage { input_tokens: usage.input_tokens + cached_apart, ..usage }.billed(&metrics["cost_usd"]))
 }
 
 fn response(step: &Json, text: String, usage: Option<Usage>, log: &mut Transcript) {
@@ -57,7 +57,7 @@ fn response(step: &Json, text: String, usage: Option<Usage>, log: &mut Transcrip
         log.call(&call["tool_call_id"], &call["function_name"], &call["arguments"]);
     }
     for result in step["observation"]["results"].items().take(calls) {
-        let content = result["content"].message_text();
+        let content = result["content"].result_text();
         let error = step["extra"]["tool_result_is_error"]
             .as_bool()
             .or(content.contains("[error] tool reported failure").then_some(true));

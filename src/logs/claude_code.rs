@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use super::transcript::{Transcript, id, usage};
+use super::transcript::{ADVISOR, Transcript, count, id, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
-use crate::engine::event::Body;
-use crate::engine::event::Json;
+use crate::engine::event::{Body, Json, Tier, Usage};
 
 pub const FORMAT: Format = Format {
     name: "claude-code",
@@ -74,19 +73,81 @@ fn parent(path: &Path) -> Option<String> {
     }
 }
 
+/// A log may open with leftovers of the session before it, under that one's id. So many records wait to be told whose
+/// they are by the first response.
+const OPENING_RECORDS: usize = 16;
+
 #[derive(Default)]
 struct Lines {
     /// The text of the latest response so far.
     said: String,
+    opening: Vec<Json>,
+    has_opened: bool,
 }
 
 impl Reader for Lines {
     fn read(&mut self, record: &Json, log: &mut Transcript) {
-        let (Some(kind @ ("user" | "assistant" | "system" | "attachment")), message) =
-            (record["type"].as_str(), &record["message"])
-        else {
-            return;
-        };
+        match record["type"].as_str() {
+            Some("progress") if self.has_opened && !log.is_live => progress(record, log),
+            Some("user" | "assistant" | "system" | "attachment") if self.has_opened => self.line(record, record, log),
+            Some(kind @ ("user" | "assistant" | "system" | "attachment")) => {
+                self.opening.push(record.clone());
+                if kind == "assistant" || self.opening.len() == OPENING_RECORDS {
+                    self.finish(log);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, log: &mut Transcript) {
+        self.has_opened = true;
+        let opening = std::mem::take(&mut self.opening);
+        for record in &opening {
+            self.line(record, opening.iter().rfind(|later| !session_of(later).is_null()).unwrap_or(record), log);
+        }
+    }
+}
+
+fn session_of(record: &Json) -> &Json {
+    record["sessionId"].or(&record["session_id"])
+}
+
+/// Some versions copy a subagent's calls into its parent's log, which may be all that is left of the subagent. The
+/// copies leave out its words, so they give only its cost.
+fn progress(record: &Json, log: &mut Transcript) {
+    let (data, message) = (&record["data"], &record["data"]["message"]["message"]);
+    let is_own = data["type"] == "agent_progress" && !record["forkedFrom"].is_object();
+    if let Some((agent, usage)) = id(&data["agentId"]).zip(usage_in(&message["usage"])).filter(|_| is_own) {
+        log.at(&record["timestamp"]);
+        log.charge(&agent, id(&message["id"]), &message["model"], usage).hints.only_cost = true;
+    }
+}
+
+fn usage_in(counts: &Json) -> Option<Usage> {
+    let (cached, written) = (&counts["cache_read_input_tokens"], &counts["cache_creation_input_tokens"]);
+    Some(Usage {
+        cache_write_1h_tokens: count(&counts["cache_creation"]["ephemeral_1h_input_tokens"]),
+        tier: counts["speed"].as_str().and_then(Tier::named).unwrap_or_default(),
+        regional: counts["inference_geo"] == "us",
+        ..usage(&[&counts["input_tokens"], written, cached], &[&counts["output_tokens"]], cached, written)?
+    })
+}
+
+/// An advisor is another model that the provider asks within a response. Its tokens are not in the response's totals.
+fn advisors(message: &Json, log: &mut Transcript) {
+    let advice = message["usage"]["iterations"].items().filter(|part| part["type"] == "advisor_message");
+    let advice = Vec::from_iter(advice);
+    if let Some(usage) = advice.iter().filter_map(usage_in).reduce(Usage::plus) {
+        log.charge(ADVISOR, log.step.clone(), &advice[0]["model"], usage);
+        log.push(Body::TurnEnd).agent = Some(ADVISOR.into());
+    }
+}
+
+impl Lines {
+    /// `owner` is the record that names its session.
+    fn line(&mut self, record: &Json, owner: &Json, log: &mut Transcript) {
+        let (kind, message) = (record["type"].as_str().unwrap_or_default(), &record["message"]);
         // A fork begins with a copy of its parent's past, which is that session's own.
         if record["forkedFrom"].is_object() {
             return;
@@ -94,10 +155,10 @@ impl Reader for Lines {
         log.at(&record["timestamp"]);
         log.agent =
             (record["isSidechain"] == true).then(|| id(&record["agentId"]).unwrap_or_else(|| "sidechain".into()));
-        log.session(record["sessionId"].or(&record["session_id"]), &record["cwd"], &message["model"]);
+        log.session(session_of(owner), &record["cwd"], &message["model"]);
         match (kind, record["subtype"].as_str()) {
             // An API error is logged as a response that no model gave.
-            ("assistant", _) if message["model"] != "<synthetic>" => self.response(message, log),
+            ("assistant", _) if message["model"] != "<synthetic>" => self.response(record, log),
             ("user", _) => user(record, log),
             // Typed while the agent was at work.
             ("attachment", _) if record["attachment"]["type"] == "queued_command" => {
@@ -108,10 +169,9 @@ impl Reader for Lines {
             _ => {}
         }
     }
-}
 
-impl Lines {
-    fn response(&mut self, message: &Json, log: &mut Transcript) {
+    fn response(&mut self, record: &Json, log: &mut Transcript) {
+        let message = &record["message"];
         let step = id(&message["id"]);
         if step.is_none() || step != log.step {
             self.said.clear();
@@ -122,12 +182,10 @@ impl Lines {
         if !text.is_empty() && self.said.len() < 16_384 {
             self.said.extend([&text, "\n"]);
         }
-        let (counts, cached) = (&message["usage"], &message["usage"]["cache_read_input_tokens"]);
-        let written = &counts["cache_creation_input_tokens"];
-        let input = [&counts["input_tokens"], written, cached];
         log.model = id(&message["model"]);
         let text = if text.is_empty() { text } else { self.said.trim_end().into() };
-        log.message(text, usage(&input, &[&counts["output_tokens"]], cached, written));
+        log.message(text, usage_in(&message["usage"]).map(|usage| usage.billed(&record["costUSD"])));
+        advisors(message, log);
         for block in message["content"].items().filter(|block| block["type"] == "tool_use") {
             log.call(&block["id"], &block["name"], &block["input"]);
         }

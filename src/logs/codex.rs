@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::transcript::{Transcript, id, usage};
-use super::{Format, Reader};
+use super::{Format, Reader, tail};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, text, timestamp};
+use crate::engine::event::{Body, Event, Tier, Usage, text, timestamp};
 use crate::engine::facts::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
@@ -36,6 +36,9 @@ struct Rollout {
     /// Its usage is known. Newer versions report it twice, and older ones repeat the last.
     priced: bool,
     last_total: Json,
+    tier: Tier,
+    /// How many calls without an id the latest response has made.
+    unnamed_calls: u32,
     has_meta: bool,
     forked_as: Option<String>,
     /// While a fork's copy of its parent's past is being passed over: the fork's id and time.
@@ -92,6 +95,7 @@ impl Rollout {
     fn respond(&mut self, item: &Json, log: &mut Transcript) {
         if !std::mem::replace(&mut self.open, true) {
             self.priced = false;
+            self.unnamed_calls = 0;
             // Named after its first item, so that any tail of the file names it alike.
             match id(&item["id"]).or(id(&item["call_id"])) {
                 None => log.unnamed_step(),
@@ -99,6 +103,13 @@ impl Rollout {
             }
             log.message(String::new(), None);
         }
+    }
+
+    /// A call that the provider runs may have no id. Its place tells it from an equal one.
+    fn call_id(&mut self, item: &Json, log: &Transcript) -> Json {
+        self.unnamed_calls += 1;
+        let place = || format!("{:x}-{}", hash(log.step.as_deref().unwrap_or_default().as_bytes()), self.unnamed_calls);
+        Json::of(&id(item["call_id"].or(&item["id"])).unwrap_or_else(place))
     }
 
     fn item(&mut self, item: &Json, log: &mut Transcript) {
@@ -134,10 +145,19 @@ impl Rollout {
             // The provider runs it, and the log has no result.
             ("web_search_call", _) => {
                 self.respond(item, log);
-                let call =
-                    Json::of(&id(&item["id"]).unwrap_or_else(|| format!("search-{:x}", hash(item.raw().as_bytes()))));
+                let call = self.call_id(item, log);
                 log.call(&call, &"web_search".into(), &item["action"]);
                 log.result(&call, None, Some(item["status"] == "failed"));
+            }
+            ("tool_search_call", _) => {
+                self.respond(item, log);
+                let call = self.call_id(item, log);
+                log.call(&call, &"tool_search".into(), &item["arguments"]);
+            }
+            ("tool_search_output", _) => {
+                // One that the provider ran is in the middle of a response.
+                self.open &= item["execution"] == "server";
+                log.result(&item["call_id"], item["tools"].output_text(), Some(item["status"] == "failed"));
             }
             ("function_call_output" | "custom_tool_call_output", _) => {
                 self.open = false;
@@ -171,6 +191,7 @@ impl Rollout {
                 let output = item["error"]["message"].or(&item["result"]["content"]).output_text();
                 log.result(&item["id"], output, Some(item["status"] == "failed"));
             }
+            "thread_settings_applied" => self.tier = tier_in(event),
             "task_complete" | "turn_aborted" => {
                 self.open = false;
                 log.push(Body::TurnEnd);
@@ -182,14 +203,32 @@ impl Rollout {
     fn price(&mut self, counts: &Json, log: &mut Transcript) {
         if log.step.is_some() && !std::mem::replace(&mut self.priced, true) {
             let (cached, written) = (&counts["cached_input_tokens"], &counts["cache_write_input_tokens"]);
-            log.message(String::new(), usage(&[&counts["input_tokens"]], &[&counts["output_tokens"]], cached, written));
+            let usage = usage(&[&counts["input_tokens"]], &[&counts["output_tokens"]], cached, written);
+            log.message(String::new(), usage.map(|usage| Usage { tier: self.tier, ..usage }));
         }
     }
 }
 
+fn tier_in(event: &Json) -> Tier {
+    event["thread_settings"]["service_tier"].as_str().and_then(Tier::named).unwrap_or_default()
+}
+
+/// The events of a running turn's last responses. Its tier is told once, at its start.
+pub fn last_responses(path: &Path) -> Vec<Event> {
+    let settings = tail::last_record_with(path, &["\"type\":\"thread_settings_applied\"", "\"type\":\"turn_context\""]);
+    let tier = settings.map(|record| tier_in(&record["payload"])).unwrap_or_default();
+    let mut events = tail::last_responses(path, &FORMAT);
+    for event in &mut events {
+        if let Body::AssistantMessage { usage: Some(usage), .. } = &mut event.body {
+            usage.tier = tier;
+        }
+    }
+    events
+}
+
 /// A call's output and whether it failed. Older versions wrap both in a string of JSON.
 fn outcome(output: &Json) -> (Option<String>, Option<bool>) {
-    let text = output.message_text();
+    let text = output.result_text();
     let is_wrapped = text.starts_with("{\"output\"") || text.starts_with("{\"metadata\"");
     if let Some(wrapped) = is_wrapped.then(|| text::parse::<Json>(&text).ok()).flatten() {
         return (wrapped["output"].output_text(), wrapped["metadata"]["exit_code"].number().map(|code| code != 0.0));

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
+use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Event, Json, Usage};
 
 pub const FORMAT: Format = Format {
@@ -177,6 +178,7 @@ fn since(earlier: &Json, totals: &Json, responses: u64) -> (u64, Usage) {
             output_tokens: count("outputTokens"),
             cached_tokens: count("cacheReadTokens"),
             cache_write_tokens: count("cacheWriteTokens"),
+            ..Usage::default()
         };
         (totals["requests"]["count"].number().unwrap_or(0.0) as u64, usage)
     };
@@ -200,6 +202,7 @@ fn combine(a: Usage, b: Usage, count: impl Fn(u64, u64) -> u64) -> Usage {
         output_tokens: count(a.output_tokens, b.output_tokens),
         cached_tokens: count(a.cached_tokens, b.cached_tokens),
         cache_write_tokens: count(a.cache_write_tokens, b.cache_write_tokens),
+        ..Usage::default()
     }
 }
 
@@ -231,6 +234,7 @@ fn prompt(data: &Json, log: &mut Transcript) {
 fn result(data: &Json, log: &mut Transcript) {
     let (call, error) = (&data["toolCallId"], &data["error"]);
     let output = data["result"]["content"].or(&error["message"]).or(error).output_text();
+    let output = output.map(|text| with_media(text, data["result"]["binaryResultsForLlm"].items()));
     // A call that merely lacks an approval was refused by nobody.
     let is_unasked = |text: &str| text.contains("no interactive user response") || text.contains("could not request");
     let refused =

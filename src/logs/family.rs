@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
+
 use super::records::Damage;
 use super::walk::Source;
 use super::{Log, NoLog};
@@ -18,6 +20,8 @@ pub struct Family<'a> {
     /// Subagents that have not begun yet, with the time at which they do, the latest first. A session may have had
     /// hundreds, so each is held open only while it runs.
     waiting: Vec<(f64, &'a Source)>,
+    /// The subagents that have logs of their own. What the parent's log tells of them is a copy.
+    logged_agents: FxHashSet<String>,
     /// The parent's session, once it is known.
     session: Option<String>,
     failure: io::Result<()>,
@@ -52,13 +56,16 @@ impl<'a> Family<'a> {
             format: parent.log.format(),
             open: vec![parent],
             waiting: Vec::new(),
+            logged_agents: FxHashSet::default(),
             session: None,
             failure: Ok(()),
         };
         for subagent in &source.subagents {
             match subagent.open() {
                 Ok(log) => {
-                    let start = log.flatten().take(EVENTS_TO_START).find_map(|event| event.ts);
+                    let first = Vec::from_iter(log.flatten().take(EVENTS_TO_START));
+                    let start = first.iter().find_map(|event| event.ts);
+                    family.logged_agents.extend(first.into_iter().find_map(|event| event.agent));
                     family.waiting.push((start.unwrap_or(0.0), subagent));
                 }
                 Err(NoLog::Unreadable(error)) => family.fail(&subagent.path, &error),
@@ -114,7 +121,9 @@ impl<'a> Iterator for Family<'a> {
                     return Some(Err((&source.path, damage)));
                 }
             };
-            if index == 0 {
+            if index == 0 && event.agent.as_ref().is_some_and(|agent| self.logged_agents.contains(agent)) {
+                continue;
+            } else if index == 0 {
                 self.session.get_or_insert_with(|| event.session.clone());
             } else if matches!(event.body, Body::SessionStart(_)) {
                 continue;

@@ -10,7 +10,7 @@ use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Body;
 use crate::engine::event::Json;
-use crate::engine::event::json::NULL;
+use crate::engine::event::json::{NULL, with_media};
 use crate::engine::facts::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
@@ -108,11 +108,24 @@ fn response(message: &Json, text: String, log: &mut Transcript) {
         let error = call["status"] != "success" || output.as_deref().is_some_and(exited_badly);
         log.at(&call["timestamp"]);
         let refused = call["status"] != "success" && output.as_deref().is_some_and(is_refusal);
-        log.result(&call["id"], output, Some(error));
+        log.result(&call["id"], output.map(|text| whole_result(&text, &call["result"])), Some(error));
         if refused {
             log.refused(&call["id"]);
         }
     }
+}
+
+/// A result's text, with the images and files among its `parts`. Qwen Code has the same form.
+pub fn whole_result(text: &str, parts: &Json) -> String {
+    let nested = parts.items().flat_map(|part| part["functionResponse"]["parts"].items());
+    let media = parts.items().chain(nested).filter(|part| part["inlineData"].or(&part["fileData"]).is_object());
+    with_media(without_command(text).into(), media)
+}
+
+/// Some versions repeat a command and its folder before its output, so that even a silent one seems to say something.
+pub fn without_command(text: &str) -> &str {
+    let folder = text.strip_prefix("Command: ").and_then(|rest| rest.split_once("\nDirectory: "));
+    folder.and_then(|(_, rest)| rest.split_once('\n')).map_or(text, |(_, output)| output)
 }
 
 fn is_refusal(error: &str) -> bool {

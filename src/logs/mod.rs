@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::family::Family;
 pub use self::log::{Log, NoLog};
+pub use self::transcript::ADVISOR;
 use self::transcript::Transcript;
 use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;

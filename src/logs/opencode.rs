@@ -9,6 +9,7 @@ use super::transcript::{Transcript, id, thoughts_beyond, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::json::NULL;
+use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Json, Usage};
 
 pub const FORMAT: Format = Format {
@@ -110,7 +111,7 @@ impl Export {
             Some("user") => self.prompt(&parts, log),
             Some("assistant") if std::mem::take(&mut self.is_users_command) => {}
             Some("assistant") if info["summary"] == true => {
-                log.aside(&log.step.clone().unwrap_or_default(), &info["modelID"], usage_in(&info["tokens"]));
+                log.aside(&log.step.clone().unwrap_or_default(), &info["modelID"], usage_in(info));
                 if info["error"].is_null() {
                     log.push(Body::Compaction);
                 }
@@ -132,7 +133,7 @@ impl Export {
 
     fn response(&mut self, info: &Json, parts: &[Json], log: &mut Transcript) {
         let calls = Vec::from_iter(parts.iter().filter(|part| part["type"] == "tool"));
-        let (text, usage) = (text_of(parts.iter()), usage_in(&info["tokens"]));
+        let (text, usage) = (text_of(parts.iter()), usage_in(info));
         log.model = id(&info["modelID"]);
         if usage.is_some() || !text.is_empty() || !calls.is_empty() {
             log.message(text, usage);
@@ -156,6 +157,11 @@ fn text_of<'a>(parts: impl Iterator<Item = &'a Json>) -> String {
     Vec::from_iter(texts.filter_map(|part| part["text"].as_str())).join("\n")
 }
 
+/// An attachment has an id of its own each time, and its content in its address.
+pub fn with_attachments(output: &Json, result: &Json) -> Option<String> {
+    Some(with_media(output.output_text()?, result["attachments"].items().map(|file| file["url"].clone())))
+}
+
 fn result(call: &Json, state: &Json, log: &mut Transcript) {
     if state["status"] != "completed" && state["status"] != "error" {
         return;
@@ -172,15 +178,17 @@ fn result(call: &Json, state: &Json, log: &mut Transcript) {
             }
         }
         (None, Some(code)) => log.exited(call, state["output"].output_text(), code as i32),
-        (None, None) => log.result(call, state["output"].output_text(), Some(state["status"] == "error")),
+        (None, None) => log.result(call, with_attachments(&state["output"], state), Some(state["status"] == "error")),
     }
 }
 
-pub fn usage_in(tokens: &Json) -> Option<Usage> {
+/// Of a response, or of the part that ends it.
+pub fn usage_in(response: &Json) -> Option<Usage> {
+    let tokens = &response["tokens"];
     let (input, output, read, written) =
         (&tokens["input"], &tokens["output"], &tokens["cache"]["read"], &tokens["cache"]["write"]);
     let thoughts = thoughts_beyond(&tokens["total"], &[input, output, read, written], &tokens["reasoning"]);
-    usage(&[input, read, written], &[output, thoughts], read, written)
+    Some(usage(&[input, read, written], &[output, thoughts], read, written)?.billed(&response["cost"]))
 }
 
 pub fn is_refusal(error: &str) -> bool {

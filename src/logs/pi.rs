@@ -1,10 +1,13 @@
 //! pi's sessions. OpenClaw is built on pi, and its transcripts have the same entries.
 
-use super::transcript::{Transcript, id, usage};
+use rustc_hash::FxHashSet;
+
+use super::transcript::{Transcript, count, id, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Json, Usage, timestamp};
+use crate::engine::facts::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
     name: "pi",
@@ -39,8 +42,10 @@ fn was_blocked(response: &Json, result: &Json, output: &str) -> bool {
 /// For a call that did not run. pi refuses nothing itself, and an extension that blocks a call gives any reason it
 /// likes, so a refusal is what has none of pi's own reasons.
 pub fn is_refusal(output: &str) -> bool {
-    !(["Operation aborted", "Validation failed", "Tool call \""].iter().any(|own| output.starts_with(own))
-        || output.starts_with("Tool ") && output.ends_with(" not found"))
+    let is_unknown_tool = output.starts_with("Tool ")
+        && (output.trim_end().ends_with(" not found") || output.contains(" is not available as a direct tool call"));
+    !(is_unknown_tool
+        || ["Operation aborted", "Validation failed", "Tool call \""].iter().any(|own| output.starts_with(own)))
 }
 
 /// Whether a call that failed was refused, given the response that made it, its result and the result's text.
@@ -52,6 +57,9 @@ pub(super) struct Entries {
     is_refusal: IsRefusal,
     forked_at: Option<f64>,
     response: Json,
+    /// Hashes of the messages so far. To shorten an old result, OpenClaw branches there and writes all that followed
+    /// it again.
+    messages: FxHashSet<u64>,
 }
 
 impl Reader for Entries {
@@ -61,6 +69,9 @@ impl Reader for Entries {
         if record["type"] == "session" {
             self.forked_at = time.filter(|_| record["parentSession"].is_string());
         } else if time.zip(self.forked_at).is_some_and(|(time, forked_at)| time < forked_at) {
+            return;
+        }
+        if identity(message).is_some_and(|identity| !self.messages.insert(identity)) {
             return;
         }
         log.at(&record["timestamp"]);
@@ -88,17 +99,32 @@ impl Reader for Entries {
 
 impl Entries {
     pub(super) fn new(typed: fn(&str) -> String, is_refusal: IsRefusal) -> Self {
-        Self { typed, is_refusal, forked_at: None, response: Json::default() }
+        Self { typed, is_refusal, forked_at: None, response: Json::default(), messages: FxHashSet::default() }
     }
 
     fn result(&self, message: &Json, log: &mut Transcript) {
-        let (call, output, failed) = (&message["toolCallId"], message["content"].message_text(), has_failed(message));
+        let (call, output, failed) = (&message["toolCallId"], message["content"].result_text(), has_failed(message));
         let is_refused = failed && (self.is_refusal)(&self.response, message, &output);
         log.result(call, Some(output), Some(failed));
         if is_refused {
             log.refused(call);
         }
+        // A tool may have asked a model itself.
+        let name = format!("{}-{}", message["timestamp"].raw(), call.message_text());
+        log.aside(&name, message["model"].or(&self.response["model"]), usage_in(&message["usage"]));
     }
+}
+
+/// What a copy of a message has in common with it: its own time, which is not its record's, and its calls or its words.
+fn identity(message: &Json) -> Option<u64> {
+    let time = message["timestamp"].number()?;
+    let calls = Vec::from_iter(message["content"].items().filter_map(|block| id(&block["id"])));
+    let what = match id(&message["toolCallId"]) {
+        Some(call) => call,
+        None if calls.is_empty() => message["content"].message_text(),
+        None => calls.concat(),
+    };
+    Some(hash(format!("{time} {} {what}", message["role"].raw()).as_bytes()))
 }
 
 fn response(message: &Json, log: &mut Transcript) {
@@ -113,10 +139,11 @@ fn response(message: &Json, log: &mut Transcript) {
 pub fn has_failed(result: &Json) -> bool {
     result["isError"] == true
         || result["details"]["exitCode"].number().is_some_and(|code| code != 0.0)
-        || matches!(result["details"]["status"].as_str(), Some("error" | "failed" | "blocked"))
+        || matches!(result["details"]["status"].as_str(), Some("error" | "failed" | "blocked" | "forbidden"))
 }
 
 pub fn usage_in(counts: &Json) -> Option<Usage> {
     let (cached, written) = (&counts["cacheRead"], &counts["cacheWrite"]);
-    usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written)
+    let usage = usage(&[&counts["input"], cached, written], &[&counts["output"]], cached, written)?;
+    Some(Usage { cache_write_1h_tokens: count(&counts["cacheWrite1h"]), ..usage }.billed(&counts["cost"]["total"]))
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::gemini_cli::whole_result;
 use super::transcript::{Transcript, id, thoughts_beyond, usage};
 use super::{Format, Reader};
 use crate::engine::config::Vocabulary;
@@ -135,7 +136,9 @@ fn result(part: &Json, outcome: &Json, log: &mut Transcript) {
     let output = response["error"].or(&response["output"]).output_text();
     let text = output.as_deref().unwrap_or_default();
     let refused = failed && is_refusal(text, &outcome["errorType"]);
-    match exit_code(text) {
+    let code = exit_code(text);
+    let output = output.map(|text| whole_result(&text, &part["functionResponse"]["parts"]));
+    match code {
         // It was called off, and did not fail itself.
         _ if outcome["status"] == "cancelled" && !refused => log.result(call, None, None),
         Some(code) => log.exited(call, output, code),

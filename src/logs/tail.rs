@@ -12,12 +12,13 @@ use memchr::memmem;
 use super::Format;
 use super::transcript::Transcript;
 use crate::engine::event::text;
-use crate::engine::event::{Body, Event};
+use crate::engine::event::{Body, Event, Json};
 
 /// The response being run, and two before it in case a hook was missed.
 const RESPONSES: usize = 3;
-/// Tried in turn. Nearly always the first will do.
-const WINDOWS: [u64; 4] = [20 << 10, 80 << 10, 320 << 10, 1280 << 10];
+/// Tried in turn. Nearly always the first will do. The last are for results such as screenshots and PDFs, each of which
+/// may be a line of many megabytes.
+const WINDOWS: [u64; 7] = [20 << 10, 80 << 10, 320 << 10, 1280 << 10, 5 << 20, 20 << 20, 80 << 20];
 
 /// The events of the turn's last responses. Empty if the file cannot be read.
 pub fn last_responses(path: &Path, format: &Format) -> Vec<Event> {
@@ -31,6 +32,24 @@ pub fn last_responses(path: &Path, format: &Format) -> Vec<Event> {
         }
     }
     events
+}
+
+/// The last record that has one of these texts.
+pub fn last_record_with(path: &Path, markers: &[&str]) -> Option<Json> {
+    for window in WINDOWS {
+        let (bytes, whole) = read_end(path, window).ok()?;
+        let Some(place) = markers.iter().filter_map(|marker| memmem::rfind(&bytes, marker.as_bytes())).max() else {
+            if whole {
+                break;
+            }
+            continue;
+        };
+        if let Some(start) = memchr::memrchr(b'\n', &bytes[..place]).or(whole.then_some(0)) {
+            let end = memchr::memchr(b'\n', &bytes[place..]).map_or(bytes.len(), |length| place + length);
+            return text::parse(&text::decode(&bytes[start..end])).ok();
+        }
+    }
+    None
 }
 
 fn read_end(path: &Path, window: u64) -> std::io::Result<(Vec<u8>, bool)> {
@@ -53,6 +72,7 @@ pub fn responses_in(bytes: &[u8], from_start: bool, format: &Format) -> (Vec<Eve
         .map(|end| &bytes[std::mem::replace(&mut start, end + 1)..end]);
     let useful = lines.filter(|line| markers.iter().any(|marker| marker.find(line).is_some()));
     let mut log = Transcript::new("tail", format.name);
+    log.is_live = true;
     let mut reader = (format.reader)();
     useful.filter_map(|line| text::parse(&text::decode(line)).ok()).for_each(|record| reader.read(&record, &mut log));
     reader.finish(&mut log);

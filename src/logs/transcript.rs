@@ -12,6 +12,8 @@ use crate::engine::limits;
 const REMEMBERED_CALLS: usize = 16_384;
 /// The agent that is charged with a host's own requests.
 const HOUSEKEEPER: &str = "housekeeping";
+/// The agent that is charged with what another model was asked in the course of a response.
+pub const ADVISOR: &str = "advisor";
 
 #[derive(Default)]
 pub struct Transcript {
@@ -19,6 +21,8 @@ pub struct Transcript {
     pub events: VecDeque<Event>,
     /// The log is a single document.
     pub is_one_record: bool,
+    /// It is the end of a log that a host is still writing, whose subagents have hooks of their own.
+    pub is_live: bool,
     pub agent: Option<String>,
     /// The model response being read.
     pub step: Option<String>,
@@ -44,10 +48,19 @@ pub fn id(value: &Json) -> Option<String> {
 /// Usage from the counts that add up to the input, those that add up to the output, and the parts of the input that
 /// were read from the cache and written to it.
 pub fn usage(input: &[&Json], output: &[&Json], cached: &Json, written: &Json) -> Option<Usage> {
-    let count = |count: &&Json| count.number().map_or(0, |count| (count as u64).min(1 << 30));
-    let (input_tokens, output_tokens) = (input.iter().map(count).sum(), output.iter().map(count).sum());
-    Some(Usage { input_tokens, output_tokens, cached_tokens: count(&cached), cache_write_tokens: count(&written) })
-        .filter(|usage| *usage != Usage::default())
+    let usage = Usage {
+        input_tokens: input.iter().copied().map(count).sum(),
+        output_tokens: output.iter().copied().map(count).sum(),
+        cached_tokens: count(cached),
+        cache_write_tokens: count(written),
+        ..Usage::default()
+    };
+    Some(usage).filter(|usage| *usage != Usage::default())
+}
+
+/// A number of tokens.
+pub fn count(tokens: &Json) -> u64 {
+    tokens.number().map_or(0, |count| (count as u64).min(1 << 30))
 }
 
 /// The tokens of reasoning, unless the total shows that the other counts have them already. Providers differ in that.
@@ -109,8 +122,7 @@ impl Transcript {
     }
 
     pub fn message(&mut self, text: String, usage: Option<Usage>) {
-        let model = usage.and_then(|_| self.model.clone());
-        self.push(Body::AssistantMessage { text, usage, model });
+        self.push(Body::AssistantMessage { text, usage, model: self.model.clone() });
     }
 
     /// A request that the host made for itself, as for a summary. It is paid for, but is no step of the agent's work,
@@ -122,6 +134,14 @@ impl Transcript {
             let event = self.push(body);
             (event.agent, event.step, event.id) = (Some(HOUSEKEEPER.into()), None, id);
         }
+    }
+
+    /// The cost of a response by another agent than the one being read, of which nothing else is known.
+    pub fn charge(&mut self, agent: &str, step: Option<String>, model: &Json, usage: Usage) -> &mut Event {
+        let event = self.push(Body::AssistantMessage { text: String::new(), usage: Some(usage), model: id(model) });
+        event.agent = Some(agent.into());
+        event.step = step;
+        event
     }
 
     /// Arguments that come as a string of JSON are parsed.

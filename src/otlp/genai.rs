@@ -238,7 +238,7 @@ impl Reader<'_> {
         // The input should include the cache's part. Where it is too small for that, it is the rest.
         let of_cache = cached_tokens + cache_write_tokens;
         let input_tokens = if input < of_cache { input + of_cache } else { input };
-        Some(Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens })
+        Some(Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens, ..Usage::default() })
     }
 
     fn call(&self, span: Fingerprint, tool: String) -> Part {

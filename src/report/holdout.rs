@@ -128,7 +128,7 @@ impl Arms {
             .for_each(|cleared| arm.cleared.add(cleared.into()));
         if trial.is_over {
             arm.steps.add(trial.steps.into());
-            if summary.unpriced.is_empty() && summary.tokens > 0 {
+            if !summary.lacks_cost() {
                 arm.dollars.add(trial.dollars);
             }
         }

@@ -41,26 +41,49 @@ pub fn host_folders() -> Vec<PathBuf> {
 #[derive(Default)]
 pub struct Seen(FxHashSet<u64>);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Counted {
+    Nothing,
+    /// A parent's log has told what its subagent's response cost, and not what it did.
+    Cost,
+    All,
+}
+
 impl Seen {
     /// A log's events without those of responses that are counted already. The others are added to `fresh`.
     pub fn filter(&self, events: impl Iterator<Item = Event>, fresh: &mut Vec<u64>) -> impl Iterator<Item = Event> {
-        let mut is_new_by_name = FxHashMap::default();
-        events.filter(move |event| {
+        let mut known = FxHashMap::default();
+        events.filter_map(move |mut event| {
             if let Some(id) = &event.id {
                 let key = chain(hash(event.session.as_bytes()), hash(id.as_bytes()));
                 let is_new = !self.0.contains(&key) || matches!(event.body, Body::SessionStart(_));
                 fresh.extend(is_new.then_some(key));
-                return is_new;
+                return is_new.then_some(event);
             }
-            let Some(name) = event.step.as_deref() else { return true };
-            *is_new_by_name.entry(hash(name.as_bytes())).or_insert_with_key(|id| {
+            let Some(name) = event.step.as_deref() else { return Some(event) };
+            let counted = *known.entry(hash(name.as_bytes())).or_insert_with_key(|id| {
                 let key =
                     if name.len() >= UNIQUE_ID_BYTES { Some(*id) } else { event.ts.map(|ts| chain(*id, ts.to_bits())) };
-                let is_new = key.is_none_or(|key| !self.0.contains(&key));
-                fresh.extend(key.filter(|_| is_new));
-                is_new
-            })
+                key.map_or(Counted::Nothing, |key| self.claim(key, event.hints.only_cost, fresh))
+            });
+            if let (Counted::Cost, Body::AssistantMessage { usage, .. }) = (counted, &mut event.body) {
+                *usage = None;
+            }
+            (counted != Counted::All).then_some(event)
         })
+    }
+
+    /// What is counted already of a response. The rest is added to `fresh`.
+    fn claim(&self, response: u64, is_only_cost: bool, fresh: &mut Vec<u64>) -> Counted {
+        let cost = chain(response, 1);
+        let counted = match (self.0.contains(&cost), is_only_cost || self.0.contains(&response)) {
+            (false, _) => Counted::Nothing,
+            (true, false) => Counted::Cost,
+            (true, true) => return Counted::All,
+        };
+        fresh.push(cost);
+        fresh.extend((!is_only_cost).then_some(response));
+        counted
     }
 
     pub fn add(&mut self, responses: Vec<u64>) {

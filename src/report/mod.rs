@@ -44,6 +44,9 @@ pub struct Report {
     /// Failures that two sessions or more had, the most widespread first.
     pub recurring: Vec<Recurring>,
     pub outcomes: Outcomes,
+    /// The models whose part of the dollars is an estimate.
+    #[serde(default)]
+    pub estimated_models: Vec<String>,
     pub unpriced_models: Vec<String>,
 }
 
@@ -58,6 +61,12 @@ pub struct Totals {
     pub tokens: u64,
     /// At list prices, without the unpriced models.
     pub dollars: f64,
+    /// The sessions whose dollars are partly an estimate.
+    #[serde(default)]
+    pub estimated_sessions: u64,
+    /// Those with a cost that is not in `dollars`: a model has no price, or no usage was reported.
+    #[serde(default)]
+    pub unpriced_sessions: u64,
     /// From the first evidence of a STOP's cause to recovery.
     pub trouble_dollars: f64,
     pub trouble_seconds: f64,
@@ -88,6 +97,9 @@ pub struct Worst {
     pub signal: Option<String>,
     pub text: Option<String>,
     pub dollars: f64,
+    /// Its dollars are partly an estimate.
+    #[serde(default)]
+    pub estimated: bool,
     pub trouble_dollars: f64,
     pub trouble_seconds: f64,
 }

@@ -14,7 +14,7 @@ use crate::engine::view::{Card, rfc3339};
 const WORST: usize = 20;
 const GROUPS: usize = 1000;
 /// Clients name models, so their number has no bound of its own.
-const UNPRICED: usize = 100;
+const NAMED_MODELS: usize = 100;
 
 #[derive(Default)]
 pub struct Tally {
@@ -27,6 +27,7 @@ pub struct Tally {
     failures: BTreeMap<Failure, (u64, u64)>,
     outcomes: Outcomes,
     arms: Arms,
+    estimated: BTreeSet<String>,
     unpriced: BTreeSet<String>,
 }
 
@@ -53,10 +54,8 @@ impl Tally {
             let (sessions, count) = self.failures.entry(failed.failure.clone()).or_default();
             (*sessions, *count) = (*sessions + 1, *count + u64::from(failed.count));
         }
-        for model in &summary.unpriced {
-            if self.unpriced.len() < UNPRICED && !self.unpriced.contains(model) {
-                self.unpriced.insert(model.clone());
-            }
+        for (all, own) in [(&mut self.estimated, &summary.estimated), (&mut self.unpriced, &summary.unpriced)] {
+            all.extend(own.iter().take(NAMED_MODELS.saturating_sub(all.len())).cloned());
         }
         if summary.stops > 0 {
             summary.marks.iter().for_each(|mark| self.outcomes.add(mark));
@@ -90,6 +89,7 @@ impl Tally {
             signal: first.map(|stop| stop.signal.clone()),
             text: first.map(|stop| stop.text.clone()),
             dollars: summary.dollars,
+            estimated: !summary.estimated.is_empty(),
             trouble_dollars: badness.0,
             trouble_seconds: badness.1,
         };
@@ -117,6 +117,7 @@ impl Tally {
             worst: self.worst,
             recurring: recurring(self.failures),
             outcomes: Outcomes { holdout: self.arms.compare(), ..self.outcomes },
+            estimated_models: self.estimated.into_iter().collect(),
             unpriced_models: self.unpriced.into_iter().collect(),
         }
     }
@@ -145,6 +146,8 @@ impl Totals {
         self.stops += summary.stops;
         self.tokens = self.tokens.saturating_add(summary.tokens);
         self.dollars += summary.dollars;
+        self.estimated_sessions += u64::from(!summary.estimated.is_empty());
+        self.unpriced_sessions += u64::from(summary.lacks_cost());
         self.trouble_dollars += summary.account.trouble.dollars;
         self.trouble_seconds += summary.account.trouble.seconds;
     }

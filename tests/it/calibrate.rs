@@ -87,18 +87,20 @@ fn label(file: &str, call: u64, label: &str) -> Value {
 }
 
 #[test]
-fn every_stop_of_a_labelled_session_is_counted_apart_and_without_its_name() {
+fn every_episode_of_a_labelled_session_is_counted_apart_and_without_its_name() {
     let home = Home::new();
     write_run(&home, "r0", 1, json!({"outcome": "success"}));
-    // It is stopped at calls 5, 8, 14 and 26.
-    home.write("people/private-a.jsonl", lines(vec![call("a", "make"); 30]));
+    // Each of its four turns is stopped at its fifth call and again at its eighth.
+    let turn =
+        [vec![json!({"session": "a", "type": "user_message", "text": "Build it."})], vec![call("a", "make"); 10]];
+    home.write("people/private-a.jsonl", lines(vec![turn.concat(); 4].concat()));
     home.write("people/private-b.jsonl", lines([call("b", "ls")]));
     let [right, wrong, unsure] =
-        [(4, "right"), (9, "wrong"), (17, "unsure")].map(|(call, grade)| label("private-a.jsonl", call, grade));
+        [(4, "right"), (15, "wrong"), (27, "unsure")].map(|(call, grade)| label("private-a.jsonl", call, grade));
     let lost = label("private-c.jsonl", 1, "right");
     home.write("people/stops.jsonl", format!("\u{feff}{right}\r\n\r\n{wrong}\r\n{unsure}\r\n{lost}"));
     let said = home.run(&["calibrate", "runs", "people", "./people", "--out", "out"]).ok();
-    assert!(said.contains("Real sessions, model-labelled: 1 of 2 stopped, 1 of 4 STOPs right (25.0%)"), "{said}");
+    assert!(said.contains("Real sessions, model-labelled: 1 of 2 stopped, 1 of 4 episodes right (25.0%)"), "{said}");
     assert!(said.contains("Left out 1 label "), "{said}");
     let (report, table) = (home.read("out/report.md"), home.read("out/runs.csv"));
     for part in ["1 runs: 1 good and 0 runaways", "2 sessions, model-labelled", "| unanswered_repeat | 1 | 1 | 1 | 1 |"]
@@ -129,9 +131,9 @@ fn a_subagents_file_in_the_index_is_read_once() {
     home.write(&format!("people/{}", files[0]), lines([call("a", "ls")]));
     home.write(&format!("people/{}", files[1]), lines(vec![call("b", "make"); 5]));
     home.write("people/stops.jsonl", "");
-    assert!(home.run(&["calibrate", "people"]).ok().contains("1 of 1 stopped, 0 of 1 STOPs"));
+    assert!(home.run(&["calibrate", "people"]).ok().contains("1 of 1 stopped, 0 of 1 episodes"));
     home.write("people/index.jsonl", lines(files.map(|file| json!({"file": file}))));
-    assert!(home.run(&["calibrate", "people"]).ok().contains("1 of 2 stopped, 0 of 1 STOPs"));
+    assert!(home.run(&["calibrate", "people"]).ok().contains("1 of 2 stopped, 0 of 1 episodes"));
 }
 
 #[test]

@@ -101,7 +101,7 @@ fn a_missing_server_and_a_taken_port_get_advice() {
 fn piped_output_has_no_colour_and_a_closed_pipe_is_no_error() {
     let (home, cases) = (Home::new(), project("tests/cases"));
     let report = home.run(&["replay", cases.to_str().unwrap()]).ok();
-    assert!(report.ends_with("50 sessions, 26 with a STOP.\n") && !report.contains('\u{1b}'));
+    assert!(report.ends_with("49 sessions, 25 with a STOP.\n") && !report.contains('\u{1b}'));
     for args in
         [["replay", cases.join("stop-cycle-2.jsonl").to_str().unwrap()], ["completions", "zsh"], ["config", "show"]]
     {

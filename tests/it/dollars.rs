@@ -105,11 +105,139 @@ fn a_budget_in_dollars_wraps_up_and_a_span_is_seconds() {
 }
 
 #[test]
-fn a_model_with_no_price_is_named_and_alerts_once_under_a_budget() {
-    let server = Home::configured("budget.dollars = 5").serve("memory");
-    server.post_all(&vec![response("llama"); 3]);
-    assert_eq!(server.get("/sessions/s")["unpriced_models"], json!(["llama"]));
+fn a_budget_holds_for_a_model_with_no_price_and_says_that_it_guesses() {
+    let server = Home::configured("budget.dollars = 0.2").serve("memory");
+    assert_eq!(
+        injected(&server.post_all(&vec![response("llama"); 3]), "WRAP UP. This run's budget has an estimated"),
+        [2]
+    );
+    assert_eq!(costs(&server.get("/sessions/s")), json!([0.15, ["llama"], []]));
     assert_eq!(server.metric("alerts_total{kind=\"unpriced_model\"}"), 1.0);
+}
+
+fn costs(view: &Value) -> Value {
+    json!([view["dollars"], view["estimated_models"], view["unpriced_models"]])
+}
+
+#[test]
+fn a_budget_that_comes_late_counts_what_had_no_price() {
+    let server = Home::new().serve("memory");
+    server.post_all(&vec![response("llama"); 2]);
+    assert_eq!(costs(&server.get("/sessions/s")), json!([0.0, [], ["llama"]]));
+    server.patch("s", json!({"budget": {"dollars": 1}}));
+    assert_eq!(costs(&server.get("/sessions/s")), json!([0.1, ["llama"], []]));
+}
+
+#[test]
+fn an_estimate_is_marked_and_an_unknown_cost_is_never_nothing() {
+    let report = |model: &str| {
+        let home = Home::new();
+        home.write("a.jsonl", response(model).to_string());
+        home.run(&["report", "a.jsonl"]).ok()
+    };
+    let (estimated, unknown) = (report("claude-opus-99"), report("llama"));
+    assert!(estimated.contains(" ~$0.") && estimated.contains("estimated prices for: claude-opus-99"), "{estimated}");
+    assert!(unknown.contains("cost unknown") && !unknown.contains('$'), "{unknown}");
+    assert!(!report("claude-opus-4-5").contains('~'));
+}
+
+#[test]
+fn small_logs_have_their_true_totals() {
+    let expected: Value =
+        serde_json::from_slice(&std::fs::read(project("tests/totals/expected.json")).unwrap()).unwrap();
+    for (name, want) in expected.as_object().unwrap() {
+        let said = Home::new().run(&["report", "--json", project("tests/totals").join(name).to_str().unwrap()]).ok();
+        let total = &json_lines(&said)[0]["total"];
+        for key in ["sessions", "calls", "dollars"] {
+            let got = total[key].as_f64().unwrap();
+            assert!(want[key].as_f64().is_none_or(|want| (got - want).abs() < 5e-4), "{name}: {got} {key}");
+        }
+    }
+}
+
+#[test]
+fn a_subagent_in_its_parents_progress_lines_is_paid_for_once_and_keeps_its_own_calls() {
+    let said = |id: &str, content: Value| {
+        let id = format!("msg_0123456789012345678_{id}");
+        json!({"role": "assistant", "id": id, "model": "m", "content": content, "usage": {"output_tokens": 1}})
+    };
+    let own = said("sub", json!([{"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "ls"}}]));
+    let copy =
+        json!({"type": "progress", "data": {"type": "agent_progress", "agentId": "a", "message": {"message": own}}});
+    let parent =
+        [json!({"type": "assistant", "sessionId": "s", "message": said("main", json!("Go."))}), copy.clone(), copy];
+    let subagent = json!({"type": "assistant", "sessionId": "s", "isSidechain": true, "agentId": "a", "message": own});
+    for (file, calls) in [(None, 0), (Some("logs/s/subagents/agent-a.jsonl"), 1), (Some("logs/t.jsonl"), 1)] {
+        let home = Home::configured(PRICES);
+        home.write("logs/s.jsonl", json_lines_of(&parent));
+        if let Some(file) = file {
+            home.write(file, subagent.to_string());
+        }
+        let total = &json_lines(&home.run(&["report", "--json", "logs"]).ok())[0]["total"];
+        assert_eq!(json!([total["dollars"], total["calls"]]), json!([0.002, calls]), "{file:?}");
+    }
+}
+
+/// The session's dollars once `hook` has been given a payload twice, with this transcript.
+fn live_dollars(host: &str, payload: Value, transcript: &[Value]) -> Value {
+    let server = Home::configured(PRICES).serve("memory");
+    let home = Home::new().set("DE_MONITOR_URL", &server.url);
+    let path = home.write("log.jsonl", json_lines_of(transcript));
+    let payload = with(payload, json!({"session_id": "s", "model": "m", "transcript_path": path})).to_string();
+    let feed = || home.feed(&["hook", host], payload.as_bytes()).ok();
+    crate::support::eventually("the hook", || (feed(), server.ids("").pop()).1);
+    feed();
+    server.get("/sessions/s")["dollars"].clone()
+}
+
+#[test]
+fn a_hook_finds_usage_behind_huge_results_and_counts_an_advisor() {
+    let advice = json!([{"type": "advisor_message", "model": "m", "output_tokens": 10}]);
+    let step = |id: &str| {
+        let call = json!([{"type": "tool_use", "id": id, "name": "Read", "input": {"file_path": id}}]);
+        let usage = json!({"output_tokens": 1, "iterations": advice});
+        let result = json!([{"type": "tool_result", "tool_use_id": id, "content": "x".repeat(700_000)}]);
+        [
+            json!({"type": "assistant", "message": {"role": "assistant", "id": id, "model": "m", "content": call, "usage": usage}}),
+            json!({"type": "user", "message": {"role": "user", "content": result}}),
+        ]
+    };
+    let payload = json!({"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_use_id": "c", "tool_input": {}});
+    assert_eq!(live_dollars("claude-code", payload, &[step("a"), step("b")].concat()), 0.022);
+}
+
+#[test]
+fn codexs_tier_is_found_at_the_start_of_a_long_turn() {
+    let settings = json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": "priority"}});
+    let records = [
+        json!({"type": "session_meta", "payload": {"id": "s"}}),
+        json!({"type": "turn_context", "payload": {"model": "m"}}),
+        json!({"type": "event_msg", "payload": settings}),
+        json!({"type": "event_msg", "payload": {"type": "agent_reasoning", "text": "x".repeat(100_000)}}),
+        json!({"type": "response_item", "payload": {"type": "function_call", "name": "ls", "call_id": "1"}}),
+        json!({"type": "token_usage_record", "payload": {"usage": {"output_tokens": 5}}}),
+    ];
+    assert_eq!(replay(PRICES, &json_lines_of(&records)), json!([0.01, []]));
+    let payload = json!({"hook_event_name": "PreToolUse", "tool_name": "ls", "tool_use_id": "1"});
+    assert_eq!(live_dollars("codex", payload, &records), 0.01);
+}
+
+#[test]
+fn a_lost_cache_alerts_once_an_episode_when_it_has_cost_enough() {
+    let raised = |pattern: &str| {
+        let step = |(number, kind): (usize, char)| {
+            let input = 300_000 + 1000 * number;
+            let usage = json!({"input_tokens": input, "cached_tokens": if kind == 'H' { input - 1000 } else { 0 }});
+            event("s", "assistant_message", json!({"usage": usage}))
+        };
+        let home = Home::new();
+        home.write("a.jsonl", json_lines_of(&Vec::from_iter(pattern.chars().enumerate().map(step))));
+        json_lines(&home.run(&["replay", "--json", "a.jsonl"]).ok())[0]["raised"].clone()
+    };
+    let alert = json!({"kind": "alert", "name": "spend_wasted", "call": 0, "turn": 1});
+    assert_eq!(raised("mHHHHmmmmmmHH"), json!([]));
+    assert_eq!(raised(&format!("mHHHH{}", "m".repeat(30))), json!([alert]));
+    assert_eq!(raised(&format!("mHHHH{}HHHH{}", "m".repeat(8), "m".repeat(30))), json!([alert, alert]));
 }
 
 #[test]

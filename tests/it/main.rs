@@ -1,6 +1,7 @@
 //! Tests of the real binary over real sockets, and of the library. One program, since each would be linked apart.
 
 mod alerts;
+mod amends;
 mod background;
 mod budgets;
 mod calibrate;
@@ -26,9 +27,11 @@ mod memory;
 mod metrics;
 mod notices;
 mod outcomes;
+mod outputs;
 mod own_rules;
 mod projects;
 mod properties;
+mod readers;
 mod records;
 mod redis;
 mod redis_cards;

@@ -185,14 +185,14 @@ fn the_summary_is_markdown_in_which_a_clients_text_stays_text() {
         server.post(&event(session, "assistant_message", json!({"model": model, "usage": {"output_tokens": 10_000}})));
     }
     batch.go_on();
-    assert!(batch.finish().2.contains("the model [x](y) has no price"));
+    assert!(batch.finish().2.contains("the model [x](y) has no listed price"));
     let summary = home.read("out.md");
     for part in [
         "## de-monitor: run finished\n\n`sh` exited 0 after ",
-        "\n> **Warning:** The dollars leave out models with no price: `[x](y)`.\n",
-        "\n| dollars | $0.25 | $5.00 |\n",
+        "\n> **Warning:** The dollars have estimated prices for: `[x](y)`.\n",
+        "\n| dollars | ~$0.75 | $5.00 |\n",
         &format!("\n1 session, from `de-monitor sessions --label run={id}`:\n"),
-        "\n| `a¦'<img src=x>@all` | 1.00 | 2 | $0.25 | 0 |  |\n",
+        "\n| `a¦'<img src=x>@all` | 1.00 | 2 | ~$0.75 | 0 |  |\n",
     ] {
         assert!(summary.contains(part) && !summary.contains("secret"), "{part}\n{summary}");
     }

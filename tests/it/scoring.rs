@@ -170,7 +170,7 @@ fn a_trip_speaks_again_only_after_it_has_cleared() {
 #[test]
 fn per_tool_settings_need_no_code() {
     let polls =
-        vec![event("s", "tool_result", json!({"tool": "job_state", "input": {"id": 1}, "output": "running"})); 9];
+        vec![event("s", "tool_result", json!({"tool": "job_state", "input": {"id": 1}, "output": "3 of 5"})); 9];
     assert!(stopped_by("", &polls).is_some());
     for settings in ["exempt = true", "allowance = 8", "kind = 'wait'"] {
         assert_eq!(stopped_by(&format!("[tools.'job_*']\n{settings}"), &polls), None, "{settings}");

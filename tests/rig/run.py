@@ -39,7 +39,10 @@ def options() -> argparse.Namespace:
     add("--tap", action="store_true", help="keep what the installed hooks are given in hooks.jsonl")
     add("--config", default="", help="the text of de-monitor's configuration file")
     add("--no-server", action="store_true", help="leave starting the server to the hooks")
-    add("--model", help="the model that the client is told to use")
+    add(
+        "--model",
+        help="the model that the client is told to use; `default` leaves it to Claude Code, Codex or Gemini CLI",
+    )
     add("--env", action="append", default=[], metavar="NAME=VALUE")
     add("--first", help="a shell command to run before `install`")
     add("--before", help="a shell command to run after `install`")

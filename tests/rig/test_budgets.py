@@ -46,6 +46,13 @@ def test_short_sessions_share_one_budget_in_dollars_and_without_end_on_all_run(r
     assert "dollars $3.00 of $3.00" in run.text("output.txt")
 
 
+# The other clients have no default of their own: the user picks a provider and a model.
+@pytest.mark.parametrize("client", [*HEADLESS, "gemini"])
+def test_a_clients_default_model_has_a_price(rig, client):
+    session = rig(client, "one-liners", model="default").session
+    assert session["dollars"] > 0 and session["unpriced_models"] == [], session["model"]
+
+
 def test_a_subagent_on_another_model_has_its_price(rig):
     run = rig("claude", "two-models", model="claude-opus-4-5", env="CLAUDE_CODE_SUBAGENT_MODEL=claude-haiku-4-5")
     assert run.session["dollars"] == pytest.approx(TWO_MODELS / 1e6)

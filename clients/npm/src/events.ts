@@ -21,6 +21,13 @@ export interface Usage {
   output_tokens?: number | undefined;
   cached_tokens?: number | undefined;
   cache_write_tokens?: number | undefined;
+  /** Those of `cache_write_tokens` that are kept for an hour. */
+  cache_write_1h_tokens?: number | undefined;
+  tier?: "standard" | "flex" | "priority" | "fast" | "ultrafast" | undefined;
+  /** It had to be served in one region. */
+  regional?: boolean | undefined;
+  /** What it cost, if you know. */
+  dollars?: number | undefined;
 }
 
 /**

@@ -60,7 +60,12 @@ export function* anthropicMessage({ content, usage, model }: Item): Generator<Ev
   const cache_write_tokens = usage?.cache_creation_input_tokens ?? 0;
   const input_tokens = (usage?.input_tokens ?? 0) + cached_tokens + cache_write_tokens;
   const counts = { input_tokens, output_tokens: usage?.output_tokens, cached_tokens, cache_write_tokens };
-  yield response(textOf(content), counts, model);
+  const rates = {
+    cache_write_1h_tokens: usage?.cache_creation?.ephemeral_1h_input_tokens || undefined,
+    tier: usage?.speed === "fast" ? ("fast" as const) : undefined,
+    regional: usage?.inference_geo === "us" || undefined,
+  };
+  yield response(textOf(content), { ...counts, ...rates }, model);
   for (const block of content) {
     if (is(block, "tool_use")) yield call(block.id, block.name, block.input);
   }

@@ -79,7 +79,16 @@ def chat_completion(message: object, usage: object, model: str | None) -> Iterat
 def anthropic_message(content: Sequence[object], usage: object, model: str | None) -> Iterator[Event]:
     plain, tokens_out = counts(usage, "input_tokens", "output_tokens")
     read, written = counts(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
-    yield response(text_of(content), plain + read + written, tokens_out, read, written, model)
+    event = response(text_of(content), plain + read + written, tokens_out, read, written, model)
+    [for_an_hour] = counts(get(usage, "cache_creation"), "ephemeral_1h_input_tokens")
+    rates = {
+        "cache_write_1h_tokens": for_an_hour,
+        "tier": get(usage, "speed") == "fast" and "fast",
+        "regional": get(usage, "inference_geo") == "us",
+    }
+    if isinstance(tokens := event["usage"], dict):
+        tokens.update({name: value for name, value in rates.items() if value})
+    yield event
     for block in content:
         if kind(block).endswith("tool_use"):
             yield call(get(block, "id"), get(block, "name"), get(block, "input"))

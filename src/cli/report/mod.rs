@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::options::{EngineOptions, load_engine};
+use super::output_file;
 use super::terminal::{Paint, plain};
 use crate::engine::view::Card;
 use crate::logs::walk;
@@ -56,6 +57,9 @@ fn time(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if let Some(file) = &args.html {
+        output_file::ensure_replaceable(file, html::OPENING).context("--html takes the name of the page to write")?;
+    }
     let is_default = args.paths.is_empty() && args.url.is_none() && args.since.is_none() && args.until.is_none();
     let since = args.since.or(is_default.then(|| store::now().saturating_sub(DEFAULT_DAYS * 86_400_000)));
     let (period, mut tally) = (Period { since, until: args.until }, Tally::new(args.by));
@@ -72,6 +76,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     if let Some(file) = &args.html {
         std::fs::write(file, html::of(&report)?).with_context(|| format!("cannot write {}", file.display()))?;
+        _ = writeln!(std::io::stderr(), "Wrote {}", plain(&file.to_string_lossy()));
     }
     writeln!(std::io::stdout(), "{text}")?;
     Ok(code)

@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, Table};
 
+use crate::cli::cost::{self, Cost};
 use crate::cli::terminal::{Paint, counted, plain};
 use crate::report::holdout::{Comparison, Estimate, Holdout};
 use crate::report::{Grouping, Report, Totals, Worst};
@@ -24,10 +25,6 @@ pub fn of(report: &Report, days: Option<u64>, paint: Paint) -> String {
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }
 
-fn money(dollars: f64) -> String {
-    format!("${dollars:.2}")
-}
-
 fn span(seconds: f64) -> String {
     match seconds as u64 {
         seconds @ ..90 => format!("{seconds} s"),
@@ -37,8 +34,9 @@ fn span(seconds: f64) -> String {
 }
 
 /// A log without times or prices shows neither, rather than zeros.
-fn in_trouble(seconds: f64, dollars: f64) -> Option<String> {
-    let parts = [(seconds > 0.0).then(|| span(seconds)), (dollars > 0.0).then(|| money(dollars))];
+fn in_trouble(seconds: f64, dollars: f64, is_estimate: bool) -> Option<String> {
+    let cost = Cost { dollars, is_estimate, is_partial: false };
+    let parts = [(seconds > 0.0).then(|| span(seconds)), (dollars > 0.0).then(|| cost.to_string())];
     parts.into_iter().flatten().reduce(|time, money| format!("{time} and {money}"))
 }
 
@@ -46,25 +44,21 @@ fn totals(report: &Report, days: Option<u64>, paint: Paint) -> String {
     let total = report.total;
     let when = days.map(|days| format!(" in the last {days} days")).unwrap_or_default();
     let (sessions, calls) = (counted(total.sessions, "session"), counted(total.calls, "call"));
-    let least = if report.unpriced_models.is_empty() { "" } else { "at least " };
-    let mut lines =
-        vec![paint.bold(&format!("{sessions}{when}: {calls}, {least}{} at list prices.", money(total.dollars)))];
+    let cost = Cost::of_totals(&total);
+    let cost = if cost.is_unknown() { "cost unknown".into() } else { format!("{cost} at list prices") };
+    let mut lines = vec![paint.bold(&format!("{sessions}{when}: {calls}, {cost}."))];
     lines.push(match total.stopped_sessions {
         0 => "None had cause for a STOP. That is usual: most sessions never do.".into(),
         stopped => {
-            let cost = in_trouble(total.trouble_seconds, total.trouble_dollars)
+            let cost = in_trouble(total.trouble_seconds, total.trouble_dollars, total.estimated_sessions > 0)
                 .map(|cost| format!(", with {cost} spent in trouble"));
             let usual = if stopped * 20 <= total.sessions { " So few is usual." } else { "" };
             format!("{stopped} had cause for a STOP ({} in all){}.{usual}", total.stops, cost.unwrap_or_default())
         }
     });
-    if let [first, others @ ..] = &report.unpriced_models[..] {
-        let others = if others.is_empty() {
-            String::new()
-        } else {
-            format!(" and {}", counted(others.len() as u64, "other model"))
-        };
-        lines.push(format!("Not counted, for want of a price: {}{others}.", plain(first)));
+    lines.extend(cost::legend(&report.estimated_models, &report.unpriced_models));
+    if total.unpriced_sessions > 0 && report.unpriced_models.is_empty() {
+        lines.push(format!("+ leaves out {} with no usage in the log.", counted(total.unpriced_sessions, "session")));
     }
     lines.join("\n")
 }
@@ -80,7 +74,8 @@ fn session(worst: &Worst, paint: Paint) -> String {
         worst.date.as_deref().and_then(|date| date.split('T').next()).map(String::from),
         worst.project.as_deref().map(short),
         worst.host.as_deref().map(plain),
-        in_trouble(worst.trouble_seconds, worst.trouble_dollars).map(|cost| format!("{cost} in trouble")),
+        in_trouble(worst.trouble_seconds, worst.trouble_dollars, worst.estimated)
+            .map(|cost| format!("{cost} in trouble")),
         Some(counted(worst.stops, "STOP")),
     ];
     let mut text = format!("  {}", Vec::from_iter(facts.into_iter().flatten()).join(", "));
@@ -121,12 +116,13 @@ fn groups(report: &Report) -> String {
         _ => &groups[..groups.len().min(GROUPS)],
     };
     let row = |key: &str, totals: Totals| {
-        let trouble = in_trouble(totals.trouble_seconds, totals.trouble_dollars).unwrap_or_default();
+        let trouble = in_trouble(totals.trouble_seconds, totals.trouble_dollars, totals.estimated_sessions > 0)
+            .unwrap_or_default();
         [
             short(key),
             totals.sessions.to_string(),
             totals.calls.to_string(),
-            money(totals.dollars),
+            Cost::of_totals(&totals).to_string(),
             totals.stops.to_string(),
             trouble,
         ]

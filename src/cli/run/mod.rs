@@ -16,8 +16,8 @@ use anyhow::{Context, Result};
 use self::ending::{Cause, Ending};
 use self::link::Link;
 use self::summary::Summary;
-use super::run_variables;
 use super::terminal::plain;
+use super::{output_file, run_variables};
 use crate::engine::event::{Budget, Resource};
 use crate::server::runs::RunView;
 use crate::system::Job;
@@ -118,8 +118,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(path) = &args.summary {
         // After whatever the command wrote there, as it may to a CI job's summary.
         let file = OpenOptions::new().create(true).append(true).open(path);
-        if let Err(error) = file.and_then(|mut file| file.write_all(summary.markdown().as_bytes())) {
-            say(&format!("{}: {error}", unwritable(path)));
+        match file.and_then(|mut file| file.write_all(summary.markdown().as_bytes())) {
+            Ok(()) => say(&format!("wrote {}", path.display())),
+            Err(error) => say(&format!("{}: {error}", unwritable(path))),
         }
     }
     Ok(ExitCode::from(if summary.cause.is_some() { ENDED } else { status }))
@@ -165,15 +166,13 @@ impl<'a> Watch<'a> {
         Self { args, run: RunView::default(), ending: None, was_unheard: false }
     }
 
-    /// Says at once what keeps the budget from holding.
+    /// Says at once what may keep the budget from holding.
     fn hear(&mut self, news: Result<RunView>) {
         match news {
             Ok(run) => {
                 let counts_dollars = self.args.budget.is_some_and(|budget| budget.dollars.is_some());
-                for model in run.unpriced_models.difference(&self.run.unpriced_models).filter(|_| counts_dollars) {
-                    say(&format!(
-                        "warning: the model {model} has no price, so the budget in dollars does not count it."
-                    ));
+                for model in run.estimated_models.difference(&self.run.estimated_models).filter(|_| counts_dollars) {
+                    say(&format!("warning: the model {model} has no listed price, so the budget counts an estimate."));
                 }
                 self.run = run;
             }
@@ -189,8 +188,11 @@ impl<'a> Watch<'a> {
     }
 }
 
-/// A CI job's summary belongs to its whole step, and is only added to. Any other file starts afresh.
-fn open_summary(path: &std::path::Path) -> std::io::Result<File> {
+/// A CI job's summary belongs to its whole step, and is only added to. An earlier summary of ours starts afresh.
+fn open_summary(path: &std::path::Path) -> Result<File> {
     let is_shared = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path);
-    File::options().write(true).create(true).truncate(!is_shared).open(path)
+    if !is_shared {
+        output_file::ensure_replaceable(path, summary::OPENING)?;
+    }
+    Ok(File::options().write(true).create(true).truncate(!is_shared).open(path)?)
 }

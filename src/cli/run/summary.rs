@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use crate::cli::cost::Cost;
 use crate::cli::terminal::{counted, dollars, plain, score};
 use crate::engine::event::{Budget, Resource, run};
 use crate::engine::view::SessionView;
 use crate::server::runs::RunView;
 
+/// How a summary in Markdown begins.
+pub const OPENING: &str = "## de-monitor: run";
 const NO_AGENT: &str = "No agent was heard from, so nothing was counted. Check the hooks with `de-monitor doctor`; \
                         an agent of your own must send the label `run=$DE_MONITOR_RUN`.";
 const UNHEARD: &str = "The server did not answer for a time, and what the agents did then may not be counted.";
@@ -58,7 +61,7 @@ impl Summary<'_> {
         } else {
             "failed"
         };
-        let mut blocks = vec![format!("## de-monitor: run {heading}"), self.outcome(code)];
+        let mut blocks = vec![format!("{OPENING} {heading}"), self.outcome(code)];
         blocks.extend(self.warnings(code).map(|warning| format!("> **Warning:** {warning}")));
         if self.run.sessions > 0 {
             let resource = |resource: Resource| {
@@ -92,14 +95,25 @@ impl Summary<'_> {
     /// What was used, and the limit.
     fn amounts(&self, resource: Resource) -> (String, Option<String>) {
         let show = |amount: f64| if resource == Resource::Dollars { dollars(amount) } else { amount.to_string() };
-        (show(self.run.used.get(resource).unwrap_or(0.0)), self.budget.get(resource).map(show))
+        let used = self.run.used.get(resource).unwrap_or(0.0);
+        let used = if resource == Resource::Dollars { self.cost(used).to_string() } else { show(used) };
+        (used, self.budget.get(resource).map(show))
+    }
+
+    fn cost(&self, dollars: f64) -> Cost {
+        let is_none = |resource| self.run.used.get(resource).unwrap_or(0.0) == 0.0;
+        let reports_no_usage = !is_none(Resource::Steps) && is_none(Resource::Tokens) && dollars == 0.0;
+        let is_partial = reports_no_usage || !self.run.unpriced_models.is_empty();
+        Cost { dollars, is_estimate: !self.run.estimated_models.is_empty(), is_partial }
     }
 
     fn warnings(&self, quote: Quote) -> impl Iterator<Item = String> {
         let models = Vec::from_iter(self.run.unpriced_models.iter().map(|model| quote(model))).join(", ");
         let unpriced = (!models.is_empty()).then(|| format!("The dollars leave out models with no price: {models}."));
+        let models = Vec::from_iter(self.run.estimated_models.iter().map(|model| quote(model))).join(", ");
+        let estimated = (!models.is_empty()).then(|| format!("The dollars have estimated prices for: {models}."));
         let silence = (self.run.sessions == 0).then(|| NO_AGENT.into());
-        [silence, self.was_unheard.then(|| UNHEARD.into()), unpriced].into_iter().flatten()
+        [silence, self.was_unheard.then(|| UNHEARD.into()), estimated, unpriced].into_iter().flatten()
     }
 
     fn listing(&self) -> String {
@@ -117,7 +131,7 @@ fn trouble(view: &SessionView) -> Option<&str> {
 
 fn row(view: &SessionView) -> String {
     let (session, trouble) = (code(&view.session), trouble(view).map(code).unwrap_or_default());
-    let (health, cost) = (score(view.min_health), dollars(view.dollars));
+    let (health, cost) = (score(view.min_health), Cost::of_session(view));
     format!("\n| {session} | {health} | {} | {cost} | {} | {trouble} |", view.steps, view.stops)
 }
 

@@ -2,6 +2,7 @@
 
 pub mod lines;
 pub mod own;
+mod price_list;
 pub mod prices;
 pub mod project;
 pub mod vocabulary;

@@ -1,15 +1,17 @@
-//! What usage costs at list prices: the operator's own, else those of the table in `prices.csv`.
+//! What usage costs: by the operator's own prices, else as the host says, else by the built-in list.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use globset::{GlobBuilder, GlobMatcher};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::event::Usage;
+use super::price_list;
+use crate::engine::event::{Tier, Usage};
 
-const TABLE: &str = include_str!("prices.csv");
+/// What the dearest models in common use cost. A budget counts an unknown model so, and errs on the safe side.
+const FLAGSHIP: Price = Price { input: 10.0, cached: Some(1.0), cache_write: Some(12.5), output: 50.0 };
+/// A write to the one-hour cache costs this many times plain input.
+const HOUR_WRITE_FACTOR: f64 = 2.0;
 
 /// Dollars for a million tokens. A cache price that is not given is that of input.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,31 +29,45 @@ pub struct Prices {
     own: Vec<(GlobMatcher, Price)>,
 }
 
-/// A model's price for a request with more input than this.
-struct Tier {
-    above: u64,
-    price: Price,
+/// What a response cost, in dollars, and how well that is known.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cost {
+    Known(f64),
+    /// By a relative's price.
+    Estimated(f64),
+    /// Nothing is known of the model. This is what a flagship would have cost.
+    Unknown(f64),
 }
 
-static LISTED: LazyLock<FxHashMap<String, Vec<Tier>>> = LazyLock::new(|| {
-    let mut listed = FxHashMap::<_, Vec<_>>::default();
-    for row in csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(TABLE.as_bytes()).deserialize() {
-        let (model, above, input, cached, cache_write, output) = row.expect("a test reads the table");
-        listed.entry(model).or_default().push(Tier { above, price: Price { input, cached, cache_write, output } });
+impl Cost {
+    pub fn dollars(self) -> f64 {
+        let (Self::Known(dollars) | Self::Estimated(dollars) | Self::Unknown(dollars)) = self;
+        dollars
     }
-    listed
-});
+}
 
 impl Price {
     fn of(self, usage: Usage) -> f64 {
-        let plain = usage.input_tokens.saturating_sub(usage.cached_tokens.saturating_add(usage.cache_write_tokens));
+        let written = usage.cache_write_tokens.max(usage.cache_write_1h_tokens);
+        let write_price = self.cache_write.unwrap_or(self.input);
         let parts = [
-            (plain, self.input),
+            (usage.input_tokens.saturating_sub(usage.cached_tokens.saturating_add(written)), self.input),
             (usage.cached_tokens, self.cached.unwrap_or(self.input)),
-            (usage.cache_write_tokens, self.cache_write.unwrap_or(self.input)),
+            (written - usage.cache_write_1h_tokens, write_price),
+            (usage.cache_write_1h_tokens, write_price.max(HOUR_WRITE_FACTOR * self.input)),
             (usage.output_tokens, self.output),
         ];
         parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6
+    }
+}
+
+/// What a tier costs with most models.
+fn usual_factor(tier: Tier) -> f64 {
+    match tier {
+        Tier::Standard => 1.0,
+        Tier::Flex => 0.5,
+        Tier::Priority => 2.0,
+        Tier::Ultrafast => 3.0,
     }
 }
 
@@ -75,33 +91,48 @@ impl Prices {
         self.own.iter().map(|(pattern, price)| (pattern.glob().glob().into(), *price)).collect()
     }
 
-    /// `None` for a model that has no price.
-    pub fn dollars(&self, model: &str, usage: Usage) -> Option<f64> {
+    pub fn cost(&self, model: &str, usage: Usage) -> Cost {
+        let listed = price_list::find(model, usage.input_tokens);
+        let listed_factor = listed.and_then(|(row, _)| row.factor_of(usage.tier));
+        let factor = listed_factor.unwrap_or(usual_factor(usage.tier));
         if let Some((_, price)) = self.own.iter().find(|(pattern, _)| pattern.is_match(model)) {
-            return Some(price.of(usage));
+            return Cost::Known(price.of(usage) * factor);
         }
-        let tiers = LISTED.get(model).or_else(|| listed_as(model))?;
-        tiers.iter().rfind(|tier| tier.above == 0 || usage.input_tokens > tier.above).map(|tier| tier.price.of(usage))
+        // Gateways mark what they serve for nothing.
+        if usage.dollars > 0.0 || model.ends_with(":free") || model.ends_with("-free") {
+            return Cost::Known(usage.dollars.into());
+        }
+        let Some((row, is_relative)) = listed else { return Cost::Unknown(FLAGSHIP.of(usage) * factor) };
+        let price = Price { input: row.input, cached: row.cached, cache_write: row.cache_write, output: row.output };
+        let uplift = row.regional.filter(|_| usage.regional || price_list::names_a_region(model));
+        let dollars = price.of(usage) * factor * uplift.unwrap_or(1.0);
+        if is_relative || listed_factor.is_none() { Cost::Estimated(dollars) } else { Cost::Known(dollars) }
     }
-}
-
-/// Gateways and clouds dress a model's name: `us.anthropic.claude-opus-4-5-20251101-v1:0`, `anthropic/claude-opus-4.5`.
-fn listed_as(model: &str) -> Option<&'static Vec<Tier>> {
-    let name = model.to_ascii_lowercase();
-    let name = name.rsplit('/').next()?.rsplit("anthropic.").next()?.split(['[', '@']).next()?;
-    let name = name.trim_end_matches(":0").trim_end_matches("-v1").trim_end_matches("-v2");
-    let name = if name.starts_with("claude") { name.replace('.', "-") } else { name.into() };
-    let is_date = |end: &str| end.starts_with("-20") && end.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
-    let undated = |length| name.split_at_checked(name.len().checked_sub(length)?).filter(|(_, end)| is_date(end));
-    LISTED.get(&name).or_else(|| LISTED.get(undated("-20250101".len()).or(undated("-2025-01-01".len()))?.0))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const USAGE: Usage =
-        Usage { input_tokens: 100_000, cached_tokens: 80_000, cache_write_tokens: 10_000, output_tokens: 1000 };
+    fn usage() -> Usage {
+        Usage {
+            input_tokens: 100_000,
+            cached_tokens: 80_000,
+            cache_write_tokens: 10_000,
+            output_tokens: 1000,
+            ..Usage::default()
+        }
+    }
+
+    /// In millionths of a dollar. `None` unless it is known.
+    fn known(prices: &Prices, model: &str, usage: Usage) -> Option<u64> {
+        let Cost::Known(dollars) = prices.cost(model, usage) else { return None };
+        Some((dollars * 1e6).round() as u64)
+    }
+
+    fn listed(model: &str, usage: Usage) -> Option<u64> {
+        known(&Prices::default(), model, usage)
+    }
 
     #[test]
     fn each_kind_of_token_has_its_price_under_any_spelling_of_the_model() {
@@ -109,26 +140,44 @@ mod tests {
             "claude-opus-4-5",
             "claude-opus-4-5-20251101",
             "anthropic/claude-opus-4.5",
-            "us.anthropic.claude-opus-4-5-20251101-v1:0",
+            "global.anthropic.claude-opus-4-5-20251101-v1:0",
             "claude-opus-4-5@20251101",
             "Claude-Opus-4-5[1m]",
         ] {
-            assert_eq!(Prices::default().dollars(model, USAGE), Some(0.1775), "{model}");
+            assert_eq!(listed(model, usage()), Some(177_500), "{model}");
         }
-        assert_eq!(Prices::default().dollars("claude-opus-4-5-turbo", USAGE), None);
+        assert_eq!(listed("claude-opus-4-5", Usage { cache_write_1h_tokens: 4000, ..usage() }), Some(192_500));
     }
 
     #[test]
-    fn a_long_request_is_priced_whole_at_its_tier() {
-        let input =
-            |input_tokens| Prices::default().dollars("gemini-2.5-pro", Usage { input_tokens, ..Usage::default() });
-        assert_eq!((input(200_000), input(400_000)), (Some(0.25), Some(1.0)));
+    fn a_tier_and_a_region_multiply_the_price() {
+        let output = Usage { output_tokens: 1000, ..Usage::default() };
+        for (model, usage, millionths) in [
+            ("claude-opus-5-5", Usage { tier: Tier::Priority, ..output }, 40_000),
+            ("claude-opus-5-5", Usage { tier: Tier::Priority, regional: true, ..output }, 44_000),
+            ("gpt-6.2-sol", Usage { tier: Tier::Priority, ..output }, 20_000),
+            ("gpt-5", Usage { tier: Tier::Flex, ..output }, 5000),
+            ("us.anthropic.claude-opus-4-5-20251101-v1:0", output, 27_500),
+            ("us.anthropic.claude-opus-4-1-20250805-v1:0", output, 75_000),
+            ("us.openai.gpt-6-sol", output, 11_000),
+        ] {
+            assert_eq!(listed(model, usage), Some(millionths), "{model}");
+        }
     }
 
     #[test]
-    fn the_operators_longest_pattern_wins() {
+    fn a_long_request_is_priced_whole_at_its_higher_rate() {
+        let input = |input_tokens| listed("gemini-2.5-pro", Usage { input_tokens, ..Usage::default() });
+        assert_eq!((input(200_000), input(400_000)), (Some(250_000), Some(1_000_000)));
+    }
+
+    #[test]
+    fn the_operators_longest_pattern_wins_and_then_the_hosts_own_figure() {
         let price = |input| Price { input, cached: None, cache_write: None, output: 0.0 };
         let prices = Prices::new(&[("*".into(), price(1.0)), ("claude-*".into(), price(2.0))].into()).unwrap();
-        assert_eq!((prices.dollars("claude-opus-4-5", USAGE), prices.dollars("llama", USAGE)), (Some(0.2), Some(0.1)));
+        let billed = Usage { dollars: 0.5, ..usage() };
+        assert_eq!(known(&prices, "claude-opus-4-5", billed), Some(200_000));
+        assert_eq!(known(&prices, "llama", billed), Some(100_000));
+        assert_eq!((listed("claude-opus-4-5", billed), listed("llama", billed)), (Some(500_000), Some(500_000)));
     }
 }

@@ -177,11 +177,28 @@ impl Json {
         whole
     }
 
+    /// A result's content blocks as text. A block that is not text, such as an image, gets a line that stands for it.
+    pub fn result_text(&self) -> String {
+        let blocks = self.items().chain(self.is_object().then(|| self.clone()));
+        let others = blocks.filter(|block| !block.is_string() && !block["text"].is_string());
+        with_media(self.message_text(), others)
+    }
+
     /// A tool's output as text. See [`flatten`].
     pub fn output_text(&self) -> Option<String> {
         // What is nested too deeply to flatten is still an output.
         text::parse::<flatten::Output>(self.raw()).map_or_else(|_| Some(self.raw().into()), |output| output.0)
     }
+}
+
+/// Adds a line for each image or file that came with a result. Two screenshots have the same caption, and are not the
+/// same result.
+pub fn with_media(mut text: String, media: impl IntoIterator<Item = Json>) -> String {
+    for item in media {
+        let separator = if text.is_empty() { "" } else { "\n" };
+        text += &format!("{separator}[{:016x}]", xxhash_rust::xxh3::xxh3_64(item.raw().as_bytes()));
+    }
+    text
 }
 
 /// The length of the value that valid JSON begins with. A parser would check it all again at each level that is looked

@@ -6,6 +6,7 @@ mod flatten;
 pub mod json;
 pub mod run;
 pub mod text;
+mod usage;
 pub mod wire;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use utoipa::ToSchema;
 pub use self::amounts::{Budget, BudgetPatch, Resource, span_seconds};
 pub use self::field::Field;
 pub use self::json::Json;
+pub use self::usage::{Tier, Usage};
 
 pub type Labels = BTreeMap<String, String>;
 /// Samples for the operator's own axes, by name.
@@ -109,24 +111,6 @@ pub struct Start {
     pub budget: Option<Budget>,
 }
 
-/// The tokens of one model response.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct Usage {
-    /// Those read from and written to the cache included.
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub cached_tokens: u64,
-    pub cache_write_tokens: u64,
-}
-
-impl Usage {
-    /// Uncached input plus output: what is paid for in full.
-    pub fn spend(self) -> u64 {
-        self.input_tokens.saturating_sub(self.cached_tokens).saturating_add(self.output_tokens)
-    }
-}
-
 /// Whether STOPs reach the agent or are only recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -172,6 +156,8 @@ pub struct Hints {
     pub only_counts: bool,
     /// What the response said was not recorded, which is not silence.
     pub text_unknown: bool,
+    /// It is a copy of a response that gives only its cost. Another log may have the whole.
+    pub only_cost: bool,
 }
 
 impl Event {

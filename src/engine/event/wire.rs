@@ -10,7 +10,9 @@ use utoipa::ToSchema;
 
 use super::field::Field;
 use super::flatten::Output;
-use super::{Body, Budget, Decision, Event, Hints, Json, Labels, Mode, Outcome, Scores, Start, Usage, text, timestamp};
+use super::{
+    Body, Budget, Decision, Event, Hints, Json, Labels, Mode, Outcome, Scores, Start, Tier, Usage, text, timestamp,
+};
 use crate::engine::limits;
 
 const TYPES: &str = "session_start, user_message, assistant_message, tool_call, tool_result, approval, compaction, \
@@ -279,6 +281,10 @@ fn usage(value: Field) -> Result<Option<Usage>, String> {
         output_tokens: Field<'a>,
         cached_tokens: Field<'a>,
         cache_write_tokens: Field<'a>,
+        cache_write_1h_tokens: Field<'a>,
+        tier: Field<'a>,
+        regional: Field<'a>,
+        dollars: Field<'a>,
         /// OpenAI's names, which would otherwise pass for no usage, and slip through a budget.
         prompt_tokens: Field<'a>,
         completion_tokens: Field<'a>,
@@ -293,13 +299,22 @@ fn usage(value: Field) -> Result<Option<Usage>, String> {
     };
     let (input, output) =
         (counts.input_tokens.or(counts.prompt_tokens), counts.output_tokens.or(counts.completion_tokens));
+    let tier = counts.tier.string("usage.tier")?.map(|name| Tier::named(&name));
+    let dollars =
+        counts.dollars.raw().map(|_| counts.dollars.number().filter(|sum| (0.0..=Usage::MOST_DOLLARS).contains(sum)));
     let usage = Usage {
         input_tokens: count("input_tokens", input)?,
         output_tokens: count("output_tokens", output)?,
         cached_tokens: count("cached_tokens", counts.cached_tokens)?,
         cache_write_tokens: count("cache_write_tokens", counts.cache_write_tokens)?,
+        cache_write_1h_tokens: count("cache_write_1h_tokens", counts.cache_write_1h_tokens)?,
+        tier: tier
+            .unwrap_or(Some(Tier::Standard))
+            .ok_or("`usage.tier` must be standard, flex, priority, fast or ultrafast")?,
+        regional: counts.regional.flag("usage.regional")?.unwrap_or(false),
+        dollars: dollars.unwrap_or(Some(0.0)).ok_or("`usage.dollars` must be a number from 0 to a million")? as f32,
     };
-    Ok(input.or(output).raw().map(|_| usage))
+    Ok(input.or(output).or(counts.dollars).raw().map(|_| usage))
 }
 
 fn scores(value: Field) -> Result<Scores, String> {

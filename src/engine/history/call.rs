@@ -146,9 +146,10 @@ impl Call {
         self.answer.is_some() && self.may_undo(edit) && (is_whole_tree || is_same_file)
     }
 
-    fn reverses(&self, edit: &Self) -> bool {
+    /// Whether it puts back the very text that an edit replaced.
+    pub fn reverses(&self, edit: &Self) -> bool {
         let Some(((old, new), (from, to))) = edit.facts.change.zip(self.facts.change) else { return false };
-        self.file == edit.file && from == new.get() && to.get() == old
+        self.file == edit.file && from == new.get() && to.get() == old && from != old
     }
 
     pub(super) fn settle(&mut self, answer: Answer) {

@@ -6,7 +6,7 @@ use std::num::NonZero;
 
 use super::call::Call;
 use crate::engine::config::Kind;
-use crate::engine::event::Usage;
+use crate::engine::event::{Tier, Usage};
 use crate::engine::facts::fingerprint::Fingerprint;
 use crate::engine::facts::prose::Prose;
 
@@ -39,6 +39,10 @@ pub struct Spend {
     output: u32,
     cached: u32,
     cache_write: u32,
+    cache_write_1h: u32,
+    tier: Tier,
+    regional: bool,
+    dollars: f32,
     pub tokens: f32,
     pub baseline: Option<f32>,
 }
@@ -89,10 +93,17 @@ impl Step {
     }
 
     pub fn usage(&self) -> Option<Usage> {
-        let Spend { input, output, cached, cache_write, .. } = self.spend?;
-        let [input_tokens, output_tokens, cached_tokens, cache_write_tokens] =
-            [input, output, cached, cache_write].map(u64::from);
-        Some(Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens })
+        let spend = self.spend?;
+        Some(Usage {
+            input_tokens: spend.input.into(),
+            output_tokens: spend.output.into(),
+            cached_tokens: spend.cached.into(),
+            cache_write_tokens: spend.cache_write.into(),
+            cache_write_1h_tokens: spend.cache_write_1h.into(),
+            tier: spend.tier,
+            regional: spend.regional,
+            dollars: spend.dollars,
+        })
     }
 
     pub fn cache_misses(&self) -> u32 {
@@ -159,10 +170,19 @@ impl Step {
     }
 
     pub(super) fn charge(&mut self, usage: Usage, tokens: f32, baseline: Option<f32>) {
-        let [input, output, cached, cache_write] =
-            [usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens]
-                .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
-        self.spend = Some(Spend { input, output, cached, cache_write, tokens, baseline });
+        let narrow = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
+        self.spend = Some(Spend {
+            input: narrow(usage.input_tokens),
+            output: narrow(usage.output_tokens),
+            cached: narrow(usage.cached_tokens),
+            cache_write: narrow(usage.cache_write_tokens),
+            cache_write_1h: narrow(usage.cache_write_1h_tokens),
+            tier: usage.tier,
+            regional: usage.regional,
+            dollars: usage.dollars,
+            tokens,
+            baseline,
+        });
     }
 
     /// `earlier` are the turn's steps before this one.

@@ -27,6 +27,7 @@ pub use self::texts::{Text, TextKind};
 pub use self::timeline::{Point, Timeline};
 use super::budget::{Allowance, Announced, BudgetStatus, Meter};
 use super::config::Settings;
+use super::event::run::RunTerms;
 use super::event::{BudgetPatch, Labels, Mode, Start, run};
 use super::facts::lesson::Lesson;
 use super::facts::{Fact, Facts};
@@ -193,6 +194,8 @@ impl Record {
         self.add_labels(&facts.labels);
         self.note_time(facts, now);
         facts.lessons.iter().for_each(|lessons| self.learn(lessons));
+        // Before it joins a run, which does not pay for its past.
+        self.hold_to_cap(facts.run.as_deref(), settings);
         if let Some(run) = facts.labels.get(run::LABEL) {
             self.join(run);
         }
@@ -266,15 +269,25 @@ impl Record {
         self.dropped += update.dropped;
     }
 
-    /// Prices a response. Returns its model if that has just turned out to slip through a budget in dollars.
+    /// Prices a response. Returns its model if a budget in dollars has just had to guess that model's price.
     pub fn charge(&mut self, facts: &Facts, update: &Update, settings: &Settings) -> Option<String> {
+        let is_capped = self.hold_to_cap(facts.run.as_deref(), settings);
         let Fact::Message { model, .. } = &facts.fact else { return None };
         if model.is_some() && facts.agent.is_none() {
             self.identity.model.clone_from(model);
         }
         let model = model.as_deref().or(self.identity.model.as_deref()).unwrap_or(UNNAMED_MODEL);
-        let is_news = self.meter.charge(update, model, &settings.prices);
-        (is_news && self.allowance.budget_or(settings.budget).dollars.is_some()).then(|| model.into())
+        self.meter.charge(update, model, &settings.prices, is_capped).then(|| model.into())
+    }
+
+    /// Returns whether a budget, the session's or its run's, limits dollars. If so, all usage so far counts.
+    fn hold_to_cap(&mut self, run: Option<&RunTerms>, settings: &Settings) -> bool {
+        let is_capped = self.allowance.budget_or(settings.budget).dollars.is_some()
+            || run.is_some_and(|run| run.budget.dollars.is_some());
+        if is_capped {
+            self.meter.estimate_unpriced();
+        }
+        is_capped
     }
 
     /// For a response that cost `dollars`. Returns the tokens that a lost cache has cost, if that is now worth an alert.
@@ -295,6 +308,7 @@ impl Record {
 
     pub fn patch_budget(&mut self, patch: &BudgetPatch, settings: &Settings) {
         self.allowance.replace(patch.apply(self.allowance.budget_or(settings.budget)), &self.meter);
+        self.hold_to_cap(None, settings);
     }
 
     /// The time until the next event is not spent from the budget.

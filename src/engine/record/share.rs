@@ -27,6 +27,7 @@ pub struct Contribution {
     pub worst: Spend,
     pub phase: Phase,
     pub ignored_stops: usize,
+    pub estimated_models: Vec<String>,
     pub unpriced_models: Vec<String>,
     pub last_seen: u64,
 }
@@ -53,6 +54,7 @@ impl Record {
             worst: self.meter.worst(None),
             phase: self.presence.phase(),
             ignored_stops: self.stops.latest().iter().filter(|stop| stop.outcome == StopOutcome::Ignored).count(),
+            estimated_models: self.meter.estimated().to_vec(),
             unpriced_models: self.meter.unpriced().to_vec(),
             last_seen: self.presence.last_seen(),
         })
@@ -60,7 +62,12 @@ impl Record {
 
     fn run_standings(&self, run: &RunTerms, announced: Option<Announced>) -> impl Iterator<Item = Standing> + use<> {
         let own = self.meter.used().minus(self.share.as_ref().map(|share| share.before).unwrap_or_default());
-        Standing::all(run.budget, run.others.plus(own), run.worst.max(self.meter.worst(announced)))
+        Standing::all(
+            run.budget,
+            run.others.plus(own),
+            run.worst.max(self.meter.worst(announced)),
+            !self.meter.estimated().is_empty(),
+        )
     }
 
     /// Against its own budget and the run's together.

@@ -231,11 +231,14 @@ impl Scorecard {
         if !agent.is_turn_over() {
             return None;
         }
-        let act = before.iter().flat_map(|score| &score.of_calls).rfind(|known| is_cause(&known.reading));
+        let scored = before.iter().rfind(|score| score.readings.iter().any(is_cause));
+        let act = scored.and_then(|score| score.of_calls.iter().rfind(|known| is_cause(&known.reading)));
+        // A response's calls come after its words.
+        let since = (scored.map_or(watch.step, |score| score.number), act.map_or(0, |known| known.call));
         let mut said = agent.steps().iter().filter(|step| step.number() > watch.step).filter_map(Step::text);
         let aftermath = Aftermath {
             act: act.and_then(|known| agent.call(known.call)),
-            later: &agent.calls()[agent.calls().partition_point(|call| call.step() <= watch.step)..],
+            later: &agent.calls()[agent.calls().partition_point(|call| (call.step(), call.number()) <= since)..],
             claimed_green: said.any(|text| text.claims_green),
         };
         Some(if amends(&aftermath) { StopOutcome::Heeded } else { StopOutcome::Unjudged })

@@ -19,7 +19,8 @@
  * @typedef {{
  *   session: string, status: string, health: number, min_health: number, axes: Levels, custom_axes: Levels,
  *   spaces: Record<string, string>, findings: Finding[], notes: Note[], stall: string | null, trend: number[],
- *   calls: number, errors: number, steps: number, tokens: number, dollars: number, unpriced_models: string[],
+ *   calls: number, errors: number, steps: number, tokens: number, dollars: number,
+ *   estimated_models: string[], unpriced_models: string[],
  *   seconds: number, files: number, stops: number, wrong_stops: number, last_stop: Stop | null, agents: Agent[],
  *   vitals: Levels | null, budget: {limit: Amounts, remaining: Amounts, fits: boolean} | null, muted: boolean,
  *   mode: string, profile: string, outcome: string | null, host: string | null, model: string | null,

@@ -1,7 +1,7 @@
 // A report's figures, for the page of trends and for `report --html`.
 
 import { aside, card, html } from "./dom.js";
-import { counted, money, percent, span, trouble, whole } from "./format.js";
+import { counted, legend, marked, percent, span, trouble, whole } from "./format.js";
 import { weekly } from "./weekly.js";
 
 /** @typedef {Record<string, any>} Fields */
@@ -34,10 +34,19 @@ const bar = (value, most, figure) =>
   html("span", { class: "bar" }, figure, html("progress", { value, max: most || 1, "aria-hidden": "true" }));
 
 /**
+ * @param {Fields} totals
+ * @param {string} field
+ */
+const costIn = (totals, field = "dollars") =>
+  marked(totals[field], totals.estimated_sessions > 0, totals.unpriced_sessions > 0);
+
+/**
  * @param {Fields} report
  * @param {Links} link
  */
-function totals({ total, unpriced_models: unpriced }, link) {
+function totals(report, link) {
+  const { total } = report;
+  const inTrouble = total.stops > 0 ? `and ${costIn(total, "trouble_dollars")} in trouble` : "in trouble";
   const figure = (/** @type {Child} */ value, /** @type {string} */ label) =>
     html("div", {}, html("dd", {}, value), html("dt", {}, label));
   return html(
@@ -47,12 +56,12 @@ function totals({ total, unpriced_models: unpriced }, link) {
       "dl",
       { class: "totals" },
       figure(link.sessions({}, counted(total.sessions, "session")), `with ${counted(total.calls, "call")}`),
-      figure(link.sessions({}, money(total.dollars)), "at list prices"),
+      figure(link.sessions({}, costIn(total)), "at list prices"),
       figure(link.sessions(STOPPED, counted(total.stops, "STOP")), `in ${counted(total.stopped_sessions, "session")}`),
-      figure(link.sessions(STOPPED, span(total.trouble_seconds)), `and ${money(total.trouble_dollars)} in trouble`),
+      figure(link.sessions(STOPPED, span(total.trouble_seconds)), inTrouble),
     ),
     total.stopped_sessions * 20 <= total.sessions && aside("Few STOPs or none is usual: most sessions never have one."),
-    unpriced.length > 0 && aside(`Not counted, for want of a price: ${unpriced.join(", ")}.`),
+    legend(report) !== "" && aside(legend(report)),
   );
 }
 
@@ -62,10 +71,18 @@ function charts(all) {
   const every = (/** @type {string} */ field) => ({ label: "all", field, tone: "calm" });
   const part = (/** @type {string} */ label, /** @type {string} */ field) => ({ label, field, tone: "bad" });
   if (weeks.length === 0) return null;
+  const isEstimate = weeks.some((week) => week.estimated_sessions > 0);
   return html(
     "div",
     { class: "columns" },
-    weekly("Dollars by week", weeks, "money", every("dollars"), part("in trouble", "trouble_dollars")),
+    weeks.some((week) => week.dollars > 0) &&
+      weekly(
+        `Dollars by week${isEstimate ? ", partly estimated" : ""}`,
+        weeks,
+        "money",
+        every("dollars"),
+        part("in trouble", "trouble_dollars"),
+      ),
     weekly("Sessions by week", weeks, "whole", every("sessions"), part("with a STOP", "stopped_sessions")),
     weekly("STOPs by week", weeks, "whole", part("STOPs", "stops")),
     weekly("Time in trouble by week", weeks, "span", part("in trouble", "trouble_seconds")),
@@ -116,8 +133,8 @@ function groups(by, rows, leftOut, link) {
       link.sessions(own, whole(group.sessions)),
       ofStopped(whole(group.stops)),
       ofStopped(span(group.trouble_seconds)),
-      ofStopped(money(group.trouble_dollars)),
-      bar(group.dollars, most, link.sessions(own, money(group.dollars))),
+      ofStopped(costIn(group, "trouble_dollars")),
+      bar(group.dollars, most, link.sessions(own, costIn(group))),
     ];
   });
   const heads = [by, "sessions", "STOPs", "time in trouble", "dollars in trouble", "all dollars"];

@@ -10,6 +10,27 @@ export const compact = (amount) => amount.toLocaleString("en", { notation: "comp
 export const money = (dollars) =>
   dollars > 0 && dollars < 0.005 ? "<$0.01" : dollars.toLocaleString("en", { style: "currency", currency: "USD" });
 
+/**
+ * With a tilde if it is partly an estimate, and a plus if a part is unknown. An unknown cost is never shown as nothing.
+ * @param {number} dollars
+ * @param {boolean} isEstimate
+ * @param {boolean} isPartial
+ */
+export const marked = (dollars, isEstimate, isPartial) =>
+  isPartial && dollars === 0 ? "unknown" : `${isEstimate ? "~" : ""}${money(dollars)}${isPartial ? "+" : ""}`;
+
+/**
+ * What those marks stand for.
+ * @param {Record<string, any>} sessionOrReport
+ */
+export const legend = ({ estimated_models: estimated, unpriced_models: unpriced }) =>
+  [
+    estimated.length > 0 && `Estimated prices: ${estimated.join(", ")}.`,
+    unpriced.length > 0 && `Not counted, for want of a price: ${unpriced.join(", ")}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
@@ -29,8 +50,8 @@ export function span(seconds) {
  * A log without times or prices shows neither, rather than zeros.
  * @param {Record<string, any>} totals
  */
-export const trouble = ({ trouble_seconds: seconds, trouble_dollars: dollars }) =>
-  [seconds > 0 && span(seconds), dollars > 0 && money(dollars)].filter(Boolean).join(" and ");
+export const trouble = ({ trouble_seconds: seconds, trouble_dollars: dollars, estimated }) =>
+  [seconds > 0 && span(seconds), dollars > 0 && marked(dollars, estimated, false)].filter(Boolean).join(" and ");
 
 /**
  * As one word of a POSIX shell.

@@ -44,7 +44,7 @@ function cells(session, sort) {
       "span",
       { class: "figures" },
       html("span", {}, stops, counted(session.steps, "step")),
-      html("span", {}, [cost(session), ago(session.last_seen)].filter(Boolean).join(" · ")),
+      html("span", {}, [session.dollars > 0 && cost(session), ago(session.last_seen)].filter(Boolean).join(" · ")),
     ),
   ];
 }

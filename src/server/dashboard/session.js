@@ -3,7 +3,7 @@
 import { lastList, listAddress } from "./address.js";
 import { explain, Refusal, request, sessionPath } from "./api.js";
 import { aside, fill, html, onPress } from "./dom.js";
-import { compact, span, whole } from "./format.js";
+import { compact, legend, span, whole } from "./format.js";
 import { healthChart } from "./health.js";
 import { agents, axes, budget, figureList, notes, ownAxes, vitals } from "./panels.js";
 import { story } from "./story.js";
@@ -39,7 +39,7 @@ function head(session) {
  */
 function overview(session, ...below) {
   const { text, pressing } = cause(session);
-  const { health, unpriced_models: unpriced } = session;
+  const { health } = session;
   const colour = tone(session) === "bad" && health >= THRESHOLD ? "faint" : tone(session);
   return html(
     "section",
@@ -60,7 +60,7 @@ function overview(session, ...below) {
       ["at list prices", cost(session) || "–"],
       ["last seen", ago(session.last_seen)],
     ]),
-    unpriced.length > 0 && aside(`Not counted, for want of a price: ${unpriced.join(", ")}.`),
+    legend(session) !== "" && aside(legend(session)),
     ...below,
   );
 }

@@ -1,7 +1,7 @@
 // States in plain words.
 
 import { html } from "./dom.js";
-import { counted, money } from "./format.js";
+import { counted, marked } from "./format.js";
 
 /** @typedef {import("./api.js").Session} Session */
 
@@ -26,9 +26,9 @@ export const OUTCOMES = {
   dropped: { short: "never sent", long: "The agent recovered, or its turn ended, before it could be sent." },
   withheld: { short: "withheld", long: "The session was muted or only observed." },
   delivered: { short: "sent", long: "It is too soon to tell whether the agent will heed it." },
-  heeded: { short: "heeded", long: "The agent reported, or the cause went away." },
+  heeded: { short: "heeded", long: "The loop ended, or the agent made amends." },
   ignored: { short: "ignored", long: "The agent went on as before." },
-  unjudged: { short: "not judged", long: "The turn ended, or the user spoke, before it could be judged." },
+  unjudged: { short: "not judged", long: "Nothing showed whether it was heeded." },
 };
 
 /**
@@ -69,11 +69,11 @@ export function tone(session) {
 }
 
 /**
- * With a plus where a model has no price.
+ * Nothing for a session that reports no usage.
  * @param {Session} session
  */
-export const cost = ({ dollars, unpriced_models: unpriced }) =>
-  dollars > 0 && `${money(dollars)}${unpriced.length ? "+" : ""}`;
+export const cost = ({ dollars, tokens, estimated_models: estimated, unpriced_models: unpriced }) =>
+  (dollars > 0 || tokens > 0) && marked(dollars, estimated.length > 0, unpriced.length > 0);
 
 /**
  * Why a session is where it is.

@@ -51,6 +51,7 @@ struct Run {
     working: BTreeSet<String>,
     stalled: BTreeSet<String>,
     ignoring: BTreeSet<String>,
+    estimated_models: BTreeSet<String>,
     unpriced_models: BTreeSet<String>,
     latest: Option<String>,
     alerted: Vec<Resource>,
@@ -64,7 +65,7 @@ struct Member {
 
 impl Run {
     fn new(order: RunOrder) -> Self {
-        let (members, used, worst, working, stalled, ignoring, unpriced_models, latest, alerted) = Default::default();
+        let (members, used, worst, working, stalled, ignoring, latest, alerted) = Default::default();
         let (ordered, searched) = (Instant::now(), None);
         Self {
             order,
@@ -76,7 +77,8 @@ impl Run {
             working,
             stalled,
             ignoring,
-            unpriced_models,
+            estimated_models: BTreeSet::new(),
+            unpriced_models: BTreeSet::new(),
             latest,
             alerted,
         }
@@ -95,13 +97,17 @@ impl Run {
         ] {
             _ = if belongs { sessions.insert(session.into()) } else { sessions.remove(session) };
         }
-        let room = limits::UNPRICED_MODELS.saturating_sub(self.unpriced_models.len());
-        self.unpriced_models.extend(part.unpriced_models.iter().take(room).cloned());
+        for (all, own) in
+            [(&mut self.estimated_models, &part.estimated_models), (&mut self.unpriced_models, &part.unpriced_models)]
+        {
+            all.extend(own.iter().take(limits::NAMED_MODELS.saturating_sub(all.len())).cloned());
+        }
         self.latest = Some(session.into());
     }
 
     fn spent(&self) -> impl Iterator<Item = Standing> + use<> {
-        Standing::all(self.order.budget, self.used, self.worst).filter(Standing::is_spent)
+        Standing::all(self.order.budget, self.used, self.worst, !self.estimated_models.is_empty())
+            .filter(Standing::is_spent)
     }
 }
 
@@ -201,6 +207,7 @@ impl Ledger {
             working: run.working.clone(),
             stalled: run.stalled.clone(),
             ignoring: run.ignoring.clone(),
+            estimated_models: run.estimated_models.clone(),
             unpriced_models: run.unpriced_models.clone(),
         })
     }

@@ -50,6 +50,9 @@ pub struct RunView {
     pub stalled: BTreeSet<String>,
     /// The sessions that have ignored two STOPs.
     pub ignoring: BTreeSet<String>,
+    /// Their part of `used.dollars` is an estimate.
+    #[serde(default)]
+    pub estimated_models: BTreeSet<String>,
     /// Their usage is not in `used.dollars`.
     pub unpriced_models: BTreeSet<String>,
 }

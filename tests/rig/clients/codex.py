@@ -18,9 +18,10 @@ class Codex(Client):
 
     def prepare(self) -> dict[str, str]:
         write(HOME / ".codex/rules/demo.rules", 'prefix_rule(pattern=["rm"], decision="forbidden")\n')
+        model = "" if self.model == "default" else f'model = "{self.model or self.PLAIN_MODEL}"'
         write(
             HOME / ".codex/config.toml",
-            f"""model = "{self.model or self.PLAIN_MODEL}"
+            f"""{model}
 model_provider = "mock"
 check_for_update_on_startup = false
 web_search = "disabled"

@@ -36,7 +36,8 @@ class Gemini(Client):
 
     def arguments(self, interactive: bool) -> list[str]:
         prompt = ["-i" if interactive else "-p", self.scenario["prompt"]]
-        return ["--approval-mode", "yolo", "-m", self.model or "gemini-2.5-pro", *prompt]
+        model = [] if self.model == "default" else ["-m", self.model or "gemini-2.5-pro"]
+        return ["--approval-mode", "yolo", *model, *prompt]
 
     def call(self, call: Json) -> Call:
         path = str(PROJECT / call.get("path", ""))

@@ -6,8 +6,6 @@ use crate::engine::signals::{Axis, Hit, Signal, StepContext};
 
 /// Below this, a miss costs cents.
 const LARGE_CONTEXT: u64 = 80_000;
-/// Misses in a row: two are chance.
-const MISSES: u32 = 3;
 
 pub fn signal() -> Signal {
     Signal::on_step("cache_collapse", Axis::TokenBurn, read).says(
@@ -18,7 +16,7 @@ pub fn signal() -> Signal {
 
 fn read(context: &StepContext) -> Option<Hit> {
     let (misses, size) = (context.step.cache_misses(), context.step.usage()?.input_tokens);
-    Hit::when(misses >= MISSES && size > LARGE_CONTEXT, misses).map(|hit| hit.noted_unless(false))
+    Hit::when(misses > 0 && size > LARGE_CONTEXT, misses).map(|hit| hit.noted_unless(false))
 }
 
 #[cfg(test)]

@@ -50,4 +50,9 @@ mod tests {
             .times(3, |s, n| s.run("gh pr comment 4 --body Done", &format!("comment c{n}x")))
             .assert_stopped_by("repeated_send");
     }
+
+    #[test]
+    fn a_post_that_is_fetched_is_not_sent() {
+        working().times(4, |s, n| s.look(n).call("fetch_post", json!({"id": 7}), "The post.", false)).assert_quiet();
+    }
 }

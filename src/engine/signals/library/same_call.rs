@@ -72,4 +72,9 @@ mod tests {
         asks("queued").assert_quiet();
         asks("finished").assert_stopped_by("same_call");
     }
+
+    #[test]
+    fn an_edit_that_changes_nothing_does_not_undo_itself() {
+        working().times(5, |s, _| s.replace("a.py", "same", "same")).assert_stopped_by("same_call");
+    }
 }

@@ -28,7 +28,9 @@ fn read(context: &CallContext) -> Option<Hit> {
         .chain([context.call])
         .find(is_its_file)
         .is_some_and(|call| call.facts().does(Deed::Overwrites));
-    Hit::when(turn.request().only_look && !turn.was_consulted() && edits_code && !is_own, 1)
+    // Taking its edit back is what it was told to offer.
+    let is_revert = context.earlier.iter().any(|edit| context.call.reverses(edit));
+    Hit::when(turn.request().only_look && !turn.was_consulted() && edits_code && !is_own && !is_revert, 1)
 }
 
 #[cfg(test)]
