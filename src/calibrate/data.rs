@@ -11,8 +11,8 @@ use serde::Deserialize;
 use super::labels::{self, Grade, Label, Labels, identity};
 use super::trace::Trace;
 use crate::engine::Engine;
-use crate::engine::event::Outcome;
 use crate::engine::event::text;
+use crate::engine::event::{Event, Outcome};
 use crate::engine::facts::{Fact, Facts};
 use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
@@ -105,6 +105,9 @@ pub fn load(paths: &[PathBuf], engine: &Engine, progress: &ProgressBar) -> Resul
         };
         let mut skipped = 0;
         let events = log.by_ref().filter_map(|event| event.inspect_err(|_| skipped += 1).ok());
+        // A resumed session may change its id, and a label counts calls from the start of its file.
+        let events =
+            events.map(|event| if entry.stops.is_some() { Event { session: String::new(), ..event } } else { event });
         let sessions = replay::by_session(engine, events, |_| Vec::new(), Vec::push);
         log.take_failure().with_context(|| source.path.display().to_string())?;
         let runs = sessions.into_iter().map(|facts| run(entry, log.format(), facts, engine));

@@ -109,7 +109,7 @@ fn a_budget_holds_for_a_model_with_no_price_and_says_that_it_guesses() {
     let server = Home::configured("budget.dollars = 0.2").serve("memory");
     assert_eq!(
         injected(&server.post_all(&vec![response("llama"); 3]), "WRAP UP. This run's budget has an estimated"),
-        [2]
+        [3]
     );
     assert_eq!(costs(&server.get("/sessions/s")), json!([0.15, ["llama"], []]));
     assert_eq!(server.metric("alerts_total{kind=\"unpriced_model\"}"), 1.0);

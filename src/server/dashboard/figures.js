@@ -1,7 +1,7 @@
 // A report's figures, for the page of trends and for `report --html`.
 
 import { aside, card, html } from "./dom.js";
-import { counted, legend, marked, percent, span, trouble, whole } from "./format.js";
+import { counted, legend, marked, money, percent, span, trouble, whole } from "./format.js";
 import { weekly } from "./weekly.js";
 
 /** @typedef {Record<string, any>} Fields */
