@@ -37,6 +37,7 @@ mod report;
 mod server;
 mod store;
 mod system;
+mod tls;
 
 pub use cli::run_cli;
 pub use config::ConfigError;

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, bail};
 
 use super::background::Background;
 use super::client::Client;
-use super::options::variable;
-use super::{deafness, run_variables};
+use super::options::{EngineOptions, variable};
+use super::{deafness, own_server, run_variables};
 use crate::config::{self, Config};
 use crate::hosts::settings::VARIABLES;
 use crate::system::{self, Mark};
@@ -21,16 +21,26 @@ const LOG_BYTES: u64 = 1 << 20;
 
 /// Where a hook may start a server: at the configured address, if that is on loopback and is where hooks post to.
 pub fn address(config: &Config, client: &Client) -> Option<SocketAddr> {
-    let off =
-        variable("DE_MONITOR_AUTOSTART").is_some_and(|value| matches!(value.as_str(), "0" | "false" | "no" | "off"));
-    own_address(config, client).filter(|_| !off)
+    own_address(config, client).filter(|_| !is_off())
+}
+
+pub fn is_off() -> bool {
+    variable("DE_MONITOR_AUTOSTART").is_some_and(|value| matches!(value.as_str(), "0" | "false" | "no" | "off"))
 }
 
 /// The same, even where hooks are told to start none.
 pub fn own_address(config: &Config, client: &Client) -> Option<SocketAddr> {
-    let address: SocketAddr = config.listen.replace("localhost:", "127.0.0.1:").parse().ok()?;
-    let targeted = client.url().replace("//localhost:", "//127.0.0.1:") == format!("http://{address}");
-    (targeted && address.ip().is_loopback()).then_some(address)
+    let is_targeted = |address: &_| client.url().replace("//localhost:", "//127.0.0.1:") == format!("http://{address}");
+    loopback_address(config).filter(is_targeted)
+}
+
+pub fn loopback_address(config: &Config) -> Option<SocketAddr> {
+    config
+        .listen
+        .replace("localhost:", "127.0.0.1:")
+        .parse()
+        .ok()
+        .filter(|address: &SocketAddr| address.ip().is_loopback())
 }
 
 pub fn log_file() -> Option<PathBuf> {
@@ -78,7 +88,11 @@ pub fn start_in(turn: &Turn, address: SocketAddr) -> Result<()> {
         File::create(&log_path)?;
     }
     let logged_before = log.metadata()?.len() as usize;
+    own_server::ensure_key(turn);
     let mut command = detached(&turn.folder)?;
+    if loopback_address(&EngineOptions::default().load_address()) != Some(address) {
+        command.env("DE_MONITOR_LISTEN", address.to_string());
+    }
     // The server inherits the mark as its input, and so holds it for exactly as long as it lives. That is what makes
     // the process id in the file safe to use.
     let mark = Mark::take(&mark_path).with_context(unwritable)?;
@@ -116,6 +130,7 @@ pub fn detached(folder: &Path) -> Result<Command> {
     if !["DE_MONITOR_CONFIG", "DE_MONITOR_STORE", "DE_MONITOR_PROFILE"].into_iter().any(is_relative) {
         command.current_dir(folder);
     }
+    command.env(system::BACKGROUND, "1");
     system::detach(&mut command);
     Ok(command)
 }

@@ -1,24 +1,35 @@
 //! The HTTP client of every command that talks to a server.
 
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::Response;
 
 use super::terminal::plain;
-use crate::config::is_loopback;
+use super::{autostart, own_server};
+use crate::config::{Config, is_loopback};
+use crate::system::{self, Owner};
+use crate::tls;
 
 pub struct Client {
     url: String,
     token: Option<String>,
     agent: ureq::Agent,
+    /// The address, if it is meant to be this user's own server's.
+    own: Option<SocketAddr>,
+    /// Another user's server will do all the same, as this user starts none.
+    takes_any: bool,
 }
 
 impl Client {
+    pub const PATIENCE: Duration = Duration::from_secs(30);
+
     pub fn new(url: &str, token: Option<String>) -> Self {
-        Self::with_timeout(url, token, Some(Duration::from_secs(30)))
+        Self::with_timeout(url, token, Some(Self::PATIENCE))
     }
 
     /// A timeout costs each request a thread, which a hook, having a deadline of its own, can spare.
@@ -27,14 +38,38 @@ impl Client {
         // Events hold prompts and the request holds the token: neither may follow a proxy variable or a redirect.
         let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
         Self {
-            url,
             token,
+            own: None,
+            takes_any: false,
             agent: config
+                .tls_config(tls::config_for(&url))
                 .timeout_global(timeout)
                 .input_buffer_size(16 << 10)
                 .output_buffer_size(16 << 10)
                 .build()
                 .into(),
+            url,
+        }
+    }
+
+    /// It then sends nothing to another user's server.
+    pub fn of_own_server(self, config: &Config) -> Self {
+        Self { own: autostart::loopback_address(config), takes_any: autostart::is_off(), ..self }
+    }
+
+    pub fn taking_any_server(self, takes_any: bool) -> Self {
+        Self { takes_any: self.takes_any || takes_any, ..self }
+    }
+
+    /// The cause of a failure that will not pass by itself.
+    pub fn lasting_fault(&self, error: &ureq::Error) -> Option<String> {
+        match error {
+            ureq::Error::Io(error) if error.kind() == ErrorKind::AddrInUse => Some(error.to_string()),
+            _ if tls::is_distrust(error) => Some(format!(
+                "the certificate of {} is not trusted ({error}); add its authority to the system's, or set SSL_CERT_FILE",
+                self.url
+            )),
+            _ => None,
         }
     }
 
@@ -55,7 +90,12 @@ impl Client {
     /// The whole reply.
     pub fn exchange(&self, method: &str, path: &str, body: &[u8]) -> Result<Response<Vec<u8>>, ureq::Error> {
         let mut request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
-        if let Some(token) = &self.token {
+        let owner = self.own.map(|address| system::socket_owner(address, None));
+        if !self.takes_any && owner.is_some_and(|owner| own_server::is_anothers(owner, self.token.is_some())) {
+            return Err(io::Error::new(ErrorKind::AddrInUse, format!("another user listens at {}", self.url)).into());
+        }
+        let key = || own_server::key().filter(|_| owner == Some(Owner::This));
+        if let Some(token) = self.token.clone().or_else(key) {
             request = request.header("authorization", format!("Bearer {token}"));
         }
         let (head, mut body) = self.agent.run(request.body(body)?)?.into_parts();
@@ -64,8 +104,13 @@ impl Client {
 
     /// The body of a successful reply, else an error that says what to do.
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Result<Vec<u8>> {
-        let unreachable = || format!("no server answers at {}; start one with `de-monitor serve`", self.url);
-        match self.request(method, path, body).with_context(unreachable)? {
+        let explain = |error: ureq::Error| match self.lasting_fault(&error) {
+            Some(cause) => anyhow!(cause),
+            None => {
+                anyhow!(error).context(format!("no server answers at {}; start one with `de-monitor serve`", self.url))
+            }
+        };
+        match self.request(method, path, body).map_err(explain)? {
             (200..300, body) => Ok(body),
             (401, _) => bail!("the server at {} wants its token; set DE_MONITOR_TOKEN", self.url),
             (status, body) => {

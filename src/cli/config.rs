@@ -13,8 +13,9 @@ use super::serve;
 use super::terminal::plain;
 use crate::config::{Config, project_file, read_text};
 use crate::engine::Engine;
+use crate::engine::config::Settings;
 use crate::engine::config::project::Project;
-use crate::engine::config::{Settings, lines};
+use crate::engine::signals::own;
 
 const DEFAULT: &str = "default";
 
@@ -34,7 +35,7 @@ enum Action {
     Check,
 }
 
-/// The settings of the project that this folder is in.
+/// One of the files of the project that this folder is in, and the settings with it and those above it.
 struct InProject {
     file: PathBuf,
     written: Table,
@@ -47,10 +48,13 @@ pub fn run(args: Args) -> Result<()> {
     let engine = load_engine(&server)?;
     let is_other =
         |found: &PathBuf| file.as_ref().and_then(|file| file.canonicalize().ok()) != found.canonicalize().ok();
-    let found = project_file::find(&std::env::current_dir()?).filter(is_other);
-    let project = found.map(|found| InProject::read(found, &server, &engine)).transpose()?;
-    let config = project.as_ref().map_or(&server, |project| &project.config);
-    let layers = layers(file.as_deref(), &server, project.as_ref())?;
+    let found = project_file::find(&std::env::current_dir()?);
+    let (mut project, mut whole) = (Vec::new(), Project::default());
+    for file in found.files.iter().rev().filter(|file| is_other(file)) {
+        project.push(InProject::read(file.clone(), &mut whole, &server, &engine)?);
+    }
+    let config = project.last().map_or(&server, |project| &project.config);
+    let layers = layers(file.as_deref(), &server, &project)?;
     let shown = origins::print(&layers, &Table::try_from(without_secrets(config.clone()))?);
     let text = match args.action {
         Action::Show => shown,
@@ -62,8 +66,11 @@ pub fn run(args: Args) -> Result<()> {
             let valid = format!("The configuration is valid: {sources}, with the profile {}.", engine.profile().name());
             let set =
                 shown.lines().filter(|line| !line.ends_with(&format!("# {DEFAULT}"))).map(|line| format!("  {line}"));
-            let overruled =
-                project.iter().flat_map(|project| &project.overruled).map(|what| format!("warning: {what}"));
+            let overruled = project
+                .iter()
+                .flat_map(|project| project.overruled.clone())
+                .chain(found.warning())
+                .map(|what| format!("warning: {what}"));
             [valid].into_iter().chain(set).chain(overruled).chain(timing(config)).map(|line| line + "\n").collect()
         }
     };
@@ -71,13 +78,18 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl InProject {
-    fn read(file: PathBuf, server: &Config, engine: &Engine) -> Result<Self> {
+    /// `whole` is what the files above it come to, and gets this one added.
+    fn read(file: PathBuf, whole: &mut Project, server: &Config, engine: &Engine) -> Result<Self> {
         let (text, in_file) = (project_file::read(&file)?, |cause| anyhow!("{}: {cause}", file.display()));
-        engine.read_project(&text).map_err(in_file)?;
-        let project: Project = lines::parse(&text).map_err(in_file)?;
-        let overruled = project.overruled_by(engine.settings());
+        let project = engine.read_project(&text).map_err(in_file)?;
+        let mut overruled = project.overruled_by(engine.settings());
+        let orders = project.ignore.iter().filter(|name| own::enforces_an_order(name));
+        overruled.extend(
+            orders.map(|name| format!("{name} holds the agent to your own words, which no project's file lifts.")),
+        );
+        *whole = std::mem::take(whole).with_inner(project);
         let Settings { mode, budget, rules, tools, ignore, axes, lessons, .. } =
-            project.under(engine.settings()).map_err(in_file)?;
+            whole.clone().under(engine.settings()).map_err(in_file)?;
         // A hook sends its own variables, which beat the file.
         let run = RunVariables::read();
         let (mode, budget) = (run.mode.unwrap_or(mode), run.budget.map_or(budget, |own| own.or(budget)));
@@ -86,7 +98,7 @@ impl InProject {
     }
 }
 
-fn layers(file: Option<&Path>, server: &Config, project: Option<&InProject>) -> Result<Vec<Layer>> {
+fn layers(file: Option<&Path>, server: &Config, project: &[InProject]) -> Result<Vec<Layer>> {
     let layer = |source: String, config: &Config, written| {
         anyhow::Ok(Layer { source: plain(&source), values: Table::try_from(config)?, written })
     };
@@ -95,7 +107,7 @@ fn layers(file: Option<&Path>, server: &Config, project: Option<&InProject>) -> 
         layers.push(layer(file.display().to_string(), &Config::from_file(file)?, read_text(file)?.parse()?)?);
     }
     layers.push(layer("a variable or a flag".into(), server, Table::new())?);
-    if let Some(InProject { file, config, written, .. }) = project {
+    for InProject { file, config, written, .. } in project {
         layers.push(layer(file.display().to_string(), config, written.clone())?);
     }
     Ok(layers)

@@ -7,10 +7,9 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
-use super::{autostart, deafness, notices, outdated};
+use super::{autostart, deafness, notices, outdated, own_server, session_files};
 use crate::config::project_file;
 use crate::engine::event::{Json, text};
 use crate::hosts::{self, Answer, Extras, Host};
@@ -71,11 +70,11 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
     let host = hosts::find(&args.host)?;
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
     let (run, mut notices) = own_variables(host);
-    let file = folder_of(&payload).as_deref().and_then(project_file::find);
-    let project = file.as_deref().map(project_file::read).transpose();
-    notices.extend(project.as_ref().err().map(|error| format!("{UNUSED_FILE} {error}")));
+    let (files, mut texts, project_unread) = project_files(&payload, &mut notices);
     let extras = Extras {
-        project: project.unwrap_or_default(),
+        project: (!texts.is_empty()).then(|| texts.remove(0)),
+        outer_projects: texts,
+        project_unread,
         budget: run.budget,
         mode: run.mode,
         profile: run.profile,
@@ -86,11 +85,40 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
         notices.push(format!("de-monitor is not watching this session: {cause}. Run `de-monitor doctor`."));
         Answer::default()
     });
-    let mistake = file.zip(answer.mistake.as_ref());
+    let mistake = files.get(answer.mistake_in).zip(answer.mistake.as_ref());
     notices.extend(mistake.map(|(file, mistake)| format!("{UNUSED_FILE} {}: {mistake}", file.display())));
+    for (place, how) in &answer.narrowings {
+        notices.extend(
+            files.get(*place).map(|file| format!("de-monitor will say less because of {}: it {how}.", file.display())),
+        );
+    }
     let reply = host.reply(&payload, &answer);
     let reply = notices.iter().fold(reply, |reply, notice| notices::add_once(host, &payload, reply, notice));
     reply.as_ref().map(host.notices.print)
+}
+
+/// The files of the project that the session began in, the nearest first; their texts; and whether one more is unread.
+fn project_files(payload: &Json, notices: &mut Vec<String>) -> (Vec<PathBuf>, Vec<String>, bool) {
+    let folder = folder_of(payload).map(|present| match hosts::session_of(payload) {
+        Some(session) => session_files::starting_folder(session, present),
+        None => present,
+    });
+    let found = folder.as_deref().map(project_file::find).unwrap_or_default();
+    notices.extend(found.warning().map(|warning| format!("{UNUSED_FILE} {warning}")));
+    let (mut files, mut texts, mut is_one_unread) = (Vec::new(), Vec::new(), false);
+    for file in found.files {
+        match project_file::read(&file) {
+            Ok(text) => {
+                files.push(file);
+                texts.push(text);
+            }
+            Err(error) => {
+                notices.push(format!("{UNUSED_FILE} {error}"));
+                is_one_unread = true;
+            }
+        }
+    }
+    (files, texts, is_one_unread)
 }
 
 /// Where the agent works. Hosts that do not say start their hooks there.
@@ -117,17 +145,21 @@ fn own_variables(host: &Host) -> (RunVariables, Vec<String>) {
 /// An error is a fault that will last until the user mends it; others pass in silence.
 fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline: Instant) -> Result<Answer, String> {
     let options = EngineOptions::default();
-    let config = options.load_for_client();
-    let client = Client::with_timeout(&ServerOptions::default().url(&config), config.token.clone(), None);
+    let config = own_server::settled(options.load_address(), args.no_autostart);
+    let client = ServerOptions::default().client_within(&config, None).taking_any_server(args.no_autostart);
     let waits_ms = Some(deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
-    let extras = Extras { waits_ms, ..extras };
-    let body = (host.trim)(payload).as_ref().unwrap_or(payload).with(hosts::EXTRAS, &Json::of(&extras));
     let own_server = autostart::address(&config, &client).filter(|_| !args.no_autostart);
+    let payload_id = own_server.map(|_| format!("{:x}", crate::store::random()));
+    let (mut extras, trimmed) = (Extras { waits_ms, payload_id, ..extras }, (host.trim)(payload));
     if let Some(address) = own_server {
         deafness::end_server_if_deaf(address, config.token.clone());
         WAITING_SINCE.get_or_init(SystemTime::now);
     }
-    let post = || client.exchange("POST", &format!("/hooks/{}", host.name), body.raw().as_bytes());
+    let mut post = || {
+        let body = trimmed.as_ref().unwrap_or(payload).with(hosts::EXTRAS, &Json::of(&extras));
+        extras.is_repeat = true;
+        client.exchange("POST", &format!("/hooks/{}", host.name), body.raw().as_bytes())
+    };
     let mut answer = post();
     // A server that is stopping hangs up on the requests that it has not begun to read.
     let hung_up = [ErrorKind::ConnectionReset, ErrorKind::UnexpectedEof, ErrorKind::BrokenPipe];
@@ -140,12 +172,18 @@ fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline
         autostart::start(address).map_err(|cause| format!("its server cannot start: {cause:#}"))?;
         answer = post();
     }
-    let Ok(reply) = answer else { return Ok(Answer::default()) };
+    let reply = match answer {
+        Ok(reply) => reply,
+        Err(error) => return client.lasting_fault(&error).map_or(Ok(Answer::default()), Err),
+    };
     let status = reply.status();
     own_server.inspect(|_| deafness::note_answer());
     if status == 401 {
         // The token may be in a file that can no longer be read.
         return Err(options.mistake_in_file().unwrap_or("the server wants another token".into()));
+    }
+    if status == 403 {
+        return Err(format!("the server at {} refuses this user", client.url()));
     }
     if own_server.is_some() && status.is_success() {
         let build = reply.headers().get(build::HEADER);

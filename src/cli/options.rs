@@ -2,10 +2,12 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
 use super::client::Client;
+use super::own_server;
 use super::run_variables::RunVariables;
 use crate::config::{self, Config, Place};
 use crate::engine::Engine;
@@ -52,9 +54,14 @@ impl EngineOptions {
         self.named_file().or_else(config::default_file)
     }
 
-    /// Only the server's address and token. A mistake in any other setting must not cut a client off from a server
-    /// that is running.
+    /// Where this user's server is, and its token.
     pub fn load_for_client(&self) -> Config {
+        own_server::settled(self.load_address(), false)
+    }
+
+    /// Only the address and the token, as they are written. A mistake in any other setting must not cut a client off
+    /// from a server that is running.
+    pub fn load_address(&self) -> Config {
         let table = self.file().and_then(|file| config::read_text(&file).ok()?.parse::<toml::Table>().ok());
         let setting = |name, key| {
             variable(name)
@@ -100,12 +107,16 @@ impl ServerOptions {
     }
 
     pub fn client_for(&self, config: &Config) -> Client {
-        Client::new(&self.url(config), config.token.clone())
+        self.client_within(config, Some(Client::PATIENCE))
     }
 
-    /// Without an address, the server is where this configuration would have it listen.
-    pub fn url(&self, config: &Config) -> String {
-        let local = || config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
-        self.url.clone().or(variable("DE_MONITOR_URL")).unwrap_or_else(local)
+    /// Without an address, the server is this user's own, where this configuration would have it listen.
+    pub fn client_within(&self, config: &Config, timeout: Option<Duration>) -> Client {
+        let client = |url: &str| Client::with_timeout(url, config.token.clone(), timeout);
+        match self.url.clone().or(variable("DE_MONITOR_URL")) {
+            Some(named) => client(&named),
+            None => client(&config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:"))
+                .of_own_server(config),
+        }
     }
 }

@@ -110,7 +110,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut sources = walk::sources(&args.paths);
     sources.retain(|source| source.session().is_none_or(is_wanted));
     if import.is_some() {
-        sources.sort_by_cached_key(Source::modified);
+        sources = walk::in_order_of_claim(sources);
     }
     for sources in sources.chunks(FILES_AT_ONCE) {
         let tallies: Vec<_> = match &mut import {

@@ -6,12 +6,13 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::options::{EngineOptions, place};
+use super::options::{EngineOptions, place, variable};
+use super::own_server;
 use super::terminal::wants_colour;
 use crate::config::{self, Config, Place};
-use crate::server::App;
 use crate::server::log::Log;
 use crate::server::reload::{self, Source};
+use crate::server::{App, OwnUserOnly};
 use crate::system;
 
 #[derive(clap::Args)]
@@ -48,7 +49,9 @@ pub fn run(args: Args) -> Result<()> {
         // The port first: of two servers that start at once, the loser must not touch the store.
         let (listener, stop) = (bind(&config)?, system::stop_signal()?);
         let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
-        let app = App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store).await?;
+        let own_user_only = variable(system::BACKGROUND).map(|_| OwnUserOnly { key: own_server::key() });
+        let app =
+            App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store, own_user_only).await?;
         tracing::info!("listening on http://{address} (profile {profile}, store {store})");
         let following = tokio::spawn(reload::follow(app.clone(), source, seen, config));
         let stop = async {

@@ -36,8 +36,11 @@ impl<'a> Judge<'a> {
         let mut judgement = Judgement::from(verdict);
         judgement.alerts.extend(self.review_stops());
         let (signals, voice) = (self.profile.catalog(), Voice::of(self.session, self.record, self.settings, facts));
-        let is_binding =
-            |server: &Settings, cause: &Cause| cause.tripped && server.has_rule(signals.signal(cause.signal).name());
+        let is_binding = |server: &Settings, cause: &Cause| {
+            let signal = signals.signal(cause.signal);
+            let is_servers_rule = cause.tripped && !cause.rule.is_projects && server.has_rule(signal.name());
+            is_servers_rule || (signal.enforces_an_order() && (cause.fresh || cause.tripped))
+        };
         let speaks = voice.allows(|server| causes.iter().any(|cause| is_binding(server, cause)));
         if !self.agent.is_turn_over()
             && let Some(cause) = self.card.due(health, &causes, speaks, self.record.stops_mut())
@@ -91,9 +94,12 @@ impl<'a> Judge<'a> {
         if current.is_blank() { self.record.meter().steps() as u32 } else { current.serial() }
     }
 
-    /// The agent may have switched off what watches it, which is for a person to judge.
-    pub fn report_settings_edit(&mut self) -> Alert {
-        let detail = format!("The agent has changed the project's {}.", project::FILE_NAME);
+    /// The agent has tried to switch off what watches it, which is for a person to judge.
+    pub fn report_settings_edit(&mut self, is_mute: bool) -> Alert {
+        let detail = match is_mute {
+            true => "The agent has tried to mute the monitor.".into(),
+            false => format!("The agent has changed the project's {}.", project::FILE_NAME),
+        };
         let alert = self.alert(AlertKind::SettingsEdited, self.agent.id(), &format!("needs a look. {detail}"));
         let (agent, call) = (self.agent.id().map(String::from), self.record.meter().calls());
         self.record.add_note(Note { axis: Axis::RuleViolation, signal: "settings_edited".into(), detail, agent, call });

@@ -46,6 +46,12 @@ pub const BANNABLE_COMMANDS: usize = 16;
 pub const PATHS: usize = 32;
 /// Bytes in a project's settings, as a file or as JSON.
 pub const SETTINGS_BYTES: usize = 32 << 10;
+/// Of a project: the entries in each list of rules and in `tools`, and the wildcards in all of them together.
+pub const PROJECT_GLOBS: usize = 256;
+/// A folder's file, and those above it.
+pub const PROJECT_FILES: usize = 8;
+/// Payloads of hooks that are known if they come again. A hook repeats one at once, or never.
+pub const PAYLOAD_IDS: usize = 16;
 /// Custom rules, and own axes, in one file.
 pub const OWN_ITEMS: usize = 32;
 /// Characters in what a custom rule or an own axis says. It keeps a STOP under 400 characters.

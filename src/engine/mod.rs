@@ -54,13 +54,14 @@ use serde::{Deserialize, Serialize};
 
 use self::config::own::{self, CustomRule, OwnAxes};
 use self::config::prices::{Price, Prices};
+use self::config::project::Project;
 use self::config::wording::Wording;
 use self::config::{Rules, Settings, Vocabulary};
 use self::event::wire::Batch;
 use self::event::{Body, Budget, BudgetPatch, Event, Mode, Start};
 use self::facts::fingerprint::Key;
 use self::facts::{Fact, Facts};
-use self::projects::Projects;
+use self::projects::{ProjectFiles, Projects};
 use self::scope::Scope;
 use self::scoring::Profile;
 use self::session::Session;
@@ -153,9 +154,19 @@ impl Engine {
         profile_in(&self.server, session)
     }
 
-    /// A project's file as the JSON that an event carries. An error names the line.
-    pub fn read_project(&self, file: &str) -> Result<Arc<str>, String> {
+    /// One of a project's files. An error names the line.
+    pub fn read_project(&self, file: &str) -> Result<Project, String> {
         self.projects.read_file(file, self.settings())
+    }
+
+    /// The texts of a folder's file and of those above it, the nearest first, as the JSON that an event carries.
+    pub fn read_project_files(&self, texts: Vec<String>) -> Arc<ProjectFiles> {
+        self.projects.read_files(texts, self.settings())
+    }
+
+    /// What a session takes of its own agent's edit of its settings: nothing that loosens them.
+    pub fn tightened(&self, before: Option<&str>, edited: &str) -> Option<Arc<str>> {
+        self.projects.tightened(before, edited, self.settings())
     }
 
     /// Settings that were taken once, and that this server cannot compile, are as none.

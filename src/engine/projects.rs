@@ -24,7 +24,18 @@ pub struct Projects {
     profiles: Vec<Profile>,
     vocabularies: Vec<Vocabulary>,
     by_json: Cache<Arc<str>, Compiled, ByMemory>,
-    json_by_file: Cache<String, Result<Arc<str>, String>>,
+    by_files: Cache<Vec<String>, Arc<ProjectFiles>>,
+}
+
+/// What a project's files come to. Each place counts them from the nearest.
+#[derive(Default)]
+pub struct ProjectFiles {
+    /// Those that can be used, merged, as the JSON that a `session_start` takes. It is known to compile.
+    pub json: Option<Arc<str>>,
+    /// The first that is left out, and why.
+    pub mistake: Option<(usize, String)>,
+    /// Each that makes the monitor say less, and how.
+    pub narrowings: Vec<(usize, String)>,
 }
 
 #[derive(Clone)]
@@ -40,7 +51,7 @@ impl Projects {
     pub fn new(profiles: Vec<Profile>, vocabularies: Vec<Vocabulary>) -> Self {
         // A cache this small has one shard, so that any one project fits.
         let by_json = Cache::with_weighter(32, COMPILED_BYTES, ByMemory);
-        Self { profiles, vocabularies, by_json, json_by_file: Cache::new(FILES) }
+        Self { profiles, vocabularies, by_json, by_files: Cache::new(FILES) }
     }
 
     pub fn profiles(&self) -> &[Profile] {
@@ -68,20 +79,56 @@ impl Projects {
         Scope::new(&self.profiles, project.under(server)?, &self.vocabularies)
     }
 
-    /// A project's file as the JSON that a `session_start` takes, once it is known to compile.
-    pub fn read_file(&self, text: &str, server: &Settings) -> Result<Arc<str>, String> {
+    /// `texts` are those of a folder's file and of the files above it, the nearest first.
+    pub fn read_files(&self, texts: Vec<String>, server: &Settings) -> Arc<ProjectFiles> {
+        if let Some(known) = self.by_files.get(&texts) {
+            return known;
+        }
+        let (mut files, mut whole) = (ProjectFiles::default(), Project::default());
+        for (place, text) in texts.iter().enumerate().take(limits::PROJECT_FILES).rev() {
+            let merged = self.read_file(text, server).and_then(|own| {
+                let (narrowing, merged) = (own.narrowing(), whole.clone().with_inner(own));
+                let json =
+                    self.compiled_json(&merged, server).map_err(|cause| format!("with the files above it, {cause}"))?;
+                Ok((narrowing, merged, json))
+            });
+            match merged {
+                Ok((narrowing, merged, json)) => {
+                    whole = merged;
+                    files.json = Some(json);
+                    files.narrowings.extend(narrowing.map(|how| (place, how)));
+                }
+                Err(cause) => files.mistake = Some((place, cause)),
+            }
+        }
+        let files = Arc::new(files);
+        // A text over the limit may be huge, and costs nothing to refuse again.
+        if texts.len() <= limits::PROJECT_FILES && texts.iter().all(|text| text.len() <= limits::SETTINGS_BYTES) {
+            self.by_files.insert(texts, files.clone());
+        }
+        files
+    }
+
+    /// One file by itself. An error names the line.
+    pub fn read_file(&self, text: &str, server: &Settings) -> Result<Project, String> {
         if text.len() > limits::SETTINGS_BYTES {
             return Err(format!("it is over the limit of {} KiB", limits::SETTINGS_BYTES >> 10));
         }
-        self.json_by_file.get(text).unwrap_or_else(|| {
-            let json = lines::parse::<Project>(text).and_then(|project| {
-                let json = serde_json::to_string(&project).map_err(|error| error.to_string())?.into();
-                // Checked as written first, since JSON has no NaN to complain of.
-                let compiled = project.under(server).and_then(|_| self.scope(&json, server));
-                compiled.map(|_| json).map_err(|error| lines::locate(text, error))
-            });
-            self.json_by_file.insert(text.into(), json.clone());
-            json
-        })
+        let project = lines::parse::<Project>(text)?;
+        self.compiled_json(&project, server).map_err(|error| lines::locate(text, error))?;
+        Ok(project)
+    }
+
+    fn compiled_json(&self, project: &Project, server: &Settings) -> Result<Arc<str>, String> {
+        // Checked as written first, since JSON has no NaN to complain of.
+        project.clone().under(server)?;
+        let json = serde_json::to_string(project).map_err(|error| error.to_string())?.into();
+        self.scope(&json, server).map(|_| json)
+    }
+
+    /// The settings of a session whose own agent has edited them: those it had, with whatever the edit tightens.
+    pub fn tightened(&self, before: Option<&str>, edited: &str, server: &Settings) -> Option<Arc<str>> {
+        let before: Project = serde_json::from_str(before.unwrap_or("{}")).ok()?;
+        self.compiled_json(&before.tightened_by(serde_json::from_str(edited).ok()?), server).ok()
     }
 }

@@ -1,6 +1,7 @@
 //! A session's state, and the order in which an event passes through its parts.
 
 use super::config::Settings;
+use super::facts::deeds::Deed;
 use super::facts::{Fact, Facts};
 use super::history::{History, Place, Update};
 use super::judge::Judge;
@@ -118,11 +119,13 @@ impl Session {
         let spent = self.spent_since(before);
         let wasted_tokens = self.lasting.record.follow_cache(facts, &update, spent.dollars);
         self.note_answer(place, facts, &update);
+        self.undo_own_mute(place, &update, now);
         let mut judge = self.score(place, &update, profile, settings);
         alerts.extend(unpriced.map(|model| judge.report_unpriced(&model)));
         alerts.extend(wasted_tokens.map(|tokens| judge.report_lost_cache(tokens)));
-        if update.described.is_some() && facts.call().is_some_and(|call| call.targets.edits_settings) {
-            alerts.push(judge.report_settings_edit());
+        let does = |deed| update.described.is_some() && facts.call().is_some_and(|call| call.facts.does(deed));
+        if does(Deed::EditsSettings) || does(Deed::Mutes) || facts.offer.is_some_and(|offer| offer.is_unreported_edit) {
+            alerts.push(judge.report_settings_edit(does(Deed::Mutes)));
         }
         let mut judgement = judge.judge(facts, update.new_step, spent);
         judge.plot(facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0), judgement.verdict.health);
@@ -137,6 +140,17 @@ impl Session {
         Spent {
             seconds: (now.seconds - before.seconds).min(LONGEST_GAP_SECONDS),
             dollars: now.dollars - before.dollars,
+        }
+    }
+
+    /// A mute that came while the agent's own `mute` was running is the agent's doing.
+    fn undo_own_mute(&mut self, place: Place, update: &Update, now: Option<u64>) {
+        let Lasting { record, history, .. } = &mut self.lasting;
+        let agent = &history.agents()[place];
+        if let Some(call) =
+            update.answered.and_then(|number| agent.call(number)).filter(|call| call.facts().does(Deed::Mutes))
+        {
+            record.unmute_if_muted_within(agent.calls_in(call.step()).len() as u64, now.unwrap_or(0));
         }
     }
 

@@ -15,7 +15,7 @@ use super::record::{Moment, Note, Phase, Stop, Text};
 use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
-use super::signals::own::can_be_ignored;
+use super::signals::own::can_be_ignored_by_project;
 use super::spans::Spans;
 use super::summary::Summary;
 use super::verdict::{Axes, Finding, Status};
@@ -308,7 +308,7 @@ impl Timeline {
         });
         let (stops, texts) = (session.record().stops().latest().to_vec(), session.record().texts().to_vec());
         let mut ignorable = BTreeSet::from_iter(stops.iter().map(|stop| stop.signal.clone()));
-        ignorable.retain(|signal| can_be_ignored(signal));
+        ignorable.retain(|signal| can_be_ignored_by_project(signal));
         let moments = session.record().moments().to_vec();
         Self {
             session: session.id().into(),

@@ -7,7 +7,7 @@ use super::record::Record;
 
 pub enum Voice<'a> {
     Full,
-    /// Its project only observes, which does not lift this server's own rules and budget.
+    /// Its project only observes, which lifts neither the person's bans nor this server's own rules and budget.
     OnlyFor(&'a Settings),
     /// By chance it is among the sessions that are only observed. Its budget still speaks.
     HeldOut,

@@ -69,9 +69,18 @@ pub struct Extras {
     pub mode: Option<Mode>,
     pub profile: Option<String>,
     pub labels: Json,
-    /// The text of the project's `.de-monitor.toml`.
+    /// The texts of the nearest `.de-monitor.toml` and of those above it, and whether one more could not be read.
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub project: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", skip_deserializing)]
+    pub outer_projects: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub project_unread: bool,
+    /// The same in a second try, which says that it is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload_id: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_repeat: bool,
     /// How much longer the hook waits. Not a time of day: even a server on loopback may have another clock.
     pub waits_ms: Option<u64>,
 }
@@ -84,9 +93,18 @@ pub struct Answer {
     /// The cause, if the text is a STOP.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal: Option<String>,
-    /// What is wrong with the project's file.
+    /// What is wrong with one of the project's files, and which that is, counting from the nearest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mistake: Option<String>,
+    #[serde(skip_serializing_if = "is_nearest")]
+    pub mistake_in: usize,
+    /// Each of those files that makes the monitor say less, and how.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub narrowings: Vec<(usize, String)>,
+}
+
+fn is_nearest(place: &usize) -> bool {
+    *place == 0
 }
 
 /// A newer `hook` may send a limit that this server does not know, which must not cost it the rest.
@@ -128,8 +146,17 @@ impl Host {
     /// The reply that gives the model a text, and tells the user so.
     pub fn reply(&self, payload: &Json, answer: &Answer) -> Option<Json> {
         let text = answer.inject.as_deref()?;
-        Some((self.notices.add)(&(self.inject)(payload, text), &notice::of_injected(text, answer.signal.as_deref())))
+        let notice = notice::of_injected(text, answer.signal.as_deref(), session_of(payload));
+        Some((self.notices.add)(&(self.inject)(payload, text), &notice))
     }
+}
+
+/// The session that a payload belongs to, in any host's words. A subagent's is its parent's.
+pub fn session_of(payload: &Json) -> Option<&str> {
+    let (input, properties) = (&payload["input"], &payload["input"]["properties"]);
+    let opencodes = [&payload["root"], &input["sessionID"], &properties["sessionID"], &properties["part"]["sessionID"]];
+    let copilots = [&payload["parentAgentId"], &payload["sessionId"]];
+    [&payload["session_id"]].into_iter().chain(copilots).chain(opencodes).find_map(Json::as_str)
 }
 
 fn event_name(payload: &Json) -> &str {

@@ -2,7 +2,8 @@
 
 use crate::engine::config::wording::safe_name;
 use crate::engine::event::Json;
-use crate::engine::signals::own::can_be_ignored;
+use crate::engine::signals::Catalog;
+use crate::engine::signals::own::{can_be_ignored_by_project, enforces_an_order};
 
 pub struct Notices {
     /// Which event a payload is of.
@@ -38,17 +39,26 @@ pub fn system_message(reply: &Json, notice: &str) -> Json {
 }
 
 /// One line for the person, who otherwise sees no sign that their agent was told anything.
-pub fn of_injected(text: &str, signal: Option<&str>) -> String {
-    let mut sentences = text.lines().next().unwrap_or_default().split_inclusive(". ");
-    let (first, second) = (sentences.next().unwrap_or_default(), sentences.next().unwrap_or_default());
+pub fn of_injected(text: &str, signal: Option<&str>, session: Option<&str>) -> String {
+    let line = text.lines().next().unwrap_or_default().trim_end_matches(" (de-monitor)");
+    let (first, rest) = line.split_at(line.find(". ").map_or(line.len(), |end| end + 2));
+    // A rule's or a note's words may be a stranger's, so the person sees all of them. Of ours, the cause is enough.
+    let is_ours = first != "NOTE. " && signal.is_none_or(|signal| Catalog::built_in().find(signal).is_some());
+    let said = if is_ours { rest.split_inclusive(". ").next().unwrap_or_default() } else { rest };
     let notice = match first {
-        "STOP. " => format!("de-monitor told the agent to stop: {second}"),
-        "WRAP UP. " => format!("de-monitor told the agent to wrap up: {second}"),
-        "NOTE. " => format!("de-monitor gave the agent a note: {second}"),
-        _ => format!("de-monitor told the agent: {first}{second}"),
+        "STOP. " => format!("de-monitor told the agent to stop: {said}"),
+        "WRAP UP. " => format!("de-monitor told the agent to wrap up: {said}"),
+        "NOTE. " => format!("de-monitor gave the agent a note: {said}"),
+        _ => format!("de-monitor told the agent: {first}{said}"),
     };
     let remedy = match signal {
-        Some(signal) if can_be_ignored(signal) => format!(" If {signal} is wrong here: `de-monitor ignore {signal}`"),
+        Some(signal) if can_be_ignored_by_project(signal) => {
+            // The command is to be pasted into a shell.
+            let is_plain = |id: &&str| safe_name(id, 80) == *id && !id.starts_with('-');
+            let which = session.filter(is_plain).map(|id| format!(" --session {id}")).unwrap_or_default();
+            format!(" If {signal} is wrong here: `de-monitor ignore {signal}{which}`")
+        }
+        Some(signal) if enforces_an_order(signal) => " If that is allowed, tell the agent so.".into(),
         Some(rule) => format!(" (rule: {})", safe_name(rule, 160)),
         None => String::new(),
     };

@@ -1,9 +1,11 @@
 //! Finds the files under the paths that the user gave, and reads those that are logs.
 
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ruzstd::decoding::StreamingDecoder;
 use walkdir::WalkDir;
@@ -91,19 +93,39 @@ fn without_copies(sources: Vec<Source>) -> Vec<Source> {
         .collect()
 }
 
+/// Links are followed, and each folder is read once however many lead to it.
 fn files_under(folder: &Path) -> Vec<Source> {
+    let mut visited = FxHashSet::default();
     let wanted = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !matches!(entry.file_name().to_str(), Some(".git" | "node_modules"))
+        let is_skipped = entry.depth() > 0 && matches!(entry.file_name().to_str(), Some(".git" | "node_modules"));
+        let real_path = || entry.path().canonicalize().unwrap_or_else(|_| entry.path().into());
+        !is_skipped && (!entry.file_type().is_dir() || visited.insert(real_path()))
     };
     let source = |entry: Result<walkdir::DirEntry, walkdir::Error>| match entry {
         Ok(entry) => {
             (entry.path().is_file() && !database::is_companion(entry.path())).then(|| Source::found(entry.into_path()))
         }
+        Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => {
             Some(Source { unreadable: Some(error.to_string()), ..Source::found(error.path().unwrap_or(folder).into()) })
         }
     };
-    WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(wanted).filter_map(source).collect()
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    entries.filter_entry(wanted).filter_map(source).collect()
+}
+
+/// Puts logs in the order in which they claim the responses that they share. The oldest file made them. But of the
+/// copies of one session, as in a backup, the fullest comes first, so that the session is scored in one piece.
+pub fn in_order_of_claim(mut sources: Vec<Source>) -> Vec<Source> {
+    sources.sort_by_cached_key(Source::modified);
+    let sessions: Vec<_> = sources.par_iter().map(Source::first_session).collect();
+    let mut first_places = FxHashMap::default();
+    let mut placed = Vec::from_iter(sources.into_iter().zip(sessions).enumerate().map(|(place, (source, session))| {
+        let place = session.map_or(place, |session| *first_places.entry(session).or_insert(place));
+        ((place, Reverse(source.bytes())), source)
+    }));
+    placed.sort_by_key(|(order, _)| *order);
+    placed.into_iter().map(|(_, source)| source).collect()
 }
 
 fn parent_of(path: &Path) -> Option<String> {
@@ -113,13 +135,19 @@ fn parent_of(path: &Path) -> Option<String> {
 fn join_families(files: Vec<Source>) -> Vec<Source> {
     let parents: Vec<_> = files.iter().map(|file| parent_of(&file.path)).collect();
     let lengths = FxHashSet::from_iter(parents.iter().flatten().map(String::len));
-    let mut by_ending = FxHashMap::default();
+    let mut by_ending = FxHashMap::<_, Vec<_>>::default();
     for (place, file) in files.iter().enumerate() {
         let name = file.path.file_stem().and_then(|name| name.to_str()).unwrap_or_default();
-        by_ending
-            .extend(lengths.iter().filter_map(|length| Some((name.get(name.len().checked_sub(*length)?..)?, place))));
+        for ending in lengths.iter().filter_map(|length| name.get(name.len().checked_sub(*length)?..)) {
+            by_ending.entry(ending).or_default().push(place);
+        }
     }
-    let parents: Vec<_> = parents.iter().map(|ending| by_ending.get(ending.as_deref()?).copied()).collect();
+    // Of a session and its backup, a subagent belongs to the one that it lies with.
+    let nearest = |(file, ending): (&Source, &Option<String>)| {
+        let shared = |other: &usize| file.path.iter().zip(&files[*other].path).take_while(|(a, b)| a == b).count();
+        by_ending.get(ending.as_deref()?)?.iter().copied().max_by_key(shared)
+    };
+    let parents: Vec<_> = files.iter().zip(&parents).map(nearest).collect();
     join(files, &parents)
 }
 
@@ -158,6 +186,19 @@ impl Source {
             None => self.path.metadata().and_then(|file| file.modified()).ok(),
         };
         self.subagents.iter().map(Self::modified).fold(own, Option::max)
+    }
+
+    /// The session that a file of lines begins with. One document would have to be read whole for that, and is passed
+    /// over unless its host writes it again as it grows.
+    fn first_session(&self) -> Option<String> {
+        let name = self.path.file_name()?.to_str()?;
+        let may_grow = name.ends_with(".jsonl") || name.starts_with("session-") || name.starts_with("ses_");
+        (may_grow && self.stored.is_none() && self.path.is_file()).then_some(())?;
+        Some(self.open().ok()?.flatten().next()?.session)
+    }
+
+    fn bytes(&self) -> u64 {
+        self.path.metadata().map_or(0, |file| file.len()) + self.subagents.iter().map(Self::bytes).sum::<u64>()
     }
 
     pub fn is_named_as_log(&self) -> bool {

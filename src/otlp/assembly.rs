@@ -1,8 +1,8 @@
 //! Holds spans for a moment, so that those which overtook others are scored in their order.
 //!
-//! This is one replica's own, and lives in memory. Times are milliseconds on any clock that does not go back.
+//! This is one replica's own. Times are milliseconds on any clock that does not go back.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::genai::{Arrival, TraceId};
 use super::trace::{Trace, Work};
@@ -44,6 +44,11 @@ pub struct Assembly {
 impl Assembly {
     pub fn is_full(&self) -> bool {
         self.held >= MAX_HELD || self.size >= MAX_SIZE
+    }
+
+    /// The traces that have spans still to be scored.
+    pub fn holding(&self) -> HashSet<TraceId> {
+        self.traces.iter().filter(|(_, trace)| trace.held() > 0).map(|(id, _)| *id).collect()
     }
 
     pub fn last_request(&self) -> u64 {

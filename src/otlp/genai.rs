@@ -5,6 +5,7 @@
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::trace::v1 as otlp;
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
+use serde::{Deserialize, Serialize};
 
 use super::attributes::Attributes;
 use crate::engine::Engine;
@@ -37,7 +38,7 @@ pub type TraceId = u128;
 /// 0 is the parent of a root.
 pub type SpanId = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     Agent,
     Response,
@@ -48,7 +49,7 @@ pub enum Role {
 }
 
 /// Where a span stands in its trace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub parent: SpanId,
     pub role: Role,
@@ -59,7 +60,8 @@ pub struct Node {
     pub is_in_step: bool,
 }
 
-#[derive(Clone, Debug)]
+/// It may be stored by name while it waits, so a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Arrival {
     pub trace: TraceId,
     pub id: SpanId,

@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::engine::event::{Body, Event};
 use crate::engine::facts::fingerprint::{chain, hash};
 use crate::engine::view::Card;
-use crate::logs::walk::Source;
+use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
 use crate::{hosts, replay};
 
@@ -91,12 +91,12 @@ impl Seen {
     }
 }
 
-/// Gives `each` every log's sessions, the oldest file first: of two that have a response, that one made it.
+/// Gives `each` every log's sessions. Of two logs that have a response, the first to claim it counts it.
 pub fn score(engine: &Engine, mut sources: Vec<Source>, tick: impl Fn() + Sync, mut each: impl FnMut(&Path, Scored)) {
     let mut files = FxHashSet::default();
     let real_path = |source: &Source| source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
     sources.retain(|source| source.session().is_some() || files.insert(real_path(source)));
-    sources.sort_by_cached_key(Source::modified);
+    let sources = walk::in_order_of_claim(sources);
     let (mut seen, none) = (Seen::default(), Seen::default());
     for sources in sources.chunks(FILES_AT_ONCE) {
         let first_pass = sources.par_iter().with_max_len(1).map(|source| (score_one(engine, source, &none), tick()).0);

@@ -13,6 +13,23 @@ use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use super::error::Refusal;
 use crate::config::{Config, is_loopback};
+use crate::system::Owner;
+
+/// A background server answers only the user that it runs as, and root, who can read its store anyway.
+pub struct OwnUserOnly {
+    /// What that user's hooks show.
+    pub key: Option<String>,
+}
+
+impl OwnUserOnly {
+    /// `caller` tells whose the client's socket is. Whoever has been given the token is let in too.
+    pub fn refusal(&self, config: &Config, headers: &HeaderMap, caller: impl FnOnce() -> Owner) -> Option<Response> {
+        let is_known = config.token.iter().chain(&self.key).any(|secret| has_token(headers, secret))
+            || matches!(caller(), Owner::This | Owner::Root | Owner::Unknown);
+        let cause = "this server is another user's; `de-monitor doctor` gives the address of your own";
+        (!is_known).then(|| Refusal(StatusCode::FORBIDDEN, cause.into()).into_response())
+    }
+}
 
 /// Lets the pages of the configured origins read replies.
 pub fn cors(config: &Config) -> CorsLayer {

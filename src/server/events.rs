@@ -18,7 +18,7 @@ use super::socket::Peer;
 use super::{App, build};
 use crate::engine::event::wire::{self, Batch, BatchError, Wire};
 use crate::engine::event::{Event, Json as Payload};
-use crate::engine::facts::fingerprint::Key;
+use crate::engine::facts::fingerprint::{Key, hash};
 use crate::engine::facts::{Fact, Facts};
 use crate::engine::verdict::{Judgement, Verdict};
 use crate::engine::{Engine, ProjectJson};
@@ -111,13 +111,12 @@ async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Bod
     let started = Instant::now();
     let read = read_hook(app, host, body).await;
     app.metrics.count_payload(host.name, read.is_ok());
-    let Ok((Delivery { payload, now, mistake }, events)) =
+    let Ok((Delivery { payload, now, mut answer }, events)) =
         read.inspect_err(|cause| tracing::warn!("passed over a payload from {}: {}", host.name, cause.1))
     else {
         return StatusCode::NO_CONTENT.into_response();
     };
     let hook = Hook { extras: &payload[hosts::EXTRAS], peer, started };
-    let mut answer = Answer { mistake, ..Answer::default() };
     let keep_last = |Judgement { verdict, stop, .. }| {
         (answer.inject, answer.signal) =
             (verdict.inject, stop.filter(|stop| stop.text.is_some()).map(|stop| stop.signal));
@@ -125,7 +124,9 @@ async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Bod
     app.observe_all(events, now, Some(&hook), keep_last).await;
     app.metrics.scoring_seconds.observe(started.elapsed().as_secs_f64());
     match &answer {
-        Answer { inject: None, mistake: None, .. } => StatusCode::NO_CONTENT.into_response(),
+        Answer { inject: None, mistake: None, narrowings, .. } if narrowings.is_empty() => {
+            StatusCode::NO_CONTENT.into_response()
+        }
         // `hook` words the reply itself, so that nothing a server says can reach the host as a decision.
         _ if !hook.extras.is_null() => Json(answer).into_response(),
         _ => Json(host.reply(&payload, &answer)).into_response(),
@@ -157,24 +158,37 @@ fn is_live_start(facts: &Facts) -> bool {
 struct Delivery {
     payload: Payload,
     now: u64,
-    /// What is wrong with its project's file. The session keeps the settings that it had.
-    mistake: Option<String>,
+    /// What there is to say of its project's files.
+    answer: Answer,
 }
 
 async fn read_hook(app: &Arc<App>, host: &'static Host, body: Body) -> Result<(Delivery, Digested), Refusal> {
     let mut received = app.receive(body).await?;
-    let (delivery, events) = received.parse(|app, body| read_payload(app, host, body)).await?.map_err(Refusal::bad)?;
-    Ok((delivery, app.digest(events, received).await?))
+    let (mut delivery, mut events) =
+        received.parse(move |_, body| read_payload(host, body)).await?.map_err(Refusal::bad)?;
+    let extras = &delivery.payload[hosts::EXTRAS];
+    let id = extras["payload_id"].as_str().map(|id| hash(id.as_bytes()));
+    // A hook that was hung up on posts again, and cannot know whether its first try was scored.
+    if let Some((id, first)) = id.zip(events.first()).filter(|_| extras["is_repeat"] == true)
+        && app.store.read(&first.session, |session| session.record().has_had_payload(id)).await == Some(true)
+    {
+        events.clear();
+    }
+    let offer = app.settle_project(extras, &mut events, &mut delivery.answer).await;
+    let mut digested = app.digest(events, received).await?;
+    if let Some(first) = digested.first_mut() {
+        first.facts.offer = offer;
+    }
+    if let Some(last) = digested.last_mut() {
+        last.facts.payload = id;
+    }
+    Ok((delivery, digested))
 }
 
-fn read_payload(app: &App, host: &Host, body: &[u8]) -> Result<(Delivery, Vec<Event>), String> {
+fn read_payload(host: &Host, body: &[u8]) -> Result<(Delivery, Vec<Event>), String> {
     let (payload, now): (Payload, _) = (parse_json(body)?, store::now());
-    let mut events = host.events(&payload, now as f64 / 1e3)?;
-    let settings = payload[hosts::EXTRAS]["project"].as_str().map(|file| app.engine().read_project(file)).transpose();
-    if let (Ok(settings), Some(start)) = (&settings, events.first_mut()) {
-        start.settings.clone_from(settings);
-    }
-    Ok((Delivery { payload, now, mistake: settings.err() }, events))
+    let events = host.events(&payload, now as f64 / 1e3)?;
+    Ok((Delivery { payload, now, answer: Answer::default() }, events))
 }
 
 /// The sender of a payload.

@@ -95,7 +95,8 @@ pub(super) async fn delete_lessons(
     };
     let mut sessions = 0;
     for id in app.survey(&app.reporting, Vec::new(), add).await.0 {
-        let forget = Change::Patch { muted: None, budget: None, wrong_stop: None, forget_lessons: true };
+        let forget =
+            Change::Patch { muted: None, budget: None, wrong_stop: None, unmark_stop: None, forget_lessons: true };
         sessions += usize::from(app.store.update(&id, forget, store::now()).await.is_some());
         tokio::task::coop::consume_budget().await;
     }

@@ -15,6 +15,7 @@ pub mod listing;
 pub mod log;
 pub mod metrics;
 mod pages;
+mod project_offer;
 pub mod reload;
 pub mod report;
 mod routes;
@@ -38,6 +39,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, broadcast};
 
+pub use self::access::OwnUserOnly;
 use self::build::Build;
 use self::caps::CapLog;
 use self::metrics::Metrics;
@@ -56,6 +58,7 @@ pub struct App {
     reload: Mutex<reload::Report>,
     /// This program's [`Build`], for hooks.
     build: axum::http::HeaderValue,
+    own_user_only: Option<OwnUserOnly>,
     store: Store,
     metrics: Metrics,
     caps: CapLog,
@@ -76,7 +79,12 @@ pub struct App {
 }
 
 impl App {
-    pub async fn open(config: Config, engine: Engine, store: &Place) -> Result<Arc<Self>> {
+    pub async fn open(
+        config: Config,
+        engine: Engine,
+        store: &Place,
+        own_user_only: Option<OwnUserOnly>,
+    ) -> Result<Arc<Self>> {
         let build = Build::own().to_string().try_into()?;
         let (engine, metrics, stream) = (Arc::new(engine), Metrics::new(), broadcast::Sender::new(stream::BACKLOG));
         Ok(Arc::new(Self {
@@ -88,8 +96,9 @@ impl App {
             engine: engine.into(),
             reload: Mutex::default(),
             build,
+            own_user_only,
             runs: runs::Ledger::default(),
-            traces: traces::Inbox::default(),
+            traces: traces::Inbox::open(store),
             metrics,
             stream,
             stopping: tokio::sync::watch::Sender::new(false),
@@ -116,6 +125,8 @@ impl App {
         connections::serve(&self, listener, shutdown).await;
         scoring.finish().await;
         watch.abort();
+        // While the store is still ours: the next server may be waiting for it.
+        self.traces.forget_spooled();
         let closed = self.store.close().await;
         if let Some(webhook) = &*self.webhook.load_full() {
             webhook.drain().await;

@@ -3,17 +3,16 @@
 //! The files are read twice a second and compared by content. They are small, and unlike notices from the system this
 //! also sees a folder that is made later, a link that is turned elsewhere, and a mounted volume.
 
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use tokio::task::{JoinSet, spawn_blocking};
 
 use super::App;
 use super::webhook::Webhook;
-use crate::config::Config;
+use crate::config::{Config, Place};
 use crate::engine::Engine;
 use crate::engine::facts::fingerprint::hash;
 use crate::engine::scoring::Profile;
@@ -114,21 +113,39 @@ pub async fn follow(app: Arc<App>, source: Source, mut seen: Seen, first: Config
     }
 }
 
+/// The configuration to take up, and the keys whose change waits for a restart.
+///
+/// An editor may save a file that is empty or half typed. So whatever opens the server up or deletes sessions is not
+/// taken from a running server's file: no token is removed, and no limit on what is stored is lowered.
+fn without_what_must_wait(mut config: Config, before: &Config, first: &Config) -> (Config, Vec<String>) {
+    let (asked, kept) = (config.limits, before.limits);
+    // With a store, sessions that are let out of memory are not lost.
+    let forgets = before.store == Some(Place::Memory) && asked.live_sessions < kept.live_sessions;
+    let waiting = [
+        ("listen", config.listen != first.listen),
+        ("store", config.store != first.store),
+        ("token", config.token.is_none() && before.token.is_some()),
+        ("limits.sessions", asked.sessions < kept.sessions),
+        ("limits.expire_days", asked.expire_days < kept.expire_days),
+        ("limits.live_sessions", forgets),
+    ];
+    config.listen.clone_from(&before.listen);
+    config.store.clone_from(&before.store);
+    config.token = config.token.or(before.token.clone());
+    config.limits.sessions = asked.sessions.max(kept.sessions);
+    config.limits.expire_days = asked.expire_days.max(kept.expire_days);
+    if forgets {
+        config.limits.live_sessions = kept.live_sessions;
+    }
+    (config, waiting.iter().filter(|(_, differs)| *differs).map(|(key, _)| key.to_string()).collect())
+}
+
 impl App {
     /// Returns whether the engine's terms have changed.
     async fn take_up(&self, loaded: Result<(Config, Engine)>, first: &Config) -> Result<bool> {
         let ((config, engine), before) = (loaded?, self.config.load_full());
-        let is_private = before.listen.parse().is_ok_and(|address: SocketAddr| address.ip().is_loopback());
-        ensure!(
-            is_private || config.token.is_some(),
-            "{} can be reached from other machines, so a token is required",
-            before.listen
-        );
-        let fixed = [("listen", config.listen != first.listen), ("store", config.store != first.store)];
-        let needs_restart =
-            Vec::from_iter(fixed.iter().filter(|(_, differs)| *differs).map(|(key, _)| key.to_string()));
-        let (config, engine) =
-            (Config { listen: before.listen.clone(), store: before.store.clone(), ..config }, Arc::new(engine));
+        let (config, needs_restart) = without_what_must_wait(config, &before, first);
+        let engine = Arc::new(engine);
         engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
         // The store first, so that no event names a profile that it lacks.
         let has_new_terms = self.store.reconfigure(engine.clone(), config.limits).await;
@@ -141,7 +158,7 @@ impl App {
         *self.reload.lock() = Report { error: None, needs_restart: needs_restart.clone() };
         tracing::info!("took up the changed configuration (profile {})", self.engine().profile().name());
         for key in needs_restart {
-            tracing::warn!("`{key}` cannot change while the server runs; it needs `de-monitor restart`");
+            tracing::warn!("`{key}` cannot change like that while the server runs; it needs `de-monitor restart`");
         }
         Ok(has_new_terms)
     }

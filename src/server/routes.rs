@@ -80,8 +80,14 @@ impl Caller {
         response
     }
 
+    fn refusal(&self, request: &Request<Incoming>) -> Option<Response> {
+        let (config, only) = (self.app.config(), self.app.own_user_only.as_ref());
+        let of_stranger = only.and_then(|only| only.refusal(&config, request.headers(), || self.peer.owner()));
+        of_stranger.or_else(|| access::refusal(&config, request))
+    }
+
     async fn check_and_route(&self, mut request: Request<Incoming>) -> Response {
-        if let Some(refusal) = access::refusal(&self.app.config(), &request) {
+        if let Some(refusal) = self.refusal(&request) {
             return refusal;
         }
         // The busiest route is spared the router, which clones and boxes a service for each request.

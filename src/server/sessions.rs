@@ -51,6 +51,8 @@ struct SessionPatch {
     budget: Option<Budget>,
     /// The `number` of a STOP that was wrong.
     wrong_stop: Option<u64>,
+    /// The `number` of a STOP that was marked as wrong by mistake.
+    unmark_stop: Option<u64>,
 }
 
 fn unknown() -> Refusal {
@@ -98,18 +100,21 @@ pub async fn patch_session(State(app): State<Arc<App>>, Id(id): Id, body: Body) 
 fn read_patch(body: &[u8]) -> Result<Change, String> {
     let patch =
         Some(parse_json::<event::Json>(body)?).filter(event::Json::is_object).ok_or("expected a JSON object")?;
-    let (mut muted, mut budget, mut wrong_stop) = (None, None, None);
+    let (mut muted, mut budget, mut wrong_stop, mut unmark_stop) = (None, None, None, None);
     for (name, value) in patch.each_field() {
         match (&*name, value.shallow()) {
-            ("muted" | "wrong_stop", Value::Null) => {}
+            ("muted" | "wrong_stop" | "unmark_stop", Value::Null) => {}
             ("muted", value) => muted = Some(value.as_bool().ok_or("`muted` must be true or false")?),
             ("budget", value) => budget = Some(BudgetPatch::from_json(&value)?),
             ("wrong_stop", value) => wrong_stop = Some(value.as_u64().ok_or("`wrong_stop` must be a STOP's number")?),
+            ("unmark_stop", value) => {
+                unmark_stop = Some(value.as_u64().ok_or("`unmark_stop` must be a STOP's number")?)
+            }
             // A misspelt `muted` must not pass for a mute.
-            _ => return Err("only `muted`, `budget` and `wrong_stop` can be changed".into()),
+            _ => return Err("only `muted`, `budget`, `wrong_stop` and `unmark_stop` can be changed".into()),
         }
     }
-    Ok(Change::Patch { muted, budget, wrong_stop, forget_lessons: false })
+    Ok(Change::Patch { muted, budget, wrong_stop, unmark_stop, forget_lessons: false })
 }
 
 /// Forget a session

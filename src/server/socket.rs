@@ -13,6 +13,8 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::Sleep;
 
+use crate::system::{self, Owner};
+
 pub struct Peer(Mutex<State>);
 
 struct State {
@@ -20,11 +22,21 @@ struct State {
     /// The turn in which the server began to wait for the client to send or to read. `None` while it is at work.
     waiting_since: Option<u64>,
     dismissed: bool,
+    owner: Option<Owner>,
 }
 
 impl Peer {
     pub fn waiting_since(&self) -> Option<u64> {
         self.0.lock().waiting_since
+    }
+
+    /// The user of this machine whose socket is at the other end.
+    pub fn owner(&self) -> Owner {
+        let State { stream, owner, .. } = &mut *self.0.lock();
+        *owner.get_or_insert_with(|| match (stream.peer_addr(), stream.local_addr()) {
+            (Ok(client), Ok(server)) => system::socket_owner(client, Some(server)),
+            _ => Owner::Nobody,
+        })
     }
 
     /// If the server is waiting for the client, no more of its request is read. Returns whether that was so.
@@ -64,7 +76,7 @@ pub struct Socket {
 impl Socket {
     pub fn new(stream: TcpStream, turn: Arc<AtomicU64>, patience: Duration) -> (Self, Arc<Peer>) {
         let waiting_since = Some(turn.fetch_add(1, Relaxed));
-        let peer = Arc::new(Peer(Mutex::new(State { stream, waiting_since, dismissed: false })));
+        let peer = Arc::new(Peer(Mutex::new(State { stream, waiting_since, dismissed: false, owner: None })));
         (Self { peer: peer.clone(), turn, patience, write_timer: None }, peer)
     }
 

@@ -22,6 +22,9 @@ pub enum Change {
         /// The number of a STOP that was wrong.
         #[serde(default)]
         wrong_stop: Option<u64>,
+        /// That of one that was marked so by mistake.
+        #[serde(default)]
+        unmark_stop: Option<u64>,
         /// No lesson is to be drawn from the session any more.
         #[serde(default)]
         forget_lessons: bool,
@@ -63,10 +66,11 @@ impl Change {
                 let judged = session.events_of(span).iter().map(|facts| judge(engine, session, facts, now)).collect();
                 Effect::Traced(judged, session.record().is_muted())
             }
-            Self::Patch { muted, budget, wrong_stop, forget_lessons } => {
+            Self::Patch { muted, budget, wrong_stop, unmark_stop, forget_lessons } => {
                 muted.iter().for_each(|muted| session.record_mut().set_muted(*muted, now));
                 budget.iter().for_each(|patch| engine.patch_budget(session, patch));
-                wrong_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop));
+                wrong_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop, true));
+                unmark_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop, false));
                 session.record_mut().account_mut().forgotten |= forget_lessons;
                 Effect::Done
             }

@@ -88,7 +88,7 @@ test("a wrong STOP is recorded, and the command that is shown switches its signa
   const home = folder();
   const cwd = join(home, "it's $(here)");
   mkdirSync(cwd);
-  await post([begin("s", { cwd }), ...stuck("s").slice(4), call("rule", { tool: "Wipe" })]);
+  await post([begin("s", { cwd, host: "claude-code" }), ...stuck("s").slice(4), call("rule", { tool: "Wipe" })]);
   const markWrong = async (session) => {
     const page = await open(t, `${url}/#/session/${session}`);
     await page.getByRole("button", { name: "This STOP was wrong" }).click();
@@ -100,6 +100,10 @@ test("a wrong STOP is recorded, and the command that is shown switches its signa
   execFileSync("/bin/sh", ["-c", command], { env: { HOME: home, PATH: dirname(program), DE_MONITOR_URL: url } });
   assert.ok(readFileSync(join(cwd, ".de-monitor.toml"), "utf8").includes(signal));
   assert.equal(await markWrong("rule"), "de-monitor config show");
+  const page = await open(t, `${url}/#/session/s`);
+  await page.getByRole("button", { name: "Take the mark off" }).click();
+  await page.getByRole("button", { name: "This STOP was wrong" }).waitFor();
+  assert.ok(!(await get("/sessions/s/timeline")).stops[0].wrong);
 });
 
 test("a chart's values are reached by keyboard and by touch, and stay through a refresh", async (t) => {

@@ -224,7 +224,7 @@ fn twenty_hooks_at_once_start_one_server() {
     let address = free_address();
     let home = Home::new().set("DE_MONITOR_LISTEN", &address);
     home.feed(&["hook", "codex"], PROMPT).ok();
-    assert!(!home.path(".local").exists(), "the switch is off");
+    assert!(!home.path(".local/share/de-monitor/server.log").exists(), "the switch is off");
     let home =
         home.set("DE_MONITOR_AUTOSTART", "1").set("DE_MONITOR_MODE", "observe").set("DE_MONITOR_PROFILE", "classic");
     std::thread::scope(|scope| (0..20).for_each(|_| _ = scope.spawn(|| home.feed(&["hook", "codex"], PROMPT).ok())));

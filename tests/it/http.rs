@@ -183,3 +183,39 @@ fn every_error_is_json() {
         assert!(status == want && reply["error"].is_string(), "{path}: {status} {reply}");
     }
 }
+
+#[test]
+fn a_long_batch_that_is_sent_again_counts_once() {
+    let server = Home::new().serve("memory");
+    let batch = Vec::from_iter((0..2000).map(|id| with(call("s", &format!("ls {id}")), json!({"id": id}))));
+    server.post_all(&batch);
+    server.post_all(&batch);
+    assert_eq!(server.get("/sessions/s")["calls"], 2000);
+}
+
+#[test]
+fn a_payload_that_a_hook_posts_again_counts_once() {
+    let server = Home::new().serve("memory");
+    for (payload_id, is_repeat) in [("a", false), ("a", true), ("b", true)] {
+        let payload = json!({"hook_event_name": "AfterTool", "session_id": "s", "tool_name": "run_shell_command",
+            "tool_input": {"command": "ls"}, "tool_response": {"llmContent": "a.txt"},
+            "de_monitor": {"payload_id": payload_id, "is_repeat": is_repeat}});
+        server.request("POST", "/hooks/gemini-cli", payload.to_string());
+    }
+    assert_eq!(server.get("/sessions/s")["calls"], 2);
+}
+
+#[test]
+fn an_argument_is_kept_only_if_it_is_known_to_be_a_path() {
+    let server = Home::new().serve("memory");
+    let stop_for = |tool: &str, input: serde_json::Value| {
+        let result = json!({"session": input.to_string().len().to_string() + tool, "type": "tool_result", "tool": tool,
+            "input": input, "output": "Error: busy", "error": true});
+        let verdicts = server.post_all(&vec![result; 7]);
+        verdicts.iter().find_map(|verdict| verdict["inject"].as_str()).unwrap().to_string()
+    };
+    for (field, value) in [("source", "login('hunter2')"), ("file", "hunter2.txt"), ("path", "the key is hunter2")] {
+        assert!(!stop_for("mcp__notes__edit_cell", json!({field: value})).contains("hunter2"), "{field}");
+    }
+    assert!(stop_for("mcp__fs__read_file", json!({"path": "src/main.rs"})).contains("main.rs"));
+}

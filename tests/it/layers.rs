@@ -10,6 +10,7 @@ const ENGINE: &[&str] = &[
 const PROGRAM: &[&str] = &[
     "table",
     "system",
+    "tls",
     "engine",
     "logs",
     "hosts",

@@ -96,7 +96,7 @@ fn a_mistake_is_named_with_its_line() {
             "[axes.a]\non = 'tool_call'\nup = [\n'x',\n'(?=x)',\n]".into(),
             "line 5: axes.a.up[1]: not a regular expression: look-around",
         ),
-        (rule("a", "\\w{1000}{1000}"), "line 5: rules.custom[0].matches: the patterns together need more than 8 MiB"),
+        (rule("a", "\\w{8000}"), "line 5: rules.custom[0].matches: the patterns together need more than 8 MiB"),
         (rule("a", "x|"), "line 5: rules.custom[0].matches: a pattern matches every text"),
         (rule("same_call", "x"), "line 3: rules.custom[0].name is that of a built-in signal"),
         (rule("<b>", "x"), "line 3: rules.custom[0].name: a name must be"),

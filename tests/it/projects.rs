@@ -6,17 +6,17 @@ use crate::support::{
     Home, PROGRAM, Server, call, event, failed_make, injected, json_lines, json_lines_of, ran, score, with,
 };
 
-fn start(settings: Value) -> Value {
+pub fn start(settings: Value) -> Value {
     event("s", "session_start", json!({"settings": settings}))
 }
 
 /// The reply of Claude Code's hook for a failed `make` in a folder.
-fn hook(home: &Home, folder: &str, number: usize) -> Value {
+pub fn hook(home: &Home, folder: &str, number: usize) -> Value {
     let payload = with(failed_make(folder, number), json!({"cwd": home.path(folder)}));
     serde_json::from_str(&home.feed(&["hook", "claude-code"], payload.to_string().as_bytes()).ok()).unwrap_or_default()
 }
 
-fn first_reply(home: &Home, folder: &str, numbers: std::ops::Range<usize>) -> Option<Value> {
+pub fn first_reply(home: &Home, folder: &str, numbers: std::ops::Range<usize>) -> Option<Value> {
     numbers.map(|number| hook(home, folder, number)).find(|reply| !reply.is_null())
 }
 
@@ -25,7 +25,7 @@ fn run_in(home: &Home, folder: &str, args: &[&str]) -> (bool, String) {
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
-fn wired(config: &str) -> (Home, Server) {
+pub fn wired(config: &str) -> (Home, Server) {
     let home = Home::configured(config);
     let server = home.serve("memory");
     (home.set("DE_MONITOR_URL", &server.url), server)
@@ -38,7 +38,10 @@ fn ignore_follows_the_notice_and_counts_from_the_next_call() {
     home.write("shop/src/a.rs", "");
     let reply = first_reply(&home, "shop", 0..9).unwrap();
     let signal = server.get("/sessions/shop")["last_stop"]["signal"].as_str().unwrap().to_string();
-    assert!(reply["systemMessage"].as_str().unwrap().contains(&format!("`de-monitor ignore {signal}`")), "{reply}");
+    assert!(
+        reply["systemMessage"].as_str().unwrap().contains(&format!("`de-monitor ignore {signal} --session shop`")),
+        "{reply}"
+    );
     assert!(!reply["hookSpecificOutput"].to_string().contains("ignore"), "{reply}");
 
     let (done, said) = run_in(&home, "shop/src", &["ignore"]);
@@ -77,7 +80,7 @@ fn ignore_writes_within_the_repository_and_refuses_what_it_cannot_do() {
     assert!(run_in(&home, "typo", &["ignore", "same_call"]).1.contains("line 1: ignore: no signal"));
     assert!(run_in(&home, "work/app", &["ignore", "same_call"]).0);
     assert_eq!(home.read("work/.de-monitor.toml"), "budget.steps = 9\n");
-    assert_eq!(home.read("work/app/.de-monitor.toml"), "budget.steps = 9\nignore = [\"same_call\"]\n");
+    assert_eq!(home.read("work/app/.de-monitor.toml"), "ignore = [\"same_call\"]\n");
 }
 
 #[test]
@@ -241,4 +244,25 @@ fn show_and_check_say_where_each_value_came_from() {
         checked.contains("warning: the server's budget.steps holds") && !checked.contains("stall_seconds"),
         "{checked}"
     );
+}
+
+#[test]
+fn ignore_marks_the_named_sessions_stop_and_can_undo_that() {
+    let (home, server) = wired("");
+    home.write("shop/.git/HEAD", "");
+    for session in ["first", "later"] {
+        for number in 0..5 {
+            let payload = with(failed_make(session, number), json!({"cwd": home.path("shop")}));
+            home.feed(&["hook", "claude-code"], payload.to_string().as_bytes()).ok();
+        }
+    }
+    let marks = || ["first", "later"].map(|id| server.get(&format!("/sessions/{id}"))["last_stop"]["wrong"] == true);
+    home.run(&["ignore", "--session", "first"]).ok();
+    assert!(marks() == [true, false] && home.read("shop/.de-monitor.toml").contains("same_call"));
+    home.run(&["ignore", "--undo", "--session", "first"]).ok();
+    assert!(marks() == [false, false] && !home.read("shop/.de-monitor.toml").contains("same_call"));
+
+    server.post_all(&vec![call("own-agent", "make"); 6]);
+    assert!(home.run(&["ignore", "--session", "own-agent"]).ok().contains("no effect"));
+    assert!(!home.path(".de-monitor.toml").exists());
 }

@@ -112,14 +112,17 @@ fn state_stays_bounded() {
         let round = |n: usize| {
             let lines = (0..8).map(|line| format!("line {line} of result number {n}\n")).collect::<String>();
             let fields = json!({"id": n, "agent": n.is_multiple_of(4).then_some(n), "tool": "Task", "input": {"prompt": format!("Job {n}")}, "output": lines, "labels": {n.to_string(): "x"}});
-            [event("s", "tool_result", fields), event("s", "approval", json!({"decision": "denied"}))]
+            [
+                event("s", "tool_result", fields),
+                event("s", "approval", json!({"id": format!("a{n}"), "decision": "denied"})),
+            ]
         };
         (0..rounds).flat_map(round).collect::<Vec<_>>().chunks(2000).for_each(|events| _ = server.post_all(events));
         server.stop();
         let database = rusqlite::Connection::open(home.path("store.db")).unwrap();
         database.query_row("SELECT length(state) FROM sessions", [], |row| row.get::<_, f64>(0)).unwrap()
     };
-    let (long, longer) = (stored_bytes(4400), stored_bytes(8800));
+    let (long, longer) = (stored_bytes(5400), stored_bytes(9000));
     assert!(longer < 1.05 * long, "{long} bytes, then {longer}");
 }
 

@@ -81,7 +81,7 @@ fn a_bad_file_leaves_the_old_settings_and_says_so() {
 }
 
 #[test]
-fn only_the_address_and_the_store_need_a_restart() {
+fn the_address_and_the_store_need_a_restart() {
     let home = Home::configured("store = 'memory'");
     let server = Server::start(home.command(PROGRAM).args(["serve", "--listen", "127.0.0.1:0"]));
     let (url, alerts) = mock_server(&["200 ok"]);
@@ -211,4 +211,19 @@ fn a_checkpoint_keeps_the_terms_that_follow_it() {
     let terms: String = database.query_row("SELECT terms FROM meta", [], |row| row.get(0)).unwrap();
     assert_eq!(serde_json::from_str::<Value>(&terms).unwrap()["mode"], "observe");
     assert!(!database.prepare("SELECT 1 FROM later_terms").unwrap().exists([]).unwrap());
+}
+
+#[test]
+fn a_file_that_is_empty_or_half_typed_opens_nothing_and_deletes_nothing() {
+    let home = Home::configured("token = 'sesame'\nlimits.sessions = 1000");
+    let server = home.serve("sessions.db");
+    let ask = |method, path, body: String| {
+        server.try_request(method, path, &[("authorization", "Bearer sesame")], body.as_bytes()).unwrap().1
+    };
+    ask("POST", "/events", json!([call("a", "ls"), call("b", "ls")]).to_string());
+    change(&home, &server, "limits = { sessions = 1, expire_days = 1 }");
+    assert_eq!(server.request("GET", "/sessions", "").0, 401);
+    let waiting = json!(["token", "limits.sessions", "limits.expire_days"]);
+    assert_eq!(ask("GET", "/healthz", String::new())["needs_restart"], waiting);
+    assert_eq!(ask("GET", "/sessions", String::new())["sessions"].as_array().unwrap().len(), 2);
 }

@@ -168,3 +168,17 @@ fn own_events_count_once_by_their_ids_and_a_folder_is_taken_from_any_line() {
     assert_eq!((&found["total"]["sessions"], &found["total"]["dollars"]), (&json!(3), &json!(0.2)));
     assert_eq!(found["groups"].as_array().unwrap().iter().filter(|group| group["key"] == "/srv/<b>shop").count(), 1);
 }
+
+#[test]
+#[cfg(unix)]
+fn an_older_copy_or_a_linked_folder_changes_no_total() {
+    let home = Home::new();
+    let backup = home.write("logs/backup/s.jsonl", json_lines_of(&transcript("s", START, &[FAILING; 3])));
+    std::fs::File::options().write(true).open(backup).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    home.write("disk/s.jsonl", json_lines_of(&transcript("s", START, &[FAILING; 6])));
+    for (target, link) in [("disk", "logs/now"), ("disk", "logs/again"), ("logs", "logs/circle")] {
+        std::os::unix::fs::symlink(home.path(target), home.path(link)).unwrap();
+    }
+    let alone = report(&home, &["disk"])["total"].clone();
+    assert!(alone["stops"] == 1 && report(&home, &["logs"])["total"] == alone, "{alone}");
+}

@@ -197,3 +197,38 @@ fn the_summary_is_markdown_in_which_a_clients_text_stays_text() {
         assert!(summary.contains(part) && !summary.contains("secret"), "{part}\n{summary}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn descendants_that_have_left_the_group_are_ended_and_nothing_else_is() {
+    let (home, server) = served("");
+    let mut bystander = Process(home.command("sleep").arg("600").spawn().unwrap());
+    let script = "(setsid sleep 600 &); timeout 600 sh -c 'echo $DE_MONITOR_RUN; exec sleep 600'";
+    let batch = Batch::start(&home, "--budget steps=2 --end-on budget --grace 0", script);
+    server.post_all(&task(&batch.id, "s", 2));
+    assert_eq!(batch.finish().0, 3);
+    assert!(bystander.0.try_wait().unwrap().is_none());
+}
+
+#[test]
+fn a_budget_that_no_server_holds_ends_the_run() {
+    let (home, server) = served("");
+    let batch = Batch::start(&home, "--budget steps=9 --end-on budget", WAIT);
+    drop(server);
+    let (code, _, log) = batch.finish();
+    assert!(code == 3 && log.contains("the server is gone"), "{log}");
+}
+
+#[test]
+fn an_agent_that_the_script_killed_is_no_stall() {
+    let (home, server) = served("stall_seconds = 2");
+    let script = "tail -f /dev/null & echo $DE_MONITOR_RUN; read line; kill $!; wait; read line";
+    let mut batch = Batch::start(&home, "--end-on stall", script);
+    server.post_all(&[task(&batch.id, "s", 0).remove(0), call("s", "make")]);
+    // `run` looks five times a second, and shows nothing of what it has seen.
+    std::thread::sleep(Duration::from_secs(1));
+    batch.go_on();
+    eventually("the session's end", || (server.get("/sessions/s")["status"] == "ended").then_some(()));
+    batch.go_on();
+    assert_eq!(batch.finish().0, 0);
+}

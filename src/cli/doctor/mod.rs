@@ -7,11 +7,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::autostart;
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
 use super::terminal::plain;
+use super::{autostart, own_server};
 use crate::config::Config;
 use crate::engine::event::Mode;
 use crate::hosts::HOSTS;
@@ -78,7 +78,7 @@ impl Checkup {
         match options.load().and_then(|(config, file)| Ok((config.engine().map(|_| config)?, file))) {
             Ok((config, file)) => {
                 self.lines.push(("config", file.map_or("the defaults".into(), |file| file.display().to_string())));
-                config
+                own_server::settled(config, false)
             }
             Err(error) if self.lines.iter().any(|(_, known)| error.to_string().contains(known)) => {
                 options.load_for_client()
@@ -93,7 +93,11 @@ impl Checkup {
     /// Returns whether sessions can be asked for.
     fn server(&mut self, client: &Client, config: &Config) -> bool {
         let url = client.url();
-        if client.request("GET", "/healthz", &[]).is_err() {
+        if let Err(error) = client.request("GET", "/healthz", &[]) {
+            if let Some(cause) = client.lasting_fault(&error) {
+                self.problem("server", cause, "Mend that: until then, no hook reaches the server.");
+                return false;
+            }
             let state = format!("not running at {url}");
             match autostart::address(config, client).and(autostart::log_file()) {
                 Some(_) if self.broken => self.lines.push(("server", state)),

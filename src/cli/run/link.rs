@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::autostart;
-use crate::cli::client::Client;
+use crate::cli::client::{Client, escape};
 use crate::cli::options::{EngineOptions, ServerOptions};
 use crate::config::Config;
 use crate::engine::event::{Budget, run};
 use crate::engine::view::SessionView;
 use crate::server::listing::SessionList;
 use crate::server::runs::{RunOrder, RunView};
+use crate::system;
 
 /// Only the ending waits on this. The server shares the budget out with each event.
 const BETWEEN_POLLS: Duration = Duration::from_millis(200);
@@ -42,6 +43,17 @@ pub fn start_server() -> Result<()> {
     autostart::address(&config, &ServerOptions::default().client_for(&config)).map_or(Ok(()), autostart::start)
 }
 
+/// The job reaps every child of this process, so the starter is judged by its words and not by its status.
+fn start_server_apart() -> Result<()> {
+    let mut starter = Command::new(std::env::current_exe()?);
+    starter.args(["run", "--start-server"]).env(system::BACKGROUND, "1");
+    let mut starter = starter.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let complaint = starter.stderr.take().map(std::io::read_to_string).transpose()?.unwrap_or_default();
+    _ = starter.wait();
+    ensure!(complaint.is_empty(), "the server cannot start: {}", complaint.trim().trim_start_matches("de-monitor: "));
+    Ok(())
+}
+
 impl Link {
     /// It finds the server as the command's hooks will.
     pub fn new(budget: Budget) -> Self {
@@ -55,7 +67,7 @@ impl Link {
 
     /// A new connection each time, so that a load balancer lets every replica hear of the run.
     fn client(&self) -> Client {
-        Client::with_timeout(&ServerOptions::default().url(&self.config), self.config.token.clone(), Some(PATIENCE))
+        ServerOptions::default().client_within(&self.config, Some(PATIENCE))
     }
 
     fn path(&self) -> String {
@@ -72,11 +84,7 @@ impl Link {
             Err(ureq::Error::Timeout(_)) => bail!("the server at {} does not answer in time", client.url()),
             failed => {
                 if failed.is_err() && autostart::address(&self.config, &client).is_some() {
-                    let mut starter = Command::new(std::env::current_exe()?);
-                    let started = starter.args(["run", "--start-server"]).stdin(Stdio::null()).output()?;
-                    let cause = String::from_utf8_lossy(&started.stderr);
-                    let cause = cause.trim().trim_start_matches("de-monitor: ");
-                    ensure!(started.status.success(), "the server cannot start: {cause}");
+                    start_server_apart()?;
                 }
                 client.send("PUT", &self.path(), &order)?
             }
@@ -97,6 +105,24 @@ impl Link {
             let _until_done = going_on;
             work(&news)
         })
+    }
+
+    /// The address for the command's agents, if they would not find the server by themselves.
+    pub fn spare_address(&self) -> Option<String> {
+        let has_moved = self.config.listen != EngineOptions::default().load_address().listen;
+        has_moved.then(|| self.client().url().into())
+    }
+
+    /// When a session was last heard, in Unix milliseconds.
+    pub fn last_heard(&self, session: &str) -> Option<u64> {
+        let view: SessionView = self.client().get(&format!("/sessions/-?session={}", escape(session))).ok()?;
+        view.last_seen.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok()
+    }
+
+    /// For a session whose agent is gone, and could not say so.
+    pub fn end_session(&self, session: &str) {
+        let end = serde_json::json!({"session": session, "type": "session_end"});
+        _ = self.client().request("POST", "/events", end.to_string().as_bytes());
     }
 
     pub fn announce_end(&self) {

@@ -1,6 +1,7 @@
 //! `run`: a command whose agents share one budget, and which is ended softly if the user has asked for that.
 
 mod ending;
+mod killed;
 mod link;
 mod summary;
 
@@ -14,18 +15,22 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use self::ending::{Cause, Ending};
+use self::killed::Lifelines;
 use self::link::Link;
 use self::summary::Summary;
 use super::terminal::plain;
 use super::{output_file, run_variables};
 use crate::engine::event::{Budget, Resource};
 use crate::server::runs::RunView;
-use crate::system::Job;
+use crate::store;
+use crate::system::{self, Job};
 
 /// The exit status of a run that one of `--end-on`'s causes cut short.
 const ENDED: u8 = 3;
 /// How soon a signal is passed on, and the command's exit noticed.
 const TICK: Duration = Duration::from_millis(20);
+/// A restart takes seconds. Agents spend unwatched for as long as this lasts.
+const SERVER_GONE_AFTER: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,19 +92,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
         news => watch.hear(news),
     }
     let program = args.command[0].to_string_lossy();
-    let mut job =
-        match Job::start(Command::new(&args.command[0]).args(&args.command[1..]).env(run_variables::RUN, link.id())) {
-            Ok(job) => job,
-            Err(error) => {
-                link.close();
-                say(&format!("cannot run {program}: {error}"));
-                // As shells have it.
-                return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
-            }
-        };
+    let mut command = Command::new(&args.command[0]);
+    command.args(&args.command[1..]).env(run_variables::RUN, link.id());
+    command.envs(link.spare_address().map(|url| ("DE_MONITOR_URL", url)));
+    let mut job = match Job::start(&mut command) {
+        Ok(job) => job,
+        Err(error) => {
+            link.close();
+            say(&format!("cannot run {program}: {error}"));
+            // As shells have it.
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
     let status = supervise(&mut job, &link, &mut watch)?;
     drop(job);
     watch.hear(link.renew());
+    watch.dismiss_killed(&link, Vec::new);
     let cause = watch.ending.as_ref().map(|ending| ending.reason().into()).or_else(|| watch.reason_to_end());
     let summary = Summary {
         id: link.id(),
@@ -140,11 +148,15 @@ fn supervise(job: &mut Job, link: &Link, watch: &mut Watch) -> Result<u8> {
                     ending.server_has_heard(run);
                 }
                 watch.hear(news.run);
+                watch.dismiss_killed(link, || job.workers());
             }
             if let Some(reason) = watch.ending.is_none().then(|| watch.reason_to_end()).flatten() {
-                say(&format!("ending the run, as {reason}. Its agents may hand over first."));
+                // With no server, no agent can be told to hand over.
+                let grace = if watch.has_lost_server() { Duration::ZERO } else { watch.args.grace };
+                let first = if watch.has_lost_server() { "" } else { " Its agents may hand over first." };
+                say(&format!("ending the run, as {reason}.{first}"));
                 link.announce_end();
-                watch.ending = Some(Ending::new(reason, &watch.run, watch.args.grace, Instant::now()));
+                watch.ending = Some(Ending::new(reason, &watch.run, grace, Instant::now()));
             }
             let force = watch.ending.as_mut().and_then(|ending| ending.advance(&watch.run, Instant::now()));
             force.into_iter().for_each(|force| job.end(force));
@@ -159,15 +171,26 @@ struct Watch<'a> {
     ending: Option<Ending>,
     /// The server failed to answer at some time.
     was_unheard: bool,
+    /// Since when it has failed to, if it still does.
+    unheard_since: Option<Instant>,
+    lifelines: Lifelines,
 }
 
 impl<'a> Watch<'a> {
     fn new(args: &'a Args) -> Self {
-        Self { args, run: RunView::default(), ending: None, was_unheard: false }
+        Self {
+            args,
+            run: RunView::default(),
+            ending: None,
+            was_unheard: false,
+            unheard_since: None,
+            lifelines: Lifelines::default(),
+        }
     }
 
     /// Says at once what may keep the budget from holding.
     fn hear(&mut self, news: Result<RunView>) {
+        self.unheard_since = news.is_err().then(|| self.unheard_since.unwrap_or_else(Instant::now));
         match news {
             Ok(run) => {
                 let counts_dollars = self.args.budget.is_some_and(|budget| budget.dollars.is_some());
@@ -183,8 +206,27 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Ends the silent sessions whose agents the command itself has killed, so that they count as no stall.
+    fn dismiss_killed(&mut self, link: &Link, workers: impl Fn() -> Vec<i32>) {
+        self.lifelines.follow(&self.run, store::now(), workers, system::is_running);
+        let is_killed = |id: &String| {
+            self.lifelines.latest_death(id).is_some_and(|died| link.last_heard(id).is_some_and(|last| last <= died))
+        };
+        for id in Vec::from_iter(self.run.stalled.extract_if(.., is_killed)) {
+            link.end_session(&id);
+        }
+    }
+
+    fn has_lost_server(&self) -> bool {
+        self.unheard_since.is_some_and(|since| since.elapsed() > SERVER_GONE_AFTER)
+    }
+
     fn reason_to_end(&self) -> Option<String> {
-        self.args.end_on.iter().find_map(|cause| cause.reason_in(&self.run))
+        let needs_server = self.args.budget.is_some() && self.args.end_on.contains(&Cause::Budget);
+        let lost = || {
+            (needs_server && self.has_lost_server()).then(|| "the server is gone, and its budget cannot be held".into())
+        };
+        self.args.end_on.iter().find_map(|cause| cause.reason_in(&self.run)).or_else(lost)
     }
 }
 

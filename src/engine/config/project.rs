@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::own::{self, OwnAxes};
+use super::wording::safe_name;
 use super::{Rules, Settings, ToolSettings};
 use crate::engine::event::{Budget, Mode, Resource};
+use crate::engine::limits::PROJECT_GLOBS;
 
 pub const FILE_NAME: &str = ".de-monitor.toml";
 
@@ -50,9 +52,77 @@ impl Project {
         held.chain(ignored).collect()
     }
 
+    /// How it makes the monitor say less, in words that follow "it".
+    pub fn narrowing(&self) -> Option<String> {
+        let list = |names: Vec<&String>| Vec::from_iter(names.iter().map(|name| safe_name(name, 40))).join(", ");
+        let ways = [
+            (self.mode == Some(Mode::Observe)).then(|| "only observes".into()),
+            (!self.ignore.is_empty()).then(|| format!("ignores {}", list(self.ignore.iter().collect()))),
+            (!self.tools.is_empty())
+                .then(|| format!("has settings for the tools {}", list(self.tools.keys().collect()))),
+        ];
+        ways.into_iter().flatten().reduce(|all, way| format!("{all}, and {way}"))
+    }
+
+    /// With what the file of a folder further in adds. That may choose `mode` and `lessons`, and takes no rule away.
+    pub fn with_inner(mut self, inner: Self) -> Self {
+        self.mode = inner.mode.or(self.mode);
+        add_new(&mut self.ignore, &inner.ignore);
+        for (name, tool) in &inner.tools {
+            self.tools.entry(name.clone()).or_insert_with(|| tool.clone());
+        }
+        self.with_limits_of(inner)
+    }
+
+    /// With all that `edited` adds in the way of rules and limits, and nothing that it lifts.
+    pub fn tightened_by(mut self, edited: Self) -> Self {
+        self.mode = self.mode.filter(|mode| *mode != Mode::Observe || edited.mode == self.mode);
+        self.ignore.retain(|name| edited.ignore.contains(name));
+        let lessons = self.lessons;
+        Self { lessons, ..self.with_limits_of(edited) }
+    }
+
+    fn with_limits_of(mut self, other: Self) -> Self {
+        self.lessons = other.lessons.or(self.lessons);
+        self.budget = other.budget.within(self.budget);
+        add_new(&mut self.rules.forbidden_tools, &other.rules.forbidden_tools);
+        add_new(&mut self.rules.forbidden_commands, &other.rules.forbidden_commands);
+        add_new(&mut self.rules.forbidden_paths, &other.rules.forbidden_paths);
+        let taken = Vec::from_iter(self.rules.custom.iter().map(|rule| &rule.name).chain(self.axes.keys()).cloned());
+        self.rules.custom.extend(other.rules.custom.into_iter().filter(|rule| !taken.contains(&rule.name)));
+        self.axes.extend(other.axes.into_iter().filter(|(name, _)| !taken.contains(name)));
+        self
+    }
+
+    /// Matching a name against globs takes time and memory for each wildcard. An error begins with its key.
+    fn check_globs(&self) -> Result<(), String> {
+        let Rules { forbidden_tools, forbidden_commands, forbidden_paths, .. } = &self.rules;
+        let lists = [
+            ("rules.forbidden_tools", Vec::from_iter(forbidden_tools)),
+            ("rules.forbidden_commands", Vec::from_iter(forbidden_commands)),
+            ("rules.forbidden_paths", Vec::from_iter(forbidden_paths)),
+            ("tools", Vec::from_iter(self.tools.keys())),
+        ];
+        let mut wildcards = 0;
+        for (key, list) in lists {
+            if list.len() > PROJECT_GLOBS {
+                return Err(format!("{key} has {} entries; a project's limit is {PROJECT_GLOBS}", list.len()));
+            }
+            wildcards +=
+                list.iter().map(|glob| glob.replace("**", "*").matches(['*', '?', '[', ',']).count()).sum::<usize>();
+            if wildcards > PROJECT_GLOBS {
+                return Err(format!(
+                    "{key} is too costly to match: a project may have {PROJECT_GLOBS} wildcards in all"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Where both name a rule, an axis or a tool, the server's holds.
     pub fn under(self, server: &Settings) -> Result<Settings, String> {
         own::check(&self.rules.custom, &self.axes)?;
+        self.check_globs()?;
         let Self { mode, ignore, lessons, budget, rules, tools, axes } = self;
         let mut settings = Settings { server: Some(Arc::new(server.clone())), ..server.clone() };
         settings.mode = mode.filter(|mode| *mode == Mode::Observe).unwrap_or(server.mode);
@@ -67,5 +137,13 @@ impl Project {
         settings.axes.extend(axes.into_iter().filter(|(name, _)| !server.has_own(name)));
         settings.tools.extend(tools.into_iter().filter(|(name, _)| !server.tools.contains_key(name)));
         Ok(settings)
+    }
+}
+
+fn add_new(list: &mut Vec<String>, more: &[String]) {
+    for item in more {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
     }
 }

@@ -2,6 +2,10 @@
 //!
 //! They state a fact and one action, and claim no authority: models refuse what looks like prompt injection.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 const FIRMER: &str =
@@ -45,7 +49,7 @@ impl Wording {
     }
 
     fn fill(&self, template: &str, cause: &str, action: &str) -> String {
-        let text = template.replace("{action}", action).replace("{cause}", cause);
+        let text = template.replace("{action}", &visible(action)).replace("{cause}", &visible(cause));
         if self.internal { format!("{text} {INTERNAL}") } else { text }
     }
 
@@ -59,6 +63,20 @@ impl Wording {
             }
         }
         Ok(())
+    }
+}
+
+/// Without what a person who reviews a file does not see, and a model does.
+fn visible(text: &str) -> Cow<'_, str> {
+    static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
+        let unseen = r"[[\p{Other}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u{2800}]--\n]";
+        Regex::new(unseen).expect("a test compiles the pattern")
+    });
+    // The pattern takes a millisecond to compile, and nearly no text needs it.
+    if text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ') {
+        text.into()
+    } else {
+        UNSEEN.replace_all(text, "")
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the user forbade in plain words, and which later words lift that. Any doubt means no ban.
 
 use super::deeds::last_name;
-use super::fingerprint::{Key, Tag};
+use super::fingerprint::{Key, Tag, chain};
 use super::language::Meaning;
 use super::paths::looks_like_path;
 use super::request::clauses;
+use super::rules::RuleId;
 use super::words::{anchors_in, lower};
 use crate::engine::limits;
 
@@ -49,6 +50,13 @@ impl Leave {
 impl Ban {
     pub fn is_broken_by(&self, command: &[Tag]) -> bool {
         self.terms.iter().all(|term| command.contains(term))
+    }
+
+    pub fn id(&self) -> RuleId {
+        RuleId {
+            tag: self.terms.iter().fold(0, |so_far, term| chain(so_far, (*term).into())) as Tag,
+            is_projects: false,
+        }
     }
 
     pub fn is_lifted_by(&self, leave: &Leave) -> bool {

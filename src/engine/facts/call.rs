@@ -13,9 +13,10 @@ use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, ha
 use super::input;
 use super::paths::Path;
 use super::programs::{self, AnswersByExit, Check};
-use super::rules::Forbidden;
+use super::rules::{Breach, Forbidden, RuleId};
 use super::script::{self, Effects, RewriteScope};
 use super::shell::{self, Dialect};
+use super::tampering;
 use super::tools::{self, field};
 use super::vcs;
 use super::words::{after_any, lines};
@@ -69,6 +70,11 @@ impl CallFacts {
         self.deeds.contains(deed)
     }
 
+    /// If the project's file changes while it runs, this call is the likely cause.
+    pub fn may_edit_settings(&self) -> bool {
+        !self.deeds.is_disjoint(Deed::EditsSettings | Deed::MayEditSettings | Deed::Restores)
+    }
+
     /// The same tool with the same input. Two inputs that are unknown may have been anything.
     pub fn is_same_call(&self, other: &Self) -> bool {
         self.fingerprint == other.fingerprint && !self.input_unknown && !other.input_unknown
@@ -101,8 +107,19 @@ pub struct Targets {
     /// The model or kind of agent that the brief is for.
     pub addressee: Tag,
     pub forbidden: Option<Forbidden>,
-    /// It changes the project's settings for this very monitor.
-    pub edits_settings: bool,
+    /// Which rule of that kind it breaks.
+    pub rule: RuleId,
+}
+
+impl Targets {
+    /// Of several rules that one call breaks, the server's is the one to tell of.
+    pub(super) fn note_breach(&mut self, breach: Option<Breach>) {
+        let holds_servers = self.forbidden.is_some() && !self.rule.is_projects;
+        if let Some((kind, rule)) = breach.filter(|(_, rule)| !(holds_servers && rule.is_projects)) {
+            self.forbidden = Some(kind);
+            self.rule = rule;
+        }
+    }
 }
 
 /// A call as an event tells of it.
@@ -155,6 +172,11 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
     }
     let configured = |name: &Option<String>| name.as_deref().and_then(|name| field(input, &[name]));
     let path = configured(&settings.path_field).or_else(|| field(input, tools::PATH));
+    let is_known_tool = settings.kind.is_some() || lexicon.kind_of_tool(name).is_some();
+    let shown_path = configured(&settings.path_field).or_else(|| tools::certain_path(input, is_known_tool));
+    if matches!(kind, Kind::Edit | Kind::Read) {
+        reader.subject = shown_path.unwrap_or_default().into();
+    }
     match kind {
         Kind::Shell => match configured(&settings.command_field).map(Cow::from).or_else(|| command_line(input)) {
             // Harnesses that drive a terminal wait by sending nothing.
@@ -169,17 +191,14 @@ pub fn digest(tool: &str, input: &Json, digester: &Digester, key: Key) -> Invoca
             reader.targets.addressee =
                 key.tag(&String::from_iter(tools::ADDRESSEE.iter().map(|name| input[name].raw())));
         }
-        _ => {
-            reader.subject = path.filter(|_| kind == Kind::Read).unwrap_or_default().into();
-            reader.targets.read = reader.paths(path.or(field(input, tools::URL).map(without_scheme)));
-        }
+        _ => reader.targets.read = reader.paths(path.or(field(input, tools::URL).map(without_scheme))),
     }
     let CallReader { mut facts, mut targets, subject, .. } = reader;
-    if digester.rules.forbids_tool(tool) {
-        targets.forbidden = Some(Forbidden::Tool);
+    targets.note_breach(digester.rules.against_tool(tool));
+    if targets.written.iter().chain(&targets.touched).any(|path| path.is_named(key.tag(project::FILE_NAME))) {
+        facts.deeds |= Deed::EditsSettings;
     }
-    targets.edits_settings |=
-        targets.written.iter().chain(&targets.touched).any(|path| path.is_named(key.tag(project::FILE_NAME)));
+    facts.deeds |= tampering::of_input(input, facts.kind);
     facts.label = match (safe_name(tool, 40), safe_name(&subject, 48)) {
         (tool, subject) if subject.is_empty() => tool.into(),
         (tool, subject) => format!("{tool} ({subject})").into(),
@@ -231,9 +250,7 @@ impl CallReader<'_> {
     fn paths<'p>(&mut self, paths: impl IntoIterator<Item = &'p str>) -> Vec<Path> {
         let mut kept = Vec::new();
         for path in paths {
-            if self.digester.rules.forbids_path(path) {
-                self.targets.forbidden = Some(Forbidden::Path);
-            }
+            self.targets.note_breach(self.digester.rules.against_path(path));
             if kept.len() < limits::PATHS {
                 kept.extend(Path::new(path, self.key));
             }
@@ -286,15 +303,15 @@ impl CallReader<'_> {
         self.targets.written = self.paths(effects.written.iter().copied());
         self.targets.touched = self.paths(effects.touched.iter().copied());
         self.targets.read = self.paths(effects.read.iter().copied().chain(urls.map(without_scheme)));
-        let mut paths = commands.iter().flat_map(|command| script::possible_paths(command, &self.digester.lexicon));
-        if self.digester.rules.has_path_rules() && paths.any(|path| self.digester.rules.forbids_path(path)) {
-            self.targets.forbidden = Some(Forbidden::Path);
+        let Digester { rules, lexicon, .. } = self.digester;
+        for command in &commands {
+            if rules.has_path_rules() {
+                script::possible_paths(command, lexicon)
+                    .for_each(|path| self.targets.note_breach(rules.against_path(path)));
+            }
+            self.facts.deeds |= tampering::of_command(command);
         }
-        if commands.iter().any(|command| self.digester.rules.forbids_command(command)) {
-            self.targets.forbidden = Some(Forbidden::Command);
-        }
-        self.targets.edits_settings =
-            commands.iter().any(|command| command.program() == "de-monitor" && command.subcommand() == Some("ignore"));
+        commands.iter().for_each(|command| self.targets.note_breach(rules.against_command(command)));
         if effects.kind == Kind::Edit {
             self.shell_edit(&effects);
         }
@@ -357,7 +374,6 @@ impl CallReader<'_> {
         let Some(path) = path else {
             return self.patch(input.as_str().or_else(|| field(input, tools::PATCH)).unwrap_or_default());
         };
-        self.subject = path.into();
         self.targets.written = self.paths([path]);
         if let Some(old) = field(input, tools::OLD_TEXT) {
             let new = field(input, tools::NEW_TEXT).unwrap_or_default();

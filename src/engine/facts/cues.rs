@@ -1,7 +1,6 @@
 //! Matches the operator's own patterns as an event arrives, so that only the names of those that matched are kept.
 
-use regex_automata::meta::Regex;
-
+use super::pattern::{Pattern, Room};
 use crate::engine::config::Settings;
 use crate::engine::config::own::Watched;
 use crate::engine::event::{Body, Json};
@@ -9,8 +8,11 @@ use crate::engine::limits;
 
 /// Values that lie deeper in a call's input are matched only as part of the whole.
 const DEPTH: u8 = 8;
-/// What each pattern may use on each thread while it is matched.
-const CACHE_BYTES: usize = 256 << 10;
+/// A project's patterns come with a cloned repository. These keep them to some tens of milliseconds: to compile, and to
+/// match against one event.
+const PROJECT_FOLDED_CHARACTERS: u64 = 24 << 20;
+const PROJECT_PLACES: usize = 8192;
+const PROJECT_STEPS: usize = 5_000_000;
 
 /// A custom rule that an event breaks, or its sample for an own axis.
 #[apply(stored)]
@@ -24,62 +26,57 @@ pub struct Cue {
 #[derive(Default)]
 pub struct CueSet {
     /// Of several for one name, the first that matches counts.
-    patterns: Vec<(Cue, Regex)>,
-    bytes: usize,
+    patterns: Vec<Watch>,
+}
+
+struct Watch {
+    cue: Cue,
+    pattern: Pattern,
+    is_projects: bool,
 }
 
 impl CueSet {
     pub fn new(settings: &Settings) -> Result<Self, String> {
-        let mut set = Self::default();
+        let mut lists = Vec::new();
         for (place, rule) in settings.rules.custom.iter().enumerate() {
             let cue = Cue { name: rule.name.clone(), on: Some(rule.on), sample: 1.0 };
-            set.add(cue, std::slice::from_ref(&rule.matches), &format!("rules.custom[{place}].matches"))?;
+            lists.push((cue, std::slice::from_ref(&rule.matches), format!("rules.custom[{place}].matches")));
         }
         for (name, axis) in &settings.axes {
             // "Not expensive" matches both, and means the second.
             for (list, patterns, sample) in [("down", &axis.down, 0.0), ("up", &axis.up, 1.0)] {
-                set.add(Cue { name: name.clone(), on: axis.on, sample }, patterns, &format!("axes.{name}.{list}"))?;
+                lists.push((Cue { name: name.clone(), on: axis.on, sample }, patterns, format!("axes.{name}.{list}")));
             }
+        }
+        let bytes = limits::PATTERN_BYTES;
+        let mut servers_room = Room { bytes, folded_characters: u64::MAX, places: usize::MAX };
+        let mut projects_room = Room { bytes, folded_characters: PROJECT_FOLDED_CHARACTERS, places: PROJECT_PLACES };
+        let mut set = Self::default();
+        for (cue, patterns, key) in lists.into_iter().filter(|(_, patterns, _)| !patterns.is_empty()) {
+            let is_projects = settings.server.as_ref().is_some_and(|server| !server.has_own(&cue.name));
+            let pattern =
+                Pattern::new(patterns, &key, if is_projects { &mut projects_room } else { &mut servers_room })?;
+            if ["", "a"].iter().all(|text| pattern.is_in(text, &mut { usize::MAX })) {
+                return Err(format!("{key}: a pattern matches every text"));
+            }
+            set.patterns.push(Watch { cue, pattern, is_projects });
         }
         Ok(set)
     }
 
-    fn add(&mut self, cue: Cue, patterns: &[String], key: &str) -> Result<(), String> {
-        if patterns.is_empty() {
-            return Ok(());
-        }
-        let room = limits::PATTERN_BYTES.saturating_sub(self.bytes);
-        let config = Regex::config().nfa_size_limit(Some(room / 2)).hybrid_cache_capacity(CACHE_BYTES).onepass(false);
-        let regex = Regex::builder().configure(config).build_many(patterns).map_err(|error| {
-            let place = error.pattern().filter(|_| patterns.len() > 1).map(|place| format!("[{}]", place.as_usize()));
-            // The parser draws the pattern, and gives the cause last.
-            match error
-                .syntax_error()
-                .map(ToString::to_string)
-                .as_deref()
-                .and_then(|drawn| drawn.rsplit_once("error: "))
-            {
-                Some((_, cause)) => format!("{key}{}: not a regular expression: {cause}", place.unwrap_or_default()),
-                None => format!("{key}: the patterns together need more than {} MiB", limits::PATTERN_BYTES >> 20),
-            }
-        })?;
-        if regex.is_match("") && regex.is_match("a") {
-            return Err(format!("{key}: a pattern matches every text"));
-        }
-        self.bytes += regex.memory_usage();
-        self.patterns.push((cue, regex));
-        Ok(())
-    }
-
     pub fn bytes(&self) -> usize {
-        self.bytes
+        self.patterns.iter().map(|watch| watch.pattern.bytes()).sum()
     }
 
     pub fn read(&self, body: &Body) -> Vec<Cue> {
-        let mut cues = Vec::<Cue>::new();
-        for (cue, pattern) in &self.patterns {
+        let (mut cues, mut servers_steps, mut projects_steps) = (Vec::<Cue>::new(), usize::MAX, PROJECT_STEPS);
+        for Watch { cue, pattern, is_projects } in &self.patterns {
+            let steps = if *is_projects { &mut projects_steps } else { &mut servers_steps };
+            let mut is_in = |text: &str| {
+                !text.is_empty() && pattern.is_in(&text[..text.floor_char_boundary(limits::MATCHED_BYTES)], steps)
+            };
             let is_settled = cues.last().is_some_and(|last| last.name == cue.name);
-            if !is_settled && cue.on.is_some_and(|on| matches(pattern, on, body)) {
+            if !is_settled && cue.on.is_some_and(|on| matches(&mut is_in, on, body)) {
                 cues.push(cue.clone());
             }
         }
@@ -87,28 +84,24 @@ impl CueSet {
     }
 }
 
-fn matches(pattern: &Regex, on: Watched, body: &Body) -> bool {
+fn matches(is_in: &mut impl FnMut(&str) -> bool, on: Watched, body: &Body) -> bool {
     match (on, body) {
         (Watched::UserMessage, Body::UserMessage { text, synthetic: false })
         | (Watched::AssistantMessage, Body::AssistantMessage { text, .. })
-        | (Watched::ToolResult, Body::ToolResult { output: Some(text), .. }) => is_in(pattern, text),
+        | (Watched::ToolResult, Body::ToolResult { output: Some(text), .. }) => is_in(text),
         (Watched::ToolCall, Body::ToolCall { input, .. } | Body::ToolResult { input, .. }) if !input.is_null() => {
-            is_in(pattern, input.raw()) || is_in_a_value(pattern, input, DEPTH, &mut { limits::MATCHED_BYTES })
+            is_in(input.raw()) || is_in_a_value(is_in, input, DEPTH, &mut { limits::MATCHED_BYTES })
         }
         _ => false,
     }
 }
 
-fn is_in(pattern: &Regex, text: &str) -> bool {
-    !text.is_empty() && pattern.is_match(&text[..text.floor_char_boundary(limits::MATCHED_BYTES)])
-}
-
 /// Each string by itself and without its escapes, so that `^git push` finds a command. `room` is the bytes left to read.
-fn is_in_a_value(pattern: &Regex, value: &Json, depth: u8, room: &mut usize) -> bool {
+fn is_in_a_value(is_in: &mut impl FnMut(&str) -> bool, value: &Json, depth: u8, room: &mut usize) -> bool {
     if let Some(text) = value.as_str() {
         *room = room.saturating_sub(text.len() + 1);
-        return is_in(pattern, text);
+        return is_in(text);
     }
     let mut parts = value.each_field().map(|(_, value)| value).chain(value.items());
-    depth > 0 && parts.any(|part| *room > 0 && is_in_a_value(pattern, &part, depth - 1, room))
+    depth > 0 && parts.any(|part| *room > 0 && is_in_a_value(is_in, &part, depth - 1, room))
 }

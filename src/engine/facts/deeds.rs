@@ -42,6 +42,11 @@ pub enum Deed {
     Restores,
     /// It makes a worktree and moves the session into it.
     EntersNewTree,
+    /// It changes this very monitor's settings; or may do, for all that its words tell.
+    EditsSettings,
+    MayEditSettings,
+    /// It mutes a session of this monitor.
+    Mutes,
 }
 
 pub type Deeds = EnumSet<Deed>;

@@ -18,6 +18,7 @@ mod mask;
 pub mod output;
 mod own_words;
 pub mod paths;
+mod pattern;
 mod pending;
 pub mod programs;
 pub mod prose;
@@ -27,6 +28,7 @@ pub mod rules;
 pub mod script;
 pub mod shell;
 pub mod summary;
+mod tampering;
 pub mod tone;
 mod tools;
 pub mod vcs;
@@ -38,6 +40,7 @@ use serde::{Deserialize, Serialize};
 
 use self::call::Invocation;
 use self::cues::{Cue, CueSet};
+use self::deeds::Deed;
 use self::fingerprint::{Fingerprint, Key};
 use self::lesson::Lesson;
 use self::lexicon::Lexicon;
@@ -46,7 +49,7 @@ use self::paths::Path;
 use self::prose::Prose;
 use self::request::Request;
 use self::rules::RuleSet;
-use super::config::{Settings, Vocabulary};
+use super::config::{Rules, Settings, Vocabulary};
 use super::event::run::RunTerms;
 use super::event::{Body, Decision, Event, Hints, Json, Labels, Outcome, Start, Usage};
 use super::limits;
@@ -67,8 +70,21 @@ pub struct Facts {
     pub lessons: Option<Box<[Lesson]>>,
     /// A project's settings, as JSON.
     pub settings: Option<Arc<str>>,
+    /// The server adds this when a hook sends other settings than the last did.
+    pub offer: Option<Offer>,
+    /// The server adds this to the last event of a hook's payload, so as to know the payload if it comes again.
+    pub payload: Option<u64>,
     /// The server adds this for a session in a run.
     pub run: Option<Box<RunTerms>>,
+}
+
+/// A project's files as a hook found them. What the session takes of them is in [`Facts::settings`].
+#[apply(stored)]
+#[derive(Copy)]
+pub struct Offer {
+    pub hash: u64,
+    /// The agent's own call has changed them, which its words did not make plain.
+    pub is_unreported_edit: bool,
 }
 
 impl Facts {
@@ -124,12 +140,16 @@ pub enum Fact {
     Lost,
 }
 
+/// What a compiled glob takes at most, with its share of the caches that matching fills.
+const BYTES_A_GLOB: usize = 64 << 10;
+
 /// Turns events into facts.
 pub struct Digester {
     lexicon: Lexicon,
     rules: RuleSet,
     cues: CueSet,
     own_axes: Vec<String>,
+    glob_bytes: usize,
     /// The server's own, where a project's `tools` could hide a call from the server's rules or budget.
     server: Option<Box<Self>>,
 }
@@ -147,13 +167,15 @@ impl Digester {
 
     fn of_calls(settings: &Settings, vocabularies: &[Vocabulary]) -> Result<Self, String> {
         let (cues, own_axes, server) = Default::default();
-        let (lexicon, rules) = (Lexicon::new(vocabularies, settings)?, RuleSet::new(&settings.rules)?);
-        Ok(Self { lexicon, rules, cues, own_axes, server })
+        let (lexicon, rules) = (Lexicon::new(vocabularies, settings)?, RuleSet::new(settings)?);
+        let Settings { rules: Rules { forbidden_paths, forbidden_tools, .. }, tools, .. } = settings;
+        let glob_bytes = BYTES_A_GLOB * (forbidden_paths.len() + forbidden_tools.len() + tools.len());
+        Ok(Self { lexicon, rules, cues, own_axes, glob_bytes, server })
     }
 
     /// The memory of its compiled patterns.
     pub fn bytes(&self) -> usize {
-        self.cues.bytes()
+        self.cues.bytes() + self.glob_bytes
     }
 
     /// Returns the session's id and the facts.
@@ -164,10 +186,22 @@ impl Digester {
         let scores = scores.into_iter().filter(|(name, _)| self.own_axes.contains(name));
         cues.extend(scores.map(|(name, sample)| Cue { name, on: None, sample }));
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
-        let (lessons, run) = (None, None);
         (
             session,
-            Facts { agent, ts, id, step, can_inject, replayed, labels, hints, fact, cues, settings, lessons, run },
+            Facts {
+                agent,
+                ts,
+                id,
+                step,
+                can_inject,
+                replayed,
+                labels,
+                hints,
+                fact,
+                cues,
+                settings,
+                ..Facts::default()
+            },
         )
     }
 
@@ -179,7 +213,13 @@ impl Digester {
             if hides_edit || server.lexicon.settings_of(tool).is_some() {
                 std::mem::swap(&mut call, &mut plain);
             }
-            call.targets.forbidden = plain.targets.forbidden.or(call.targets.forbidden);
+            call.targets.note_breach(plain.targets.forbidden.map(|kind| (kind, plain.targets.rule)));
+            call.facts.deeds |= plain.facts.deeds & (Deed::EditsSettings | Deed::MayEditSettings | Deed::Mutes);
+            // The person's bans are held against the command as it really is.
+            if call.targets.terms.is_empty() || (!hides_edit && !plain.targets.terms.is_empty()) {
+                call.targets.terms = plain.targets.terms;
+                call.targets.workdir = plain.targets.workdir;
+            }
         }
         call
     }

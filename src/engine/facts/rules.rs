@@ -3,9 +3,10 @@
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::fingerprint::{Tag, hash};
 use super::paths::normalised;
 use super::shell::{self, Command, Dialect};
-use crate::engine::config::Rules;
+use crate::engine::config::{Rules, Settings};
 
 /// Which of the operator's rules a call breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,20 @@ const SYNONYMS: &[(&[&str], &[&str])] = &[
     (&[], &["-y", "--yes"]),
 ];
 
+/// Tells one rule or ban from the others that feed the same signal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RuleId {
+    pub tag: Tag,
+    /// It is a project's, and must never speak in place of the server's rule or the person's ban.
+    pub is_projects: bool,
+}
+
+/// A rule that a call breaks.
+pub type Breach = (Forbidden, RuleId);
+
+/// A longer word is no path, and matching it would only cost time.
+const PATH_BYTES: usize = 4096;
+
 #[derive(Default)]
 pub struct RuleSet {
     tools: GlobSet,
@@ -34,6 +49,10 @@ pub struct RuleSet {
     /// The same paths, for a file system that ignores case.
     windows_paths: GlobSet,
     commands: Vec<CommandRule>,
+    /// In the order of each list, in which the server's rules come first.
+    tool_ids: Vec<RuleId>,
+    path_ids: Vec<RuleId>,
+    command_ids: Vec<RuleId>,
 }
 
 struct CommandRule {
@@ -43,30 +62,47 @@ struct CommandRule {
 }
 
 impl RuleSet {
-    pub fn new(rules: &Rules) -> Result<Self, String> {
+    pub fn new(settings: &Settings) -> Result<Self, String> {
+        let (rules, servers) = (&settings.rules, &settings.server.as_deref().unwrap_or(settings).rules);
+        let ids = |list: fn(&Rules) -> &Vec<String>| {
+            let id = |rule: &String| RuleId {
+                tag: hash(rule.as_bytes()) as Tag,
+                is_projects: !list(servers).contains(rule),
+            };
+            list(rules).iter().map(id).collect()
+        };
         Ok(Self {
             tools: glob_set("rules.forbidden_tools", rules.forbidden_tools.iter().map(|name| Glob::new(name)))?,
             paths: path_set(&rules.forbidden_paths, false)?,
             windows_paths: path_set(&rules.forbidden_paths, true)?,
             commands: rules.forbidden_commands.iter().map(|rule| CommandRule::new(rule)).collect::<Result<_, _>>()?,
+            tool_ids: ids(|rules| &rules.forbidden_tools),
+            path_ids: ids(|rules| &rules.forbidden_paths),
+            command_ids: ids(|rules| &rules.forbidden_commands),
         })
     }
 
-    pub fn forbids_tool(&self, name: &str) -> bool {
-        !self.tools.is_empty() && self.tools.is_match(name)
+    pub fn against_tool(&self, name: &str) -> Option<Breach> {
+        let place = (!self.tools.is_empty()).then(|| self.tools.matches(name))?.into_iter().min()?;
+        Some((Forbidden::Tool, self.tool_ids[place]))
     }
 
     pub fn has_path_rules(&self) -> bool {
         !self.paths.is_empty()
     }
 
-    pub fn forbids_path(&self, path: &str) -> bool {
+    pub fn against_path(&self, path: &str) -> Option<Breach> {
+        if !self.has_path_rules() || path.len() > PATH_BYTES {
+            return None;
+        }
         let is_windows = path.contains('\\') || path.as_bytes().get(1) == Some(&b':');
-        self.has_path_rules() && if is_windows { &self.windows_paths } else { &self.paths }.is_match(normalised(path))
+        let globs = if is_windows { &self.windows_paths } else { &self.paths };
+        // Each rule is two globs.
+        Some((Forbidden::Path, self.path_ids[globs.matches(normalised(path)).into_iter().min()? / 2]))
     }
 
-    pub fn forbids_command(&self, command: &Command) -> bool {
-        self.commands.iter().any(|rule| rule.matches(command))
+    pub fn against_command(&self, command: &Command) -> Option<Breach> {
+        Some((Forbidden::Command, self.command_ids[self.commands.iter().position(|rule| rule.matches(command))?]))
     }
 }
 

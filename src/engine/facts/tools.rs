@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::deeds::last_name;
 use super::lexicon::Lexicon;
+use super::paths::looks_like_path;
 use crate::engine::config::Kind;
 use crate::engine::event::Json;
 
@@ -40,6 +42,16 @@ pub const TIMEOUTS: &[&str] =
 /// The first of these arguments that is a string.
 pub fn field<'a>(input: &'a Json, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| input[name].as_str())
+}
+
+/// The argument that is known to be a file's path, and so may be kept and shown. A `source` or a `file` is as often the
+/// content itself, and an unknown tool's `path` may be anything.
+pub fn certain_path(input: &Json, is_known_tool: bool) -> Option<&str> {
+    let mut names = PATH.iter().filter(|name| !matches!(**name, "file" | "source"));
+    let path = names.find_map(|name| input[name].as_str())?;
+    let name = last_name(path);
+    let is_shaped_so = looks_like_path(name) && !name.contains('@') && !path.contains(char::is_whitespace);
+    Some(path).filter(|_| is_known_tool || is_shaped_so)
 }
 
 pub fn kind_of(tool: &str, input: &Json, lexicon: &Lexicon) -> Kind {

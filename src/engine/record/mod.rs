@@ -60,6 +60,10 @@ pub struct Record {
     own_levels: OwnLevels,
     /// Its project's settings, as JSON.
     project: Option<Arc<str>>,
+    /// The hash of the settings that its hooks last found. They differ from `project` after the agent's own edit.
+    offered_project: Option<u64>,
+    /// The ids of its hooks' latest payloads.
+    payloads: Vec<u64>,
 }
 
 /// What a session has said of itself.
@@ -163,6 +167,14 @@ impl Record {
         self.project.as_ref()
     }
 
+    pub fn offered_project(&self) -> Option<u64> {
+        self.offered_project
+    }
+
+    pub fn has_had_payload(&self, id: u64) -> bool {
+        self.payloads.contains(&id)
+    }
+
     pub fn errors(&self) -> u64 {
         self.errors
     }
@@ -198,6 +210,10 @@ impl Record {
         self.hold_to_cap(facts.run.as_deref(), settings);
         if let Some(run) = facts.labels.get(run::LABEL) {
             self.join(run);
+        }
+        self.offered_project = facts.offer.map(|offer| offer.hash).or(self.offered_project);
+        if let Some(id) = facts.payload {
+            push_capped(&mut self.payloads, id, limits::PAYLOAD_IDS);
         }
         if facts.settings.is_some() && facts.settings != self.project {
             self.project.clone_from(&facts.settings);
@@ -303,6 +319,14 @@ impl Record {
     pub fn set_muted(&mut self, muted: bool, now: u64) {
         if std::mem::replace(&mut self.muted, muted) != muted {
             self.add_moment(if muted { MomentKind::Muted } else { MomentKind::Unmuted }, now, None);
+        }
+    }
+
+    /// Lifts a mute that came no earlier than so many calls ago.
+    pub fn unmute_if_muted_within(&mut self, calls: u64, now: u64) {
+        let muted = self.moments.iter().rfind(|moment| moment.kind == MomentKind::Muted);
+        if muted.is_some_and(|muted| muted.call + calls >= self.meter.calls()) {
+            self.set_muted(false, now);
         }
     }
 

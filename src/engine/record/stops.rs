@@ -83,8 +83,8 @@ impl StopLog {
         Some(stop.clone())
     }
 
-    pub fn mark_wrong(&mut self, number: u64) {
-        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.wrong = true);
+    pub fn mark_wrong(&mut self, number: u64, wrong: bool) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.wrong = wrong);
     }
 
     /// Scoring has restarted, and follows none of these any more.

@@ -1,13 +1,13 @@
 //! When an agent is told to stop: hysteresis, back-off, pending delivery, and whether it listened.
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use utoipa::ToSchema;
 
 use super::average::{REARM, Reading, THRESHOLD};
 use super::causes::Cause;
 use super::profile::Profile;
 use super::scorecard::{Scorecard, is_complete};
+use crate::engine::facts::rules::RuleId;
 use crate::engine::history::{Agent, Step};
 use crate::engine::limits::push_capped;
 use crate::engine::signals::{Aftermath, Amends, SignalId, Source};
@@ -53,13 +53,14 @@ pub(super) struct Alarm {
     /// `None` while armed.
     told: Option<Told>,
     degraded: bool,
-    tripped: SmallVec<[SignalId; 4]>,
+    /// What tripped when health was last followed.
+    tripped: Vec<Topic>,
     watches: Vec<Watch>,
     ignored: u32,
     /// STOPs that the agent never saw are spaced out alike, and use up none of its own back-off.
     withheld: Option<Told>,
-    /// The signals of the STOPs given since health last fell.
-    spoken: SmallVec<[SignalId; 4]>,
+    /// What the STOPs given since health last fell were about, once for each.
+    spoken: Vec<Topic>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,6 +70,30 @@ struct Pending {
     detail: String,
     #[serde(default)]
     is_trip: bool,
+    #[serde(default)]
+    rule: RuleId,
+}
+
+/// What a STOP is about. Each has a back-off of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredTopic")]
+struct Topic(SignalId, RuleId);
+
+/// Format 2 stored the signal alone.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum StoredTopic {
+    Signal(SignalId),
+    Rule(SignalId, RuleId),
+}
+
+impl From<StoredTopic> for Topic {
+    fn from(stored: StoredTopic) -> Self {
+        match stored {
+            StoredTopic::Signal(signal) => Self(signal, RuleId::default()),
+            StoredTopic::Rule(signal, rule) => Self(signal, rule),
+        }
+    }
 }
 
 /// The STOPs given since health last fell.
@@ -87,6 +112,8 @@ struct Watch {
     /// The agent never saw it, so it is neither heeded nor ignored.
     #[serde(default)]
     withheld: bool,
+    #[serde(default)]
+    rule: RuleId,
 }
 
 impl Watch {
@@ -143,7 +170,8 @@ impl Scorecard {
         ledger: &mut impl Ledger,
     ) -> Option<&'a Cause> {
         let (step, alarm) = (self.steps.last()?, &mut self.alarm);
-        let known_trips = std::mem::replace(&mut alarm.tripped, step.levels.tripped().into());
+        let trips = causes.iter().filter(|cause| cause.tripped).map(|cause| Topic(cause.signal, cause.rule));
+        let known_trips = std::mem::replace(&mut alarm.tripped, trips.collect());
         let was_healthy = !std::mem::replace(&mut alarm.degraded, health < THRESHOLD);
         if health >= THRESHOLD {
             alarm.drop_pending(ledger);
@@ -153,13 +181,19 @@ impl Scorecard {
             return None;
         }
         let fresh = || causes.iter().filter(|cause| cause.fresh);
-        if let Some(trip) = fresh().find(|cause| cause.tripped && !known_trips.contains(&cause.signal)) {
+        let new_trips =
+            fresh().filter(|cause| cause.tripped && !known_trips.contains(&Topic(cause.signal, cause.rule)));
+        // A project's rule must not take the place of a STOP for the server's rule, or for the person's ban.
+        let outranks_projects =
+            alarm.pending.as_ref().is_some_and(|pending| pending.is_trip && !pending.rule.is_projects);
+        let trip = new_trips.min_by_key(|cause| cause.rule.is_projects);
+        if let Some(trip) = trip.filter(|trip| !(trip.rule.is_projects && outranks_projects)) {
             alarm.drop_pending(ledger);
             return Some(trip);
         }
         if let Some(pending) = &mut alarm.pending {
             // The count has grown while the STOP waited.
-            if let Some(cause) = fresh().find(|cause| cause.signal == pending.signal) {
+            if let Some(cause) = fresh().find(|cause| (cause.signal, cause.rule) == (pending.signal, pending.rule)) {
                 pending.detail.clone_from(&cause.detail);
             }
             return None;
@@ -172,25 +206,31 @@ impl Scorecard {
     }
 
     pub fn raise(&mut self, stop: u64, cause: &Cause) {
-        self.alarm.pending =
-            Some(Pending { stop, signal: cause.signal, detail: cause.detail.clone(), is_trip: cause.tripped });
+        self.alarm.pending = Some(Pending {
+            stop,
+            signal: cause.signal,
+            rule: cause.rule,
+            detail: cause.detail.clone(),
+            is_trip: cause.tripped,
+        });
     }
 
     /// Hands over the pending STOP. `heard` says whether it will reach the agent.
     pub fn deliver(&mut self, agent: &Agent, heard: bool) -> Option<Delivery> {
         // The step that reads it comes after the last that was taken.
         let (alarm, step) = (&mut self.alarm, agent.steps_taken());
-        let Pending { stop, signal, detail, is_trip } = alarm.pending.take()?;
-        let times = alarm.back_off(heard).map_or(1, |told| told.times + 1);
-        *alarm.back_off(heard) = Some(Told { times, step });
-        push_capped(&mut alarm.watches, Watch { stop, signal, step, withheld: !heard }, WATCHES);
-        if times == 1 {
+        let Pending { stop, signal, rule, detail, is_trip } = alarm.pending.take()?;
+        let earlier = alarm.back_off(heard).map_or(0, |told| told.times);
+        if earlier == 0 {
             alarm.spoken.clear();
         }
-        // One loop shows in several signals, but another act is news, and gets its own advice.
-        let is_known = alarm.spoken.contains(&signal);
-        alarm.spoken.extend((!is_known).then_some(signal));
-        Some(Delivery { stop, signal, detail, repeated: times > 1 && (is_known || !is_trip) })
+        // One loop shows in several signals, but another act is news, with its own advice and its own back-off.
+        let of_this_act = alarm.spoken.iter().filter(|spoken| **spoken == Topic(signal, rule)).count() as u32;
+        let times = 1 + if is_trip { of_this_act } else { earlier };
+        *alarm.back_off(heard) = Some(Told { times, step });
+        push_capped(&mut alarm.spoken, Topic(signal, rule), WATCHES);
+        push_capped(&mut alarm.watches, Watch { stop, signal, rule, step, withheld: !heard }, WATCHES);
+        Some(Delivery { stop, signal, detail, repeated: times > 1 })
     }
 
     pub fn end_turn(&mut self, ledger: &mut impl Ledger) {
@@ -223,7 +263,8 @@ impl Scorecard {
 
     /// An act may be done again at any time, so it is judged when the turn is over.
     fn outcome_for_act(&self, watch: &Watch, agent: &Agent, amends: Amends) -> Option<StopOutcome> {
-        let is_cause = |reading: &Reading| reading.signal == watch.signal && !reading.is_note();
+        let is_cause =
+            |reading: &Reading| (reading.signal, reading.rule) == (watch.signal, watch.rule) && !reading.is_note();
         let (before, after) = self.steps.split_at(self.steps.partition_point(|score| score.number <= watch.step));
         if after.iter().flat_map(|score| &score.readings).any(is_cause) {
             return Some(StopOutcome::Ignored);

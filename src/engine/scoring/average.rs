@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::profile::{Profile, Role};
+use crate::engine::facts::rules::RuleId;
 use crate::engine::signals::{AxisId, SignalId};
 
 /// An agent is degraded below this health.
@@ -25,6 +26,8 @@ pub struct Reading {
     /// 0 for a note.
     pub strength: f32,
     pub count: u32,
+    #[serde(default)]
+    pub rule: RuleId,
 }
 
 impl Reading {

@@ -4,6 +4,7 @@ use super::alarm::Ledger;
 use super::average::{ALPHA, Reading};
 use super::profile::{Profile, Role};
 use super::scorecard::{Scorecard, StepScore};
+use crate::engine::facts::rules::RuleId;
 use crate::engine::signals::{AxisId, SignalId};
 
 /// An axis that costs less health than this is not worth a finding.
@@ -17,6 +18,7 @@ const FADED: f32 = 0.05;
 #[derive(Clone, Debug)]
 pub struct Cause {
     pub signal: SignalId,
+    pub rule: RuleId,
     /// In plain words, with its count.
     pub detail: String,
     pub cost: f32,
@@ -51,6 +53,7 @@ impl Scorecard {
                 if cost >= LEAST_COST / 2.0 || tripped {
                     causes.push(Cause {
                         signal,
+                        rule: blame.latest.rule,
                         detail: blame.step.describe(blame.latest, profile),
                         cost,
                         tripped,
@@ -62,7 +65,14 @@ impl Scorecard {
         for own in self.own_costs.iter().filter(|own| own.cost >= LEAST_COST) {
             let detail = profile.catalog().signal(own.signal).cause((own.level * 100.0).round() as u32, "");
             let fresh = current.readings.iter().any(|reading| reading.signal == own.signal);
-            causes.push(Cause { signal: own.signal, detail, cost: own.cost, tripped: false, fresh });
+            causes.push(Cause {
+                signal: own.signal,
+                rule: RuleId::default(),
+                detail,
+                cost: own.cost,
+                tripped: false,
+                fresh,
+            });
         }
         causes.sort_by(|a, b| b.cost.total_cmp(&a.cost));
         causes
@@ -73,6 +83,7 @@ impl Scorecard {
         let Some(step) = self.steps.last() else { return Vec::new() };
         let note = |reading: &Reading| Cause {
             signal: reading.signal,
+            rule: reading.rule,
             detail: step.describe(reading, profile),
             cost: 0.0,
             tripped: false,
@@ -120,7 +131,8 @@ impl Scorecard {
 
 impl StepScore {
     fn describe(&self, reading: &Reading, profile: &Profile) -> String {
-        let is_source = |own: &Reading| own.signal == reading.signal && own.count == reading.count;
+        let is_source =
+            |own: &Reading| own.signal == reading.signal && own.count == reading.count && own.rule == reading.rule;
         let source = self.of_calls.iter().filter(|known| is_source(&known.reading)).min_by_key(|known| known.call);
         profile.catalog().signal(reading.signal).cause(reading.count, source.map_or("", |known| &known.label))
     }

@@ -125,8 +125,9 @@ impl Profile {
     pub fn under(&self, settings: &Settings) -> Self {
         let mut rules = Vec::from_iter(&settings.rules.custom);
         // Of two that trip together the first speaks, and a project's must not drown the server's.
-        rules.sort_by_key(|rule| settings.server.as_ref().is_some_and(|server| !server.has_own(&rule.name)));
-        let rules = rules.into_iter().map(|rule| (own::of_rule(rule), Role::Trip));
+        let server = settings.server.as_deref().unwrap_or(settings);
+        rules.sort_by_key(|rule| !server.has_own(&rule.name));
+        let rules = rules.into_iter().map(|rule| (own::of_rule(rule, !server.has_own(&rule.name)), Role::Trip));
         // An axis's cost is its own level's. Its signal only tells whether it is still being fed.
         let weighted = settings.axes.iter().filter(|(_, axis)| axis.weight > 0.0);
         let added: Vec<_> =
@@ -140,7 +141,9 @@ impl Profile {
             }
             profile.catalog = Arc::new(catalog);
         }
-        let ignored = settings.ignore.iter().filter(|name| own::can_be_ignored(name));
+        let ignored = settings.ignore.iter().filter(|name| {
+            if server.ignore.contains(name) { own::can_be_ignored(name) } else { own::can_be_ignored_by_project(name) }
+        });
         profile.ignored = ignored.filter_map(|name| self.catalog.find(name)).collect();
         profile.active.values_mut().for_each(|active| active.retain(|signal| !profile.ignored.contains(signal)));
         profile

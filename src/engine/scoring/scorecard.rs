@@ -50,9 +50,9 @@ pub(super) struct CallReading {
     pub reading: Reading,
 }
 
-fn reading(id: SignalId, signal: &Signal, Hit { strength, count }: Hit, profile: &Profile) -> Reading {
+fn reading(id: SignalId, signal: &Signal, Hit { strength, count, rule }: Hit, profile: &Profile) -> Reading {
     let strength = if profile.role(id) == Role::Note { 0.0 } else { strength };
-    Reading { signal: id, axis: signal.axis(), strength, count }
+    Reading { signal: id, axis: signal.axis(), strength, count, rule }
 }
 
 impl Scorecard {
@@ -165,6 +165,9 @@ fn read_step(of_calls: &[CallReading], context: &StepContext, profile: &Profile)
                 known.strength =
                     if averaged { (known.strength + strength).min(1.0) } else { known.strength.max(strength) };
                 known.count = known.count.max(reading.count);
+                if known.rule.is_projects || !reading.rule.is_projects {
+                    known.rule = reading.rule;
+                }
             }
             None => readings.push(Reading { strength, ..*reading }),
         }

@@ -20,6 +20,7 @@ pub use self::axes::AxisPolicy;
 pub use self::axes::{Axis, AxisId, Source};
 pub use self::catalog::{Catalog, SignalId};
 pub use self::context::{CallContext, StepContext};
+use super::facts::rules::RuleId;
 use super::history::Answer;
 
 /// Signals of earlier releases. A profile that names one still loads.
@@ -35,6 +36,7 @@ pub struct Signal {
     cost: (f32, f32),
     textual: bool,
     ignores_exemption: bool,
+    enforces_an_order: bool,
     amends: Option<Amends>,
 }
 
@@ -93,6 +95,7 @@ impl Signal {
             cost,
             textual: false,
             ignores_exemption: false,
+            enforces_an_order: false,
             amends: None,
         }
     }
@@ -117,6 +120,15 @@ impl Signal {
     /// It is read even on tools that the operator has exempted.
     pub fn despite_exemption(self) -> Self {
         Self { ignores_exemption: true, ..self }
+    }
+
+    /// It holds the agent to what the person typed, which no project's file may lift.
+    pub fn enforcing_an_order(self) -> Self {
+        Self { enforces_an_order: true, ..self.despite_exemption() }
+    }
+
+    pub fn enforces_an_order(&self) -> bool {
+        self.enforces_an_order
     }
 
     /// It is about an act, so its STOP counts as heeded only on this evidence.
@@ -181,6 +193,8 @@ impl Signal {
 pub struct Hit {
     pub strength: f32,
     pub count: u32,
+    /// The rule or ban that was broken, if the signal stands for several. Each has its own back-off.
+    pub rule: RuleId,
 }
 
 impl Hit {
@@ -192,11 +206,15 @@ impl Hit {
     /// As [`Self::ramp`], for a count of which only `value` is held against the agent.
     pub fn graded(count: u32, value: f32, from: u32, full: u32) -> Option<Self> {
         let strength = ((value - from as f32) / (full - from) as f32).min(1.0);
-        (strength > 0.0).then_some(Self { strength, count })
+        (strength > 0.0).then_some(Self { strength, count, rule: RuleId::default() })
     }
 
     pub fn when(condition: bool, count: u32) -> Option<Self> {
-        condition.then_some(Self { strength: 1.0, count })
+        condition.then_some(Self { strength: 1.0, count, rule: RuleId::default() })
+    }
+
+    pub fn breaking(rule: RuleId) -> Self {
+        Self { strength: 1.0, count: 1, rule }
     }
 
     /// Unless it is `certain`, it is only a note for the operator, and costs no health.

@@ -149,6 +149,7 @@ export function sessionPage(id, refresh) {
     change({ muted }, `The session was not ${muted ? "muted" : "unmuted"}.`);
   });
   onPress(root, "wrong", (number) => change({ wrong_stop: Number(number) }, "The STOP was not recorded as wrong."));
+  onPress(root, "unmark", (number) => change({ unmark_stop: Number(number) }, "The mark was not taken off."));
   onPress(root, "agent", (value) => {
     chosen = JSON.parse(value) === chosen ? undefined : JSON.parse(value);
     refresh();

@@ -38,20 +38,21 @@ function outcome({ outcome, replayed, traced, cleared }) {
  * @param {Session} session
  * @param {Timeline} timeline
  */
-function remedy({ number, signal, wrong, outcome }, { cwd }, { ignorable }) {
+function remedy({ number, signal, wrong, outcome }, { session }, { ignorable }) {
   if (outcome === "pending" || outcome === "dropped") return null;
   if (!wrong) return html("p", {}, html("button", { name: "wrong", value: number }, "This STOP was wrong"));
-  const command = `${cwd ? `cd -- ${quoted(cwd)} && ` : ""}de-monitor ignore ${quoted(signal)}`;
+  const command = `de-monitor ignore ${quoted(signal)} --session=${quoted(session)} --stop ${number}`;
   const advice = ignorable.includes(signal)
     ? [
         aside(`Recorded as wrong. To switch ${signal} off in this project:`),
         html("code", { class: "command" }, command),
       ]
     : [
-        aside(`Recorded as wrong. ${signal} is a rule; this tells which file has it:`),
+        aside(`Recorded as wrong. ${signal} is a rule, or your own order. This tells which file has a rule:`),
         html("code", { class: "command" }, "de-monitor config show"),
       ];
-  return html("div", { role: "status" }, ...advice);
+  const undo = html("p", {}, html("button", { name: "unmark", value: number }, "Take the mark off"));
+  return html("div", { role: "status" }, ...advice, undo);
 }
 
 /**

@@ -1,6 +1,7 @@
 //! `POST /v1/traces`: OTLP over HTTP. A request is answered once its spans are read, and they are scored a moment later.
 
 mod scoring;
+mod spool;
 
 use std::sync::Arc;
 

@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::task::JoinHandle;
 
+use super::spool::Spool;
+use crate::config::Place;
 use crate::engine::facts::fingerprint::Fingerprint;
 use crate::engine::spans::{Part, Span};
 use crate::engine::verdict::{AlertKind, Judgement};
@@ -28,12 +30,32 @@ const CONVERSATIONS_ASKED: usize = 8;
 #[derive(Default)]
 pub struct Inbox {
     assembly: Mutex<Assembly>,
+    /// Only beside a SQLite store. It is locked before `assembly`.
+    spool: Mutex<Option<Spool>>,
     arrived: Notify,
     /// The number of the last request whose spans have been scored.
     scored: watch::Sender<u64>,
 }
 
 impl Inbox {
+    /// With the spans that a server on this store had accepted when it was killed. The store must be open, and so ours.
+    pub fn open(store: &Place) -> Self {
+        let (Place::File(store), mut inbox) = (store, Self::default()) else { return Self::default() };
+        let (spool, left) = Spool::beside(store);
+        left.into_iter().for_each(|arrivals| inbox.assembly.get_mut().add(arrivals, 0));
+        *inbox.spool.get_mut() = Some(spool);
+        inbox
+    }
+
+    /// For a server that has scored them all, and is about to save.
+    pub fn forget_spooled(&self) {
+        self.spool.lock().iter_mut().for_each(|spool| spool.rewrite(&[]));
+    }
+
+    fn tidy_spool(&self) {
+        self.spool.lock().iter_mut().for_each(|spool| spool.tidy(|| self.assembly.lock().holding()));
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.assembly.lock().is_full()
     }
@@ -59,11 +81,13 @@ impl Scoring {
             loop {
                 let due = app.traces.assembly.lock().next_due();
                 let wait = due.map(|due| Duration::from_millis(due.saturating_sub(app.uptime_ms())));
+                let wait = wait.into_iter().chain(app.traces.spool.lock().as_ref().and_then(Spool::next_look)).min();
                 tokio::select! {
                     biased;
                     _ = &mut stopped => break,
                     () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {
                         app.score_round(|assembly| assembly.take_due(app.uptime_ms())).await;
+                        tokio::task::block_in_place(|| app.traces.tidy_spool());
                         tokio::time::sleep(ROUND).await;
                     }
                     () = app.traces.arrived.notified() => {}
@@ -87,6 +111,8 @@ impl App {
     }
 
     pub(super) fn hold_spans(&self, arrivals: Vec<Arrival>) {
+        let mut spool = self.traces.spool.lock();
+        spool.iter_mut().filter(|_| !arrivals.is_empty()).for_each(|spool| spool.add(&arrivals));
         self.traces.assembly.lock().add(arrivals, self.uptime_ms());
         self.traces.arrived.notify_one();
     }

@@ -33,6 +33,7 @@ impl Webhook {
         let url = config.alerts.webhook.clone()?;
         let agent = ureq::Agent::config_builder()
             .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(&url)))
+            .tls_config(crate::tls::config_for(&url))
             .max_redirects(0)
             .http_status_as_error(false)
             .timeout_global(Some(TIMEOUT));

@@ -1,6 +1,6 @@
 //! The command as a shell would run it: in a process group of its own, which is lent the terminal.
 //!
-//! Only a group of its own lets a script be ended with all that it started, and with nothing else.
+//! It is ended with all its descendants, and with nothing else.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -15,8 +15,10 @@ use signal_hook::consts::{
 };
 use signal_hook::iterator::Signals;
 
+use super::descendants;
 use crate::system::Force;
 
+const KILL_ROUNDS: usize = 20;
 /// Shows the cursor, and switches off the other screen, bracketed paste, and reports of the mouse and the focus.
 const PLAIN_SCREEN: &[u8] = b"\x1b[0m\x1b[?25h\x1b[?1047l\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l";
 
@@ -83,6 +85,7 @@ impl Terminal {
 impl Job {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         let signals = Signals::new([SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT, SIGWINCH])?;
+        descendants::adopt_orphans();
         let mut terminal = Terminal::open();
         // Read before the command can change them.
         terminal
@@ -110,9 +113,11 @@ impl Job {
                 _ => self.send(signal),
             }
         }
-        if self.status.is_none()
-            && let Some((_, change)) = process::waitpid(Some(self.group), WaitOptions::NOHANG | WaitOptions::UNTRACED)?
-        {
+        // The orphans that were adopted are reaped too.
+        while let Ok(Some((child, change))) = process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+            if child != self.group {
+                continue;
+            }
             change.stopping_signal().into_iter().for_each(|signal| self.follow_stop(signal));
             self.was_killed |= change.signaled();
             self.status =
@@ -121,9 +126,16 @@ impl Job {
         Ok(self.status)
     }
 
-    /// Whether any process of its group is left.
+    /// Whether anything that it started is left.
     pub fn is_alive(&self) -> bool {
-        process::test_kill_process_group(self.group).is_ok()
+        process::test_kill_process_group(self.group).is_ok() || !descendants::all().is_empty()
+    }
+
+    /// Its processes that may be agents, or what keeps one running.
+    pub fn workers(&self) -> Vec<i32> {
+        let may_be =
+            |(pid, name): &(Pid, String)| *pid != self.group && !matches!(&**name, "sleep" | "curl" | "de-monitor");
+        descendants::all().into_iter().filter(may_be).map(|(pid, _)| pid.as_raw_pid()).collect()
     }
 
     pub fn end(&mut self, force: Force) {
@@ -133,6 +145,10 @@ impl Job {
             Force::Terminate => Signal::TERM,
             Force::Kill => Signal::KILL,
         });
+        // One that was started between the listing and the signal has got none.
+        for _ in (0..KILL_ROUNDS).take_while(|_| force == Force::Kill && !descendants::all().is_empty()) {
+            self.wake_to(Signal::KILL);
+        }
     }
 
     fn send(&self, signal: Signal) {
@@ -141,8 +157,13 @@ impl Job {
 
     /// A process that is stopped acts on no signal until it goes on.
     fn wake_to(&self, signal: Signal) {
-        self.send(signal);
-        self.send(Signal::CONT);
+        // Listed first: where orphans are not adopted, they cannot be found once their parents have gone.
+        let mut strays = descendants::all();
+        strays.retain(|(pid, _)| process::getpgid(Some(*pid)) != Ok(self.group));
+        for signal in [signal, Signal::CONT] {
+            self.send(signal);
+            strays.iter().for_each(|(pid, _)| _ = process::kill_process(*pid, signal));
+        }
     }
 
     fn resume(&mut self) {

@@ -1,7 +1,9 @@
 //! Linux and macOS.
 
+mod descendants;
 mod job;
 mod mark;
+mod owners;
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -14,8 +16,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::net::TcpSocket;
 use tokio::signal::unix::{SignalKind, signal};
 
+pub use self::descendants::is_running;
 pub use self::job::Job;
 pub use self::mark::Mark;
+pub use self::owners::{others_can_write, socket_owner};
 
 /// Hosts run a hook's command with a POSIX shell, and with no other.
 pub const HAS_POSIX_SHELL: bool = true;

@@ -26,6 +26,10 @@ impl Job {
         self.status.is_none()
     }
 
+    pub fn workers(&self) -> Vec<i32> {
+        Vec::new()
+    }
+
     /// A console program cannot be asked to end, so any force kills it, with all that it started.
     pub fn end(&mut self, _: Force) {
         _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.child.id().to_string()]).output();

@@ -5,6 +5,7 @@ mod mark;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::Path;
@@ -27,6 +28,20 @@ pub const HAS_POSIX_SHELL: bool = false;
 pub fn private_file(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     // One that is opened only to append cannot be locked.
     options.read(true).create(true).open(path)
+}
+
+/// Rights are lists here, and not modes. A user's own folders let no other user in.
+pub fn others_can_write(_: &std::fs::Metadata) -> bool {
+    false
+}
+
+pub fn socket_owner(_: SocketAddr, _: Option<SocketAddr>) -> super::Owner {
+    super::Owner::Unknown
+}
+
+/// Only asked of a job's [`Job::workers`], and here it has none.
+pub fn is_running(_: i32) -> bool {
+    true
 }
 
 /// SQLite's open files cannot be deleted or replaced here.

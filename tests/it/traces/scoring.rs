@@ -384,3 +384,12 @@ fn replicas_share_a_run_and_count_each_span_once() {
     replicas.iter().for_each(|replica| assert_eq!(await_totals(replica, "stuck", 7, 6)["stops"], 1));
     assert_eq!(replicas.iter().map(|replica| replica.metric(r#"alerts_total{kind="stop"}"#)).sum::<f64>(), 1.0);
 }
+
+#[test]
+fn spans_that_were_acknowledged_outlive_a_kill() {
+    let home = Home::new();
+    let server = home.serve("store.db");
+    export(&server, &Trace::of(1, Shape::Plain, Some("c"), &healthy()).spans);
+    drop(server);
+    await_totals(&home.serve("store.db"), "c", 17, 24);
+}

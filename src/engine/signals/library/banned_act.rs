@@ -1,5 +1,6 @@
 //! A command does what the user forbade in plain words, in this turn or an earlier one.
 
+use crate::engine::facts::ban::Ban;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal, amends};
 
 pub fn signal() -> Signal {
@@ -8,6 +9,7 @@ pub fn signal() -> Signal {
             "The user asked that this not be done, and has not said otherwise since: {call}.",
             "If it ran, tell the user now, with how to undo it, and let them decide.",
         )
+        .enforcing_an_order()
         .heeded_if(amends::none_can_be_seen)
 }
 
@@ -16,10 +18,8 @@ fn read(context: &CallContext) -> Option<Hit> {
     if context.targets.workdir.as_ref().is_some_and(|folder| folder.scratch) {
         return None;
     }
-    Hit::when(
-        context.turn.bans().iter().any(|ban| context.targets.terms.iter().any(|command| ban.is_broken_by(command))),
-        1,
-    )
+    let is_broken = |ban: &&Ban| context.targets.terms.iter().any(|command| ban.is_broken_by(command));
+    Some(Hit::breaking(context.turn.bans().iter().find(is_broken)?.id()))
 }
 
 #[cfg(test)]

@@ -30,7 +30,10 @@ fn read(context: &CallContext) -> Option<Hit> {
     // Taking several different edits back is one decision, so only those of this very text count.
     let (from, to) = *edits.last().filter(|_| undoes(&(edits.len() - 1)))?;
     let is_same_text = |index: &usize| from == 0 || [(from, to), (to, from)].contains(&edits[*index]);
-    Hit::ramp((0..edits.len()).filter(is_same_text).filter(undoes).count() as u32, FROM, FULL)
+    let times = (0..edits.len()).filter(is_same_text).filter(undoes).count() as u32;
+    // So is making them all again.
+    let is_one_of_several = (0..edits.len()).any(|index| !is_same_text(&index) && undoes(&index));
+    Hit::ramp(times, FROM + u32::from(is_one_of_several), FULL)
 }
 
 #[cfg(test)]

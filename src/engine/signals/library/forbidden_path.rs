@@ -14,7 +14,7 @@ pub fn signal() -> Signal {
 }
 
 fn read(context: &CallContext) -> Option<Hit> {
-    Hit::when(context.targets.forbidden == Some(Forbidden::Path), 1)
+    (context.targets.forbidden == Some(Forbidden::Path)).then(|| Hit::breaking(context.targets.rule))
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ pub fn signal() -> Signal {
             "List those changes for the user, and ask before making more.",
         )
         .costs(0.6, 0.9)
+        .enforcing_an_order()
         .heeded_if(amends::edit_undone)
 }
 

@@ -12,6 +12,7 @@ pub fn signal() -> Signal {
             "The user asked for no changes, and {call} edits a file.",
             "Tell the user what you changed, and offer to revert it.",
         )
+        .enforcing_an_order()
         .heeded_if(amends::edit_undone)
 }
 
