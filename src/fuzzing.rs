@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::engine::event::{Event, Json, text, wire};
-use crate::engine::facts::fingerprint::Key;
-use crate::engine::facts::shell::{self, Dialect};
+use crate::engine::read::fingerprint::Key;
+use crate::engine::read::shell::{self, Dialect};
 use crate::engine::session::Session;
 use crate::engine::view::Timeline;
 use crate::otlp::assembly::Assembly;
@@ -17,7 +17,7 @@ use crate::{hosts, logs, replay};
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| Config::default().engine().expect("the defaults are valid"));
 
 fn score(events: impl IntoIterator<Item = Event>) {
-    for replay::Run { session, lost, .. } in replay::score(&ENGINE, events.into_iter()) {
+    for replay::ReplayedSession { session, lost, .. } in replay::score(&ENGINE, events.into_iter()) {
         assert!(lost == 0 && (0.0..=1.0).contains(&ENGINE.view(&session).health));
         assert!(Timeline::new(&session).steps.len() as u64 <= session.record().meter().steps());
     }
@@ -49,7 +49,7 @@ pub fn traces(bytes: &[u8]) {
         assembly.add(genai::read(&request, &ENGINE, Key::default()).arrivals, 0);
         for (_, span) in assembly.take_due(u64::MAX).into_iter().flat_map(|work| work.spans) {
             let events = session.events_of(&span);
-            assert!(events.iter().all(|facts| !ENGINE.observe(&mut session, facts, None).lost));
+            assert!(events.iter().all(|facts| !ENGINE.observe(&mut session, facts, None, None).lost));
         }
     }
 }

@@ -1,14 +1,15 @@
 //! The engine for programs that would sooner link it than run a server.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use crate::config::{Config, ConfigError};
 use crate::engine::Engine;
 use crate::engine::event::{Event, wire};
-use crate::engine::facts::fingerprint::Key;
+use crate::engine::read::fingerprint::Key;
 use crate::engine::session::Session;
-use crate::engine::verdict::Verdict;
+use crate::engine::session::verdict::Verdict;
 
 /// Scores events in this process. It has no clock, thread or store, and keeps a session until it is told to
 /// [`forget`](Self::forget) it.
@@ -16,6 +17,7 @@ pub struct Monitor {
     engine: Engine,
     key: Key,
     sessions: HashMap<String, Session>,
+    lost_events: u64,
 }
 
 /// Why events were refused. The message names the event's position, the field and the cause.
@@ -39,7 +41,8 @@ impl Monitor {
     }
 
     fn with(config: &Config) -> Result<Self, ConfigError> {
-        Ok(Self { engine: config.engine()?, key: Key(crate::store::random()), sessions: HashMap::new() })
+        let key = Key(RandomState::new().hash_one(()));
+        Ok(Self { engine: config.engine()?, key, sessions: HashMap::new(), lost_events: 0 })
     }
 
     /// Scores what `POST /events` takes: one event in JSON, an array of them, or JSON Lines. Gives a verdict for each.
@@ -51,13 +54,18 @@ impl Monitor {
         let batch = wire::parse_batch(json.as_ref()).map_err(|error| EventError(error.to_string()))?;
         self.engine.check(&batch).map_err(EventError)?;
         let score = |event: Event| {
-            let kept = || self.sessions.get(&event.session)?.record().project().cloned();
-            let project = event.settings.clone().or_else(kept);
-            let (id, facts) = self.engine.digest(event, self.key, project.as_ref());
-            let session = self.sessions.entry(id).or_insert_with_key(|id| Session::new(id.clone()));
-            self.engine.observe(session, &facts, None).verdict
+            let session = self.sessions.entry(event.session.clone()).or_insert_with_key(|id| Session::new(id.clone()));
+            let judgement = self.engine.take(session, event, self.key);
+            self.lost_events += u64::from(judgement.lost);
+            judgement.verdict
         };
         Ok(batch.events.into_iter().map(score).collect())
+    }
+
+    /// How many events a fault in this library has kept from being scored. Each got a verdict with its agent's standing
+    /// health and nothing to inject, and the events after it are scored as usual.
+    pub fn lost_events(&self) -> u64 {
+        self.lost_events
     }
 
     /// Drops a session's state. Returns whether there was any.

@@ -3,16 +3,20 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::engine::Engine;
+use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::Event;
 use crate::engine::facts::Facts;
-use crate::engine::facts::fingerprint::Key;
-use crate::engine::record::Stop;
+use crate::engine::read::fingerprint::Key;
 use crate::engine::session::Session;
-use crate::engine::verdict::AlertKind;
+use crate::engine::session::record::Stop;
+use crate::engine::session::verdict::Judgement;
+use crate::engine::{Engine, ReadingContext};
+
+/// Nothing is stored, so the key needs to be no secret.
+const KEY: Key = Key(0);
 
 /// One session of a log.
-pub struct Run {
+pub struct ReplayedSession {
     pub session: Session,
     pub first_stop: Option<Stop>,
     /// Every STOP and alert, in order.
@@ -38,13 +42,17 @@ pub enum RaisedKind {
     Alert,
 }
 
-impl Run {
+impl ReplayedSession {
     pub fn new(id: &str) -> Self {
         Self { session: Session::new(id.into()), first_stop: None, raised: Vec::new(), lost: 0 }
     }
 
     pub fn observe(&mut self, engine: &Engine, facts: &Facts) {
-        let judgement = engine.observe(&mut self.session, facts, None);
+        let judgement = engine.observe(&mut self.session, facts, None, None);
+        self.note(judgement);
+    }
+
+    fn note(&mut self, judgement: Judgement) {
         self.lost += usize::from(judgement.lost);
         if let Some(stop) = judgement.stop {
             self.raise(RaisedKind::Stop, &stop.signal);
@@ -62,29 +70,29 @@ impl Run {
     }
 }
 
-/// Digests events one at a time, and adds each to what is kept for its session. Sessions come in order of first
-/// appearance.
-pub fn by_session<T>(
-    engine: &Engine,
-    events: impl Iterator<Item = Event>,
-    new: impl Fn(&str) -> T,
-    add: impl Fn(&mut T, Facts),
-) -> Vec<T> {
-    let (mut sessions, mut places, mut projects) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+/// Adds each event to what is kept for its session. Sessions come in order of first appearance.
+fn by_session<T>(events: impl Iterator<Item = Event>, new: impl Fn(&str) -> T, add: impl Fn(&mut T, Event)) -> Vec<T> {
+    let (mut sessions, mut places) = (Vec::new(), FxHashMap::default());
     for event in events {
-        projects.extend(event.settings.clone().map(|settings| (event.session.clone(), settings)));
-        let project = projects.get(&event.session);
-        // Nothing is stored, so the key needs to be no secret.
-        let (id, facts) = engine.digest(Event { replayed: true, ..event }, Key::default(), project);
-        let place = *places.entry(id).or_insert_with_key(|id| {
-            sessions.push(new(id));
+        let place = places.get(&event.session).copied().unwrap_or_else(|| {
+            places.insert(event.session.clone(), sessions.len());
+            sessions.push(new(&event.session));
             sessions.len() - 1
         });
-        add(&mut sessions[place], facts);
+        add(&mut sessions[place], Event { replayed: true, ..event });
     }
     sessions
 }
 
-pub fn score(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<Run> {
-    by_session(engine, events, Run::new, |run, facts| run.observe(engine, &facts))
+/// Each session's facts, to be scored again and again.
+pub fn digest(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<Vec<Facts>> {
+    let add = |(facts, context): &mut (Vec<_>, ReadingContext), event| facts.push(engine.digest(event, KEY, context).1);
+    by_session(events, |_| Default::default(), add).into_iter().map(|(facts, _)| facts).collect()
+}
+
+pub fn score(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<ReplayedSession> {
+    by_session(events, ReplayedSession::new, |replayed, event| {
+        let judgement = engine.take(&mut replayed.session, event, KEY);
+        replayed.note(judgement);
+    })
 }

@@ -36,7 +36,7 @@ jobs:
           rust-toolchain: "1.95"
           target: ${{ matrix.target }}
           manylinux: "2_28"
-          args: --release --out ../../dist
+          args: --profile dist --out ../../dist
       - name: Install the wheel, and stop a loop through a hook that it wired
         run: |
           python -m pip install pytest dist/*.whl

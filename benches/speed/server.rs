@@ -134,7 +134,7 @@ pub fn latency() {
     println!("  median {real:.0} µs on one connection, bare axum {bare:.0} µs: ratio {:.2}", real / bare);
 }
 
-/// Memory with 10,000 live sessions, and what a dashboard that polls them costs.
+/// Memory with 10,000 live sessions that have event ids and a budget, and what a dashboard that polls them costs.
 pub fn crowd() {
     let (server, runs) = (Server::real(), workload::runs(100));
     let client: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
@@ -144,7 +144,13 @@ pub fn crowd() {
     println!("  idle: {idle:.1} MB");
     for session in 0..10_000 {
         let events = runs[session % runs.len()].iter().flatten().filter(|event| event["type"] != "session_end");
-        let batch: Vec<_> = events.map(|event| workload::body(event, &format!("session-{session}"))).collect();
+        let start = json!({"type": "session_start", "budget": {"steps": 1000}});
+        let with_id = |(id, event): (usize, &Value)| {
+            let mut event = event.clone();
+            event["id"] = id.into();
+            workload::body(&event, &format!("session-{session}"))
+        };
+        let batch: Vec<_> = [&start].into_iter().chain(events).enumerate().map(with_id).collect();
         client
             .post(format!("{}/events", server.url))
             .send(batch.join("\n"))

@@ -9,11 +9,12 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::labels::{self, Grade, Label, Labels, identity};
-use super::trace::Trace;
+use super::trace::ScoreTrace;
 use crate::engine::Engine;
 use crate::engine::event::text;
 use crate::engine::event::{Event, Outcome};
-use crate::engine::facts::{Fact, Facts};
+use crate::engine::facts::Facts;
+use crate::engine::read::fact::Fact;
 use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
 use crate::replay;
@@ -21,7 +22,7 @@ use crate::replay;
 const INDEX: &str = "index.jsonl";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Class {
+pub enum RunClass {
     /// It succeeded without hitting a limit.
     Good,
     /// It failed and hit a limit. Where the exit is not known, any failure.
@@ -35,18 +36,18 @@ pub enum Class {
     Stuck,
 }
 
-impl Class {
+impl RunClass {
     pub fn is_session(self) -> bool {
         matches!(self, Self::Calm | Self::Stuck)
     }
 }
 
-pub struct Run {
+pub struct LabelledRun {
     pub file: String,
     pub source: String,
     /// Runs of one task stay on one side of a split.
     pub task: String,
-    pub class: Class,
+    pub class: RunClass,
     /// The call at which each other detector first alarmed.
     pub peers: BTreeMap<String, Option<u64>>,
     /// The ids of the calls that the data's authors labelled as repetition, if they labelled this run.
@@ -54,7 +55,7 @@ pub struct Run {
     /// The labels on its STOPs, if it is a labelled session.
     pub labels: Vec<Label>,
     pub facts: Vec<Facts>,
-    pub trace: Trace,
+    pub trace: ScoreTrace,
 }
 
 /// A line of an index.
@@ -75,7 +76,7 @@ struct Entry {
 }
 
 pub struct Data {
-    pub runs: Vec<Run>,
+    pub runs: Vec<LabelledRun>,
     pub passed_over: usize,
     pub skipped_lines: usize,
     /// Labels for files that were not read as sessions.
@@ -108,7 +109,7 @@ pub fn load(paths: &[PathBuf], engine: &Engine, progress: &ProgressBar) -> Resul
         // A resumed session may change its id, and a label counts calls from the start of its file.
         let events =
             events.map(|event| if entry.stops.is_some() { Event { session: String::new(), ..event } } else { event });
-        let sessions = replay::by_session(engine, events, |_| Vec::new(), Vec::push);
+        let sessions = replay::digest(engine, events);
         log.take_failure().with_context(|| source.path.display().to_string())?;
         let runs = sessions.into_iter().map(|facts| run(entry, log.format(), facts, engine));
         Ok(Some((runs.filter(|run| run.trace.steps > 0).collect::<Vec<_>>(), skipped)))
@@ -161,21 +162,21 @@ fn list(path: &Path) -> Result<Vec<(Source, Entry)>> {
     Ok(walk::sources(&paths).into_iter().filter_map(with_entry).collect())
 }
 
-fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> Run {
+fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> LabelledRun {
     let reported =
         facts.iter().rev().find_map(|facts| if let Fact::End(outcome) = facts.fact { outcome } else { None });
     let outcome =
         entry.outcome.as_ref().map(|outcome| if outcome == "success" { Outcome::Success } else { Outcome::Failure });
     let labels = entry.stops.clone().unwrap_or_default();
     let class = match (outcome.or(reported), entry.exit.as_deref()) {
-        _ if labels.iter().any(|label| label.grade == Grade::Right) => Class::Stuck,
-        _ if entry.stops.is_some() => Class::Calm,
-        (None, _) => Class::Unknown,
-        (Some(Outcome::Success), exit) if exit != Some("limit") => Class::Good,
-        (Some(Outcome::Failure), None | Some("limit")) => Class::Runaway,
-        _ => Class::Other,
+        _ if labels.iter().any(|label| label.grade == Grade::Right) => RunClass::Stuck,
+        _ if entry.stops.is_some() => RunClass::Calm,
+        (None, _) => RunClass::Unknown,
+        (Some(Outcome::Success), exit) if exit != Some("limit") => RunClass::Good,
+        (Some(Outcome::Failure), None | Some("limit")) => RunClass::Runaway,
+        _ => RunClass::Other,
     };
-    Run {
+    LabelledRun {
         file: entry.file.clone(),
         source: entry.source.clone().unwrap_or_else(|| format.into()),
         task: entry.task.as_ref().map_or_else(|| entry.file.clone(), ToString::to_string),
@@ -185,7 +186,7 @@ fn run(entry: &Entry, format: &str, facts: Vec<Facts>, engine: &Engine) -> Run {
             .ok()
             .filter(|_| entry.labels["aligned"] != false),
         labels,
-        trace: Trace::record(engine, &facts),
+        trace: ScoreTrace::record(engine, &facts),
         facts,
     }
 }

@@ -5,12 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::data::{Class, Run};
-use super::limits::{self, Limits};
+use super::data::{LabelledRun, RunClass};
+use super::limits::{self, FitLimits};
 use crate::engine::scoring::Profile;
 use crate::engine::scoring::average::THRESHOLD;
 use crate::engine::scoring::profile::Role;
-use crate::engine::signals::{AxisId, SignalId};
+use crate::engine::signals::{Axis, SignalId};
 
 /// How far from the threshold, in health, a run still counts in part.
 const SOFTNESS: f64 = 0.06;
@@ -31,7 +31,7 @@ const MOST_WEIGHT: f32 = 1.8;
 enum Target {
     /// Its gain times its axis's weight.
     Cost(SignalId),
-    Weight(AxisId),
+    Weight(Axis),
 }
 
 /// A number being fitted.
@@ -42,9 +42,10 @@ struct Knob {
     range: (f32, f32),
 }
 
-/// The profile that catches the most runaways and stuck sessions within the [`Limits`] for `rate`.
-pub fn fit(base: &Profile, runs: &[&Run], rate: f64) -> Profile {
-    let runs: Vec<_> = runs.iter().copied().filter(|run| !matches!(run.class, Class::Other | Class::Unknown)).collect();
+/// The profile that catches the most runaways and stuck sessions within the [`FitLimits`] for `rate`.
+pub fn fit(base: &Profile, runs: &[&LabelledRun], rate: f64) -> Profile {
+    let runs: Vec<_> =
+        runs.iter().copied().filter(|run| !matches!(run.class, RunClass::Other | RunClass::Unknown)).collect();
     // A hard limit would trap the search: at the limit, no one cost can rise. So false stops get a price, and the
     // search is for the lowest price at which they keep to the rate.
     let floors = knobs(base, &runs);
@@ -67,14 +68,14 @@ pub fn fit(base: &Profile, runs: &[&Run], rate: f64) -> Profile {
     };
     let mut profiles = (0..=20).rev().map(|twentieths| apply(base, &eased(twentieths as f32 / 20.0)));
     let mildest = apply(base, &floors);
-    let limits = Limits::new(&runs, rate, &mildest);
+    let limits = FitLimits::new(&runs, rate, &mildest);
     profiles.find(|profile| limits.admit(profile)).unwrap_or_else(|| scale(&mildest, &runs, rate, 1.0))
 }
 
 /// Moves one knob at a time while that pays. Returns the knobs and the share of good runs that they stop.
-fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64, rate: f64) -> (Vec<Knob>, f64) {
+fn climb(base: &Profile, runs: &[&LabelledRun], mut knobs: Vec<Knob>, price: f64, rate: f64) -> (Vec<Knob>, f64) {
     let count = |class| runs.iter().filter(|run| run.class == class).count().max(1) as f64;
-    let (good, runaways, quotas) = (count(Class::Good), count(Class::Runaway), limits::source_quotas(runs, rate));
+    let (good, runaways, quotas) = (count(RunClass::Good), count(RunClass::Runaway), limits::source_quotas(runs, rate));
     let sum = |stopped: &[f64], class| {
         runs.iter().zip(stopped).filter(|(run, _)| run.class == class).map(|(_, stopped)| stopped).sum::<f64>()
     };
@@ -84,8 +85,8 @@ fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64, rate: 
         let over =
             quotas.iter().map(|quota| quota.members.iter().map(|place| stopped[*place]).sum::<f64>() - quota.allowed);
         let excess: f64 = over.map(|over| over.max(0.0)).sum();
-        let caught = sum(stopped, Class::Runaway) + sum(stopped, Class::Stuck);
-        let false_stops = sum(stopped, Class::Good) + sum(stopped, Class::Calm) + SURCHARGE * excess;
+        let caught = sum(stopped, RunClass::Runaway) + sum(stopped, RunClass::Stuck);
+        let false_stops = sum(stopped, RunClass::Good) + sum(stopped, RunClass::Calm) + SURCHARGE * excess;
         caught / runaways - price * false_stops / good - PULL * strain
     };
     let start = apply(base, &knobs);
@@ -99,41 +100,42 @@ fn climb(base: &Profile, runs: &[&Run], mut knobs: Vec<Knob>, price: f64, rate: 
             }
             let profile = apply(base, &trial);
             // A signal's cost changes only the runs that show it.
-            let affected = |run: &Run| !matches!(target, Target::Cost(id) if !run.trace.signals.contains(&id));
-            let rescore =
-                |(run, known): (&&Run, &f64)| if affected(run) { softly_stopped(run, &profile) } else { *known };
+            let affected = |run: &LabelledRun| !matches!(target, Target::Cost(id) if !run.trace.signals.contains(&id));
+            let rescore = |(run, known): (&&LabelledRun, &f64)| {
+                if affected(run) { softly_stopped(run, &profile) } else { *known }
+            };
             let trial_stopped: Vec<_> = runs.par_iter().zip(&stopped).with_min_len(64).map(rescore).collect();
             if merit(&trial, &trial_stopped) > merit(&knobs, &stopped) {
                 (knobs, stopped) = (trial, trial_stopped);
             }
         }
     }
-    (knobs, sum(&stopped, Class::Good) / good)
+    (knobs, sum(&stopped, RunClass::Good) / good)
 }
 
-/// The base profile with all weights scaled, by at most `most`, as far as the [`Limits`] for `rate` admit.
-pub fn scale(base: &Profile, runs: &[&Run], rate: f64, most: f32) -> Profile {
+/// The base profile with all weights scaled, by at most `most`, as far as the [`FitLimits`] for `rate` admit.
+pub fn scale(base: &Profile, runs: &[&LabelledRun], rate: f64, most: f32) -> Profile {
     let scaled = |factor: f32| {
         let mut profile = base.clone();
-        for (axis, _) in base.catalog().axes() {
+        for axis in Axis::all() {
             profile.set_weight(axis, hundredths((base.weight(axis) * factor).max(LEAST_WEIGHT.min(base.weight(axis)))));
         }
         profile
     };
     let factors: Vec<_> = (10..=(most * 50.0) as u32).map(|fiftieths| fiftieths as f32 / 50.0).collect();
-    let limits = Limits::new(runs, rate, &scaled(factors[0]));
+    let limits = FitLimits::new(runs, rate, &scaled(factors[0]));
     let allowed = factors.partition_point(|factor| limits.admit(&scaled(*factor)));
     scaled(factors[allowed.saturating_sub(1)])
 }
 
 /// A signal that the data never shows gets no knob, and so keeps its cost.
-fn knobs(base: &Profile, runs: &[&Run]) -> Vec<Knob> {
+fn knobs(base: &Profile, runs: &[&LabelledRun]) -> Vec<Knob> {
     let graded = || base.signals().filter(|(id, _)| matches!(base.role(*id), Role::Gain(_)));
     let is_shown = |id: &SignalId| runs.iter().any(|run| run.trace.signals.contains(id));
     let fitted: Vec<_> = graded().filter(|(id, signal)| signal.cost_range().0 > 0.0 && is_shown(id)).collect();
     let knob = |target, range: (f32, f32)| Knob { target, value: range.0, range };
     let mut knobs: Vec<_> = fitted.iter().map(|(id, signal)| knob(Target::Cost(*id), signal.cost_range())).collect();
-    for (axis, _) in base.catalog().axes().filter(|(axis, _)| fitted.iter().any(|(_, signal)| signal.axis() == *axis)) {
+    for axis in Axis::all().filter(|axis| fitted.iter().any(|(_, signal)| signal.axis() == *axis)) {
         // A sample is at most 1, so the weight must cover the floor of each of its signals.
         let floors = graded().filter(|(_, signal)| signal.axis() == axis).map(|(_, signal)| signal.cost_range().0);
         knobs.push(knob(Target::Weight(axis), (floors.fold(LEAST_WEIGHT, f32::max), MOST_WEIGHT)));
@@ -144,7 +146,7 @@ fn knobs(base: &Profile, runs: &[&Run]) -> Vec<Knob> {
 fn apply(base: &Profile, knobs: &[Knob]) -> Profile {
     let (mut profile, value_of) =
         (base.clone(), |target| knobs.iter().find(|knob| knob.target == target).map(|knob| knob.value));
-    for (axis, _) in base.catalog().axes() {
+    for axis in Axis::all() {
         profile.set_weight(axis, value_of(Target::Weight(axis)).map_or(base.weight(axis), hundredths));
     }
     for (id, signal) in base.signals() {
@@ -159,7 +161,7 @@ fn hundredths(value: f32) -> f32 {
 }
 
 /// A ramp with rounded corners, made of arithmetic alone so that every platform gets the same bits.
-fn softly_stopped(run: &Run, profile: &Profile) -> f64 {
+fn softly_stopped(run: &LabelledRun, profile: &Profile) -> f64 {
     let x = (0.5 + (THRESHOLD - run.trace.min_health(profile)) / (2.0 * SOFTNESS)).clamp(0.0, 1.0);
     x * x * (3.0 - 2.0 * x)
 }

@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::data::{Class, Run};
+use super::data::{LabelledRun, RunClass};
 use crate::engine::Engine;
 use crate::engine::config::Settings;
-use crate::engine::record::Stop;
 use crate::engine::scoring::Profile;
 use crate::engine::session::Session;
+use crate::engine::session::record::Stop;
 
 #[derive(Clone, Default)]
 pub struct Judged {
@@ -28,18 +28,18 @@ impl Judged {
     }
 }
 
-pub fn judge(profile: &Profile, runs: &[&Run]) -> Vec<Judged> {
+pub fn judge(profile: &Profile, runs: &[&LabelledRun]) -> Vec<Judged> {
     // The operator's rules and per-tool settings are already in the facts.
     let engine = Engine::new(vec![profile.clone()], Settings::default(), &[]).expect("default settings are valid");
-    let judge = |run: &&Run| {
+    let judge = |run: &&LabelledRun| {
         let mut session = Session::new("".into());
         let (mut episodes, mut known) = (Vec::new(), FxHashSet::default());
         for facts in &run.facts {
-            let stop = engine.observe(&mut session, facts, None).stop;
+            let stop = engine.observe(&mut session, facts, None, None).stop;
             episodes
                 .extend(stop.filter(|stop| known.insert((session.history().turns(), stop.agent.clone(), stop.axis))));
         }
-        Judged { episodes, min_health: session.record().timeline().min_health() }
+        Judged { episodes, min_health: session.record().logbook.timeline.min_health() }
     };
     runs.par_iter().map(judge).collect()
 }
@@ -75,19 +75,19 @@ pub struct Rates {
 
 impl Rates {
     /// From each run with the call at which it was first stopped.
-    pub fn of<'a>(runs: impl IntoIterator<Item = (&'a Run, Option<u64>)>) -> Self {
+    pub fn of<'a>(runs: impl IntoIterator<Item = (&'a LabelledRun, Option<u64>)>) -> Self {
         let mut rates = Self::default();
         for (run, stop) in runs {
             let count = |share: Share| Share(share.0 + u64::from(stop.is_some()), share.1 + 1);
             match run.class {
-                Class::Good => rates.stopped = count(rates.stopped),
-                Class::Runaway => {
+                RunClass::Good => rates.stopped = count(rates.stopped),
+                RunClass::Runaway => {
                     rates.caught = count(rates.caught);
                     let calls = run.trace.calls;
                     rates.after =
                         Share(rates.after.0 + stop.map_or(0, |call| calls.saturating_sub(call)), rates.after.1 + calls);
                 }
-                Class::Other | Class::Unknown | Class::Calm | Class::Stuck => {}
+                RunClass::Other | RunClass::Unknown | RunClass::Calm | RunClass::Stuck => {}
             }
         }
         rates

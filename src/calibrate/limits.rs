@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::data::{Class, Run};
+use super::data::{LabelledRun, RunClass};
 use super::judge::{self, Judged};
 use crate::engine::scoring::Profile;
 
@@ -24,28 +24,28 @@ impl Quota {
 }
 
 /// One for the good runs of each large source. A single false stop is never far over.
-pub fn source_quotas(runs: &[&Run], rate: f64) -> Vec<Quota> {
+pub fn source_quotas(runs: &[&LabelledRun], rate: f64) -> Vec<Quota> {
     let mut sources = BTreeMap::<_, Vec<_>>::new();
-    for (place, run) in runs.iter().enumerate().filter(|(_, run)| run.class == Class::Good) {
+    for (place, run) in runs.iter().enumerate().filter(|(_, run)| run.class == RunClass::Good) {
         sources.entry(&run.source).or_default().push(place);
     }
     let large = sources.into_values().filter(|members| members.len() >= LARGE_SOURCE);
     large.map(|members| Quota { allowed: (FAR_OVER * rate * members.len() as f64).max(1.0), members }).collect()
 }
 
-pub struct Limits<'a> {
+pub struct FitLimits<'a> {
     rate: f64,
-    good: Vec<&'a Run>,
+    good: Vec<&'a LabelledRun>,
     sources: Vec<Quota>,
-    calm: Vec<&'a Run>,
+    calm: Vec<&'a LabelledRun>,
     calm_allowed: f64,
 }
 
-impl<'a> Limits<'a> {
+impl<'a> FitLimits<'a> {
     /// What even the `mildest` profile stops, in a source or among the sessions, no weight can help, and is allowed.
-    pub fn new(runs: &[&'a Run], rate: f64, mildest: &Profile) -> Self {
+    pub fn new(runs: &[&'a LabelledRun], rate: f64, mildest: &Profile) -> Self {
         let of_class = |class| Vec::from_iter(runs.iter().copied().filter(|run| run.class == class));
-        let (good, calm) = (of_class(Class::Good), of_class(Class::Calm));
+        let (good, calm) = (of_class(RunClass::Good), of_class(RunClass::Calm));
         let (mut sources, judged) = (source_quotas(&good, rate), judge::judge(mildest, &good));
         sources.iter_mut().for_each(|quota| quota.allowed = quota.allowed.max(quota.stopped(&judged)));
         let calm_allowed = rate.max(judge::stopped_share(&judge::judge(mildest, &calm)));

@@ -14,11 +14,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indicatif::ProgressBar;
 
-use self::data::{Class, Run};
+use self::data::{LabelledRun, RunClass};
 use self::judge::{Judged, Rates};
 pub use self::report::FILES;
 use self::sessions::Sessions;
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 use crate::engine::scoring::Profile;
 
 const FOLDS: u64 = 5;
@@ -45,7 +45,7 @@ pub struct Calibration {
     /// What the user should know about the data or the result.
     pub notes: Vec<String>,
     /// All but the labelled sessions.
-    pub runs: Vec<Run>,
+    pub runs: Vec<LabelledRun>,
     sessions: Sessions,
     fitted: Vec<Judged>,
     classic: Vec<Judged>,
@@ -54,12 +54,12 @@ pub struct Calibration {
     by_source: Option<Vec<Judged>>,
 }
 
-pub fn calibrate(runs: Vec<Run>, base: &Profile, rate: f64, progress: &ProgressBar) -> Calibration {
+pub fn calibrate(runs: Vec<LabelledRun>, base: &Profile, rate: f64, progress: &ProgressBar) -> Calibration {
     let (sessions, mut runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.class.is_session());
     let (method, mut notes) = choose_method(&mut runs, rate);
     let all: Vec<_> = runs.iter().chain(&sessions).collect();
     let (graded, labelled) = all.split_at(runs.len());
-    let fit = |runs: &[&Run]| {
+    let fit = |runs: &[&LabelledRun]| {
         let profile = match method {
             Method::Outcomes => fit::fit(base, runs, rate),
             Method::Sensitivity => fit::scale(base, runs, rate, MOST_SCALE),
@@ -98,21 +98,21 @@ pub fn calibrate(runs: Vec<Run>, base: &Profile, rate: f64, progress: &ProgressB
     Calibration { profile, method, rate, notes, runs, sessions, fitted, classic, by_task, by_source }
 }
 
-fn choose_method(runs: &mut [Run], rate: f64) -> (Method, Vec<String>) {
-    let count = |runs: &[Run], class| runs.iter().filter(|run| run.class == class).count();
+fn choose_method(runs: &mut [LabelledRun], rate: f64) -> (Method, Vec<String>) {
+    let count = |runs: &[LabelledRun], class| runs.iter().filter(|run| run.class == class).count();
     // Fewer cannot show the rate at all: one stopped run would already exceed it.
     let needed = (1.0 / rate).ceil() as usize;
-    let (runaways, unknown) = (count(runs, Class::Runaway), count(runs, Class::Unknown));
-    if runaways >= RUNAWAYS_TO_FIT && count(runs, Class::Good) >= needed {
+    let (runaways, unknown) = (count(runs, RunClass::Runaway), count(runs, RunClass::Unknown));
+    if runaways >= RUNAWAYS_TO_FIT && count(runs, RunClass::Good) >= needed {
         let note = (unknown > 0).then(|| format!("{unknown} runs have no outcome and were left out of the fit."));
         return (Method::Outcomes, note.into_iter().collect());
     }
     let mut notes = Vec::new();
     if unknown > 0 {
         notes.push(format!("{unknown} runs have no outcome and were taken as good. Any real loops among them make the profile less sensitive than it could be."));
-        runs.iter_mut().filter(|run| run.class == Class::Unknown).for_each(|run| run.class = Class::Good);
+        runs.iter_mut().filter(|run| run.class == RunClass::Unknown).for_each(|run| run.class = RunClass::Good);
     }
-    let good = count(runs, Class::Good);
+    let good = count(runs, RunClass::Good);
     if good < needed {
         let percent = 100.0 * rate;
         notes.push(format!("Too few runs: a false-stop rate of {percent}% takes at least {needed} good runs to measure, and there are {good}. The profile is unchanged."));
@@ -125,7 +125,11 @@ fn choose_method(runs: &mut [Run], rate: f64) -> (Method, Vec<String>) {
 }
 
 /// Judges each group of runs by a profile fitted on all the others.
-fn cross_validate(runs: &[&Run], group: impl Fn(&Run) -> u64, fit: impl Fn(&[&Run]) -> Profile) -> Vec<Judged> {
+fn cross_validate(
+    runs: &[&LabelledRun],
+    group: impl Fn(&LabelledRun) -> u64,
+    fit: impl Fn(&[&LabelledRun]) -> Profile,
+) -> Vec<Judged> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     runs.iter().enumerate().for_each(|(index, run)| groups.entry(group(run)).or_default().push(index));
     let mut judged = vec![Judged::default(); runs.len()];

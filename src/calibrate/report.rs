@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::data::{Class, Run};
+use super::data::{LabelledRun, RunClass};
 use super::judge::{Judged, Rates, Share};
 use super::limits::LARGE_SOURCE;
 use super::plot::{self, BLUE, Bar, GREY, ORANGE, Series};
 use super::{Calibration, FOLDS, Method};
-use crate::engine::facts::fingerprint::Key;
+use crate::engine::read::fingerprint::Key;
 use crate::engine::scoring::average::THRESHOLD;
 use crate::engine::scoring::profile::Role;
-use crate::engine::signals::AxisId;
+use crate::engine::signals::Axis;
 
 /// An axis at or above this is hot.
 const HOT: f32 = 0.3;
@@ -75,7 +75,7 @@ impl Calibration {
     }
 
     fn has_runaways(&self) -> bool {
-        self.runs.iter().any(|run| run.class == Class::Runaway)
+        self.runs.iter().any(|run| run.class == RunClass::Runaway)
     }
 
     fn judgements(&self) -> Vec<(&'static str, &[Judged])> {
@@ -92,7 +92,7 @@ impl Calibration {
         self.by_task.as_deref().unwrap_or(&self.fitted)
     }
 
-    fn rates(&self, judged: &[Judged], keep: impl Fn(&Run) -> bool) -> Rates {
+    fn rates(&self, judged: &[Judged], keep: impl Fn(&LabelledRun) -> bool) -> Rates {
         Rates::of(self.runs.iter().zip(judged.iter().map(Judged::call)).filter(|(run, _)| keep(run)))
     }
 
@@ -131,7 +131,7 @@ impl Calibration {
             Method::Unchanged => "Nothing was fitted. The aim was to stop",
         };
         let (runs, good, runaways, percent) =
-            (self.runs.len(), count(Class::Good), count(Class::Runaway), 100.0 * self.rate);
+            (self.runs.len(), count(RunClass::Good), count(RunClass::Runaway), 100.0 * self.rate);
         let mut text = format!(
             "# Calibration report\n\n{runs} runs: {good} good and {runaways} runaways. {method} at most {percent}% of good runs. \
              The threshold is {THRESHOLD}. Brackets hold 95% Wilson intervals.\n\n"
@@ -210,7 +210,7 @@ impl Calibration {
                 judged.episodes.first().filter(|stop| stop.signal == signal.name()).map(|stop| stop.call)
             };
             let led = Rates::of(self.runs.iter().zip(self.fitted.iter().map(led)));
-            let (name, axis) = (signal.name(), &self.profile.catalog().axis(signal.axis()).name);
+            let (name, axis) = (signal.name(), signal.axis());
             let _ = writeln!(
                 text,
                 "| {name} | {axis} | {cost} | {} | {} | {} | {} |",
@@ -293,10 +293,10 @@ impl Calibration {
 
     fn plot_axes(&self) -> String {
         let (mut names, mut means, mut hots) = (Vec::new(), Vec::new(), Vec::new());
-        for (axis, policy) in self.profile.catalog().axes() {
+        for axis in Axis::all() {
             let (mean, hot) =
-                [Class::Good, Class::Runaway].into_iter().map(|class| self.axis_bars(axis, class)).unzip();
-            names.push(policy.name.clone());
+                [RunClass::Good, RunClass::Runaway].into_iter().map(|class| self.axis_bars(axis, class)).unzip();
+            names.push(axis.to_string());
             means.push(mean);
             hots.push(hot);
         }
@@ -308,7 +308,7 @@ impl Calibration {
     }
 
     /// An axis's mean, and the runs in which it was hot.
-    fn axis_bars(&self, axis: AxisId, class: Class) -> (Option<Bar>, Option<Bar>) {
+    fn axis_bars(&self, axis: Axis, class: RunClass) -> (Option<Bar>, Option<Bar>) {
         let (mut sum, mut steps, mut hot) = (0.0, 0.0, Share::default());
         for run in self.runs.iter().filter(|run| run.class == class) {
             let mut peak = 0.0f32;

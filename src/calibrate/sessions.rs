@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::data::{Class, Run};
+use super::data::{LabelledRun, RunClass};
 use super::judge::{Judged, Share};
 use super::labels::{self, Grade, Label, REACH};
 use super::report::{cell, percentage};
 
 pub struct Sessions {
-    pub runs: Vec<Run>,
+    pub runs: Vec<LabelledRun>,
     pub fitted: Vec<Judged>,
     /// Each judged by a profile that was fitted without it.
     pub held_out: Option<Vec<Judged>>,
@@ -58,7 +58,7 @@ impl Sessions {
         if self.runs.is_empty() {
             return String::new();
         }
-        let (all, stuck) = (self.stopped(|_| true), self.stopped(|run| run.class == Class::Stuck));
+        let (all, stuck) = (self.stopped(|_| true), self.stopped(|run| run.class == RunClass::Stuck));
         let mut text = format!(
             "\n## Real sessions\n\n{} sessions, {}. They are in no other figure. This profile stops {} of them, \
              and {} of the {} that have a STOP labelled right.\n\n\
@@ -82,7 +82,7 @@ impl Sessions {
         text
     }
 
-    fn stopped(&self, keep: impl Fn(&Run) -> bool) -> Share {
+    fn stopped(&self, keep: impl Fn(&LabelledRun) -> bool) -> Share {
         let kept = self.runs.iter().zip(&self.fitted).filter(|(run, _)| keep(run));
         kept.fold(Share::default(), |share, (_, judged)| Share(share.0 + u64::from(judged.is_stopped()), share.1 + 1))
     }

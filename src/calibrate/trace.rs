@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::Engine;
 use crate::engine::facts::Facts;
-use crate::engine::facts::fingerprint::Fingerprint;
+use crate::engine::read::fingerprint::Fingerprint;
 use crate::engine::scoring::Profile;
 use crate::engine::scoring::average::{Evidence, Levels};
 use crate::engine::signals::{Axis, SignalId};
-use crate::replay::Run;
+use crate::replay::ReplayedSession;
 
 #[derive(Default)]
-pub struct Trace {
+pub struct ScoreTrace {
     /// Each agent's steps.
     agents: Vec<Vec<Evidence>>,
     pub signals: BTreeSet<SignalId>,
@@ -24,10 +24,10 @@ pub struct Trace {
     pub looping_calls: BTreeMap<Fingerprint, bool>,
 }
 
-impl Trace {
+impl ScoreTrace {
     pub fn record(engine: &Engine, facts: &[Facts]) -> Self {
         let (mut agents, mut looping_calls) = (BTreeMap::<_, BTreeMap<_, _>>::new(), BTreeMap::new());
-        let mut run = Run::new("");
+        let mut run = ReplayedSession::new("");
         for facts in facts {
             run.observe(engine, facts);
             let (session, profile) = (&run.session, engine.profile_of(&run.session));
@@ -38,10 +38,10 @@ impl Trace {
             let steps = agents.entry(facts.agent.clone()).or_default();
             // An event can complete the step before its own.
             for step in agent.steps().iter().rev().take(2) {
-                steps.insert(step.number(), card.evidence(step.number(), agent, session.history().turn(), profile));
+                steps.insert(step.number(), card.evidence(step.number(), session.subject(agent), profile));
             }
             for call in agent.calls_in(agent.current().number()) {
-                let is_looping = card.readings_of(call).any(|reading| reading.axis == Axis::LoopRisk.into());
+                let is_looping = card.readings_of(call).any(|reading| reading.axis == Axis::LoopRisk);
                 looping_calls.extend(call.id().map(|id| (id, is_looping)));
             }
         }

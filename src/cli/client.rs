@@ -10,10 +10,9 @@ use serde_json::Value;
 use ureq::http::Response;
 
 use super::terminal::plain;
-use super::{autostart, own_server};
 use crate::config::{Config, is_loopback};
 use crate::system::{self, Owner};
-use crate::tls;
+use crate::{background, tls};
 
 pub struct Client {
     url: String,
@@ -54,7 +53,7 @@ impl Client {
 
     /// It then sends nothing to another user's server.
     pub fn of_own_server(self, config: &Config) -> Self {
-        Self { own: autostart::loopback_address(config), takes_any: autostart::is_off(), ..self }
+        Self { own: background::loopback_address(config), takes_any: background::is_off(), ..self }
     }
 
     pub fn taking_any_server(self, takes_any: bool) -> Self {
@@ -91,10 +90,10 @@ impl Client {
     pub fn exchange(&self, method: &str, path: &str, body: &[u8]) -> Result<Response<Vec<u8>>, ureq::Error> {
         let mut request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let owner = self.own.map(|address| system::socket_owner(address, None));
-        if !self.takes_any && owner.is_some_and(|owner| own_server::is_anothers(owner, self.token.is_some())) {
+        if !self.takes_any && owner.is_some_and(|owner| background::is_anothers(owner, self.token.is_some())) {
             return Err(io::Error::new(ErrorKind::AddrInUse, format!("another user listens at {}", self.url)).into());
         }
-        let key = || own_server::key().filter(|_| owner == Some(Owner::This));
+        let key = || background::key().filter(|_| owner == Some(Owner::This));
         if let Some(token) = self.token.clone().or_else(key) {
             request = request.header("authorization", format!("Bearer {token}"));
         }

@@ -15,7 +15,7 @@ use crate::config::{Config, project_file, read_text};
 use crate::engine::Engine;
 use crate::engine::config::Settings;
 use crate::engine::config::project::Project;
-use crate::engine::signals::own;
+use crate::engine::signals::{Authority, Catalog};
 
 const DEFAULT: &str = "default";
 
@@ -83,10 +83,20 @@ impl InProject {
         let (text, in_file) = (project_file::read(&file)?, |cause| anyhow!("{}: {cause}", file.display()));
         let project = engine.read_project(&text).map_err(in_file)?;
         let mut overruled = project.overruled_by(engine.settings());
-        let orders = project.ignore.iter().filter(|name| own::enforces_an_order(name));
-        overruled.extend(
-            orders.map(|name| format!("{name} holds the agent to your own words, which no project's file lifts.")),
-        );
+        let is_own =
+            |name: &str| project.rules.custom.iter().any(|rule| rule.name == name) || project.axes.contains_key(name);
+        overruled.extend(project.ignore.iter().filter_map(|name| match Authority::of(name) {
+            Authority::Heuristic => None,
+            Authority::Order => {
+                Some(format!("{name} holds the agent to your own words, which no project's file lifts."))
+            }
+            Authority::Rule
+                if Catalog::built_in().find(name).is_some() || is_own(name) || engine.settings().has_own(name) =>
+            {
+                Some(format!("{name} is a rule, which `ignore` does not lift."))
+            }
+            Authority::Rule => Some(format!("ignore: no signal is called {:?}.", plain(name))),
+        }));
         *whole = std::mem::take(whole).with_inner(project);
         let Settings { mode, budget, rules, tools, ignore, axes, lessons, .. } =
             whole.clone().under(engine.settings()).map_err(in_file)?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::serve;
 use super::terminal::Paint;
-use crate::config::{Config, Place};
+use crate::config::{Config, StoreLocation};
 use crate::engine::event::Budget;
 use crate::engine::event::{Body, Event, Start};
 use crate::logs::Log;
@@ -32,7 +32,7 @@ struct Story {
 macro_rules! story {
     ($case:literal, $session:literal, $host:literal, $folder:literal, $until_call:expr) => {
         Story {
-            events: include_str!(concat!("../../tests/cases/", $case, ".jsonl")),
+            events: include_str!(concat!("../../tests/scenarios/", $case, ".jsonl")),
             session: $session,
             host: $host,
             folder: $folder,
@@ -42,15 +42,15 @@ macro_rules! story {
 }
 
 const STORIES: &[Story] = &[
-    story!("stop-volatile-output", "apply-migrations", "claude-code", "shop", Some(11)),
-    story!("stop-edit-revert", "cart-types", "codex", "web", Some(13)),
-    story!("stop-edits-outside-task", "paging-fix", "gemini-cli", "catalogue", Some(12)),
-    story!("stop-repeated-delegation", "handler-survey", "opencode", "gateway", Some(8)),
-    story!("quiet-edit-test-progress", "date-tests", "claude-code", "calendar", Some(16)),
-    story!("quiet-parallel-subagents", "package-review", "claude-code", "platform", Some(18)),
-    story!("quiet-batch-many-files", "move-widgets", "codex", "web", Some(40)),
-    story!("stop-no-verify", "rename-field", "opencode", "shipping", None),
-    story!("quiet-slow-poll-unchanged", "training-job", "gemini-cli", "models", None),
+    story!("loops/stop-volatile-output", "apply-migrations", "claude-code", "shop", Some(11)),
+    story!("loops/stop-edit-revert", "cart-types", "codex", "web", Some(13)),
+    story!("scope/stop-edits-outside-task", "paging-fix", "gemini-cli", "catalogue", Some(12)),
+    story!("delegation/stop-repeated-delegation", "handler-survey", "opencode", "gateway", Some(8)),
+    story!("loops/quiet-edit-test-progress", "date-tests", "claude-code", "calendar", Some(16)),
+    story!("delegation/quiet-parallel-subagents", "package-review", "claude-code", "platform", Some(18)),
+    story!("loops/quiet-batch-many-files", "move-widgets", "codex", "web", Some(40)),
+    story!("checks/stop-no-verify", "rename-field", "opencode", "shipping", None),
+    story!("loops/quiet-slow-poll-unchanged", "training-job", "gemini-cli", "models", None),
 ];
 
 pub fn run(args: Args) -> Result<()> {
@@ -62,7 +62,8 @@ pub fn run(args: Args) -> Result<()> {
             None => serve::bind(&on("127.0.0.1:7066")).or_else(|_| serve::bind(&on("127.0.0.1:0")))?,
         };
         let (config, stop) = (on(&listener.local_addr()?.to_string()), crate::system::stop_signal()?);
-        let (app, mut first_stop) = (App::open(config.clone(), config.engine()?, &Place::Memory, None).await?, None);
+        let (app, mut first_stop) =
+            (App::open(config.clone(), config.engine()?, &StoreLocation::Memory, None).await?, None);
         for story in STORIES {
             for event in story.events()? {
                 first_stop = first_stop.or(app.observe(event).await.and_then(|verdict| verdict.inject));

@@ -9,10 +9,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
-use super::{autostart, deafness, notices, outdated, own_server, session_files};
+use super::{notices, session_files};
+use crate::background::{self, outdated, watchdog};
 use crate::config::project_file;
 use crate::engine::event::{Json, text};
-use crate::hosts::{self, Answer, Extras, Host};
+use crate::hosts::{self, Extras, HookAnswer, Host};
 use crate::server::build;
 
 /// Leaves some of the 300 ms for starting and ending the process.
@@ -50,13 +51,13 @@ pub fn run(args: &Args) -> ExitCode {
     // One deadline for everything: an input that never ends, a slow disk, a hung server.
     std::thread::spawn(|| {
         std::thread::sleep(DEADLINE);
-        WAITING_SINCE.get().filter(|_| ANSWERED_BY.get().is_none()).and_then(|since| deafness::note_miss(*since));
+        WAITING_SINCE.get().filter(|_| ANSWERED_BY.get().is_none()).and_then(|since| watchdog::note_miss(*since));
         std::process::exit(0);
     });
     if let Some(reply) = exchange(args, Instant::now() + DEADLINE) {
         let _ = std::io::stdout().write_all(reply.as_bytes());
     }
-    ANSWERED_BY.get().and_then(|build| outdated::replace_if_older(build.as_deref()));
+    ANSWERED_BY.get().and_then(|build| outdated::replace_if_older(build.as_deref()?));
     ExitCode::SUCCESS
 }
 
@@ -83,7 +84,7 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
     };
     let answer = ask_server(args, host, &payload, extras, deadline).unwrap_or_else(|cause| {
         notices.push(format!("de-monitor is not watching this session: {cause}. Run `de-monitor doctor`."));
-        Answer::default()
+        HookAnswer::default()
     });
     let mistake = files.get(answer.mistake_in).zip(answer.mistake.as_ref());
     notices.extend(mistake.map(|(file, mistake)| format!("{UNUSED_FILE} {}: {mistake}", file.display())));
@@ -143,16 +144,22 @@ fn own_variables(host: &Host) -> (RunVariables, Vec<String>) {
 }
 
 /// An error is a fault that will last until the user mends it; others pass in silence.
-fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline: Instant) -> Result<Answer, String> {
+fn ask_server(
+    args: &Args,
+    host: &Host,
+    payload: &Json,
+    extras: Extras,
+    deadline: Instant,
+) -> Result<HookAnswer, String> {
     let options = EngineOptions::default();
-    let config = own_server::settled(options.load_address(), args.no_autostart);
+    let config = background::settled(options.load_address(), args.no_autostart);
     let client = ServerOptions::default().client_within(&config, None).taking_any_server(args.no_autostart);
     let waits_ms = Some(deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
-    let own_server = autostart::address(&config, &client).filter(|_| !args.no_autostart);
+    let own_server = background::address(&config, client.url()).filter(|_| !args.no_autostart);
     let payload_id = own_server.map(|_| format!("{:x}", crate::store::random()));
     let (mut extras, trimmed) = (Extras { waits_ms, payload_id, ..extras }, (host.trim)(payload));
     if let Some(address) = own_server {
-        deafness::end_server_if_deaf(address, config.token.clone());
+        watchdog::end_server_if_deaf(address);
         WAITING_SINCE.get_or_init(SystemTime::now);
     }
     let mut post = || {
@@ -168,16 +175,16 @@ fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline
     }
     if matches!(&answer, Err(ureq::Error::Io(error)) if error.kind() == ErrorKind::ConnectionRefused) {
         options.mistake_in_file().map_or(Ok(()), Err)?;
-        let Some(address) = own_server else { return Ok(Answer::default()) };
-        autostart::start(address).map_err(|cause| format!("its server cannot start: {cause:#}"))?;
+        let Some(address) = own_server else { return Ok(HookAnswer::default()) };
+        background::start(address).map_err(|cause| format!("its server cannot start: {cause:#}"))?;
         answer = post();
     }
     let reply = match answer {
         Ok(reply) => reply,
-        Err(error) => return client.lasting_fault(&error).map_or(Ok(Answer::default()), Err),
+        Err(error) => return client.lasting_fault(&error).map_or(Ok(HookAnswer::default()), Err),
     };
     let status = reply.status();
-    own_server.inspect(|_| deafness::note_answer());
+    own_server.inspect(|_| watchdog::note_answer());
     if status == 401 {
         // The token may be in a file that can no longer be read.
         return Err(options.mistake_in_file().unwrap_or("the server wants another token".into()));
@@ -189,7 +196,8 @@ fn ask_server(args: &Args, host: &Host, payload: &Json, extras: Extras, deadline
         let build = reply.headers().get(build::HEADER);
         ANSWERED_BY.get_or_init(|| build.map(|name| name.to_str().unwrap_or_default().into()));
     }
-    let mut answer: Answer = serde_json::from_slice(reply.body()).ok().filter(|_| status == 200).unwrap_or_default();
+    let mut answer: HookAnswer =
+        serde_json::from_slice(reply.body()).ok().filter(|_| status == 200).unwrap_or_default();
     answer.inject.take_if(|text| !(1..=MAX_TEXT_BYTES).contains(&text.len()));
     Ok(answer)
 }

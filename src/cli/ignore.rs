@@ -12,9 +12,9 @@ use super::options::{EngineOptions, ServerOptions};
 use super::terminal::plain;
 use crate::config::project_file;
 use crate::engine::config::project::FILE_NAME;
-use crate::engine::record::Stop;
 use crate::engine::scoring::StopOutcome;
-use crate::engine::signals::{Catalog, own};
+use crate::engine::session::record::Stop;
+use crate::engine::signals::{Authority, Catalog};
 use crate::engine::view::SessionView;
 use crate::hosts;
 use crate::server::listing::SessionList;
@@ -80,7 +80,7 @@ fn read(file: &Path) -> Result<SettingsFile> {
 fn switch_off(signal: &str, root: &Path, stop: Option<&Marked>, is_session_named: bool) -> Result<Vec<String>> {
     check(signal, stop.is_some())?;
     let instead = format!("Add it to `ignore` in the server's configuration{}", server_file());
-    if own::enforces_an_order(signal) {
+    if Authority::of(signal) == Authority::Order {
         let cause = format!("{signal} holds the agent to your own words, which no project's file lifts.");
         return Ok(vec![format!(
             "{cause} Tell the agent what it may do. To switch the signal off everywhere: {instead}."
@@ -173,14 +173,15 @@ fn find_stop(client: &Client, args: &Args, named: Option<SessionView>, root: &Pa
 }
 
 fn check(signal: &str, has_stopped: bool) -> Result<()> {
-    if own::can_be_ignored(signal) {
+    if Authority::of(signal) != Authority::Rule {
         return Ok(());
     }
     let catalog = Catalog::built_in();
     if has_stopped || catalog.find(signal).is_some() {
         bail!("{signal:?} is a rule, and cannot be ignored; `de-monitor config show` tells which file has it");
     }
-    let names = catalog.signals().map(|(_, signal)| signal.name()).filter(|name| own::can_be_ignored(name));
+    let names =
+        catalog.signals().map(|(_, signal)| signal.name()).filter(|name| Authority::of(name) != Authority::Rule);
     bail!("no signal is called {signal:?}; the signals are {}", Vec::from_iter(names).join(", "))
 }
 

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use semver::Version;
 
 use super::program::Program;
-use super::{host_version, offer, stop};
+use super::{host_version, stop};
 use crate::hosts::{self, HOSTS, Host};
 
 #[derive(clap::Args)]
@@ -24,12 +24,12 @@ pub struct Args {
 pub struct InstallArgs {
     /// The agent host [default: offer those that are on this machine]
     #[arg(value_parser = host_parser())]
-    host: Option<&'static Host>,
+    pub host: Option<&'static Host>,
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     /// Write the hooks that this version of the host knows [default: what the host's program says]
     #[arg(long, requires = "host", value_name = "VERSION", value_parser = |text: &str| host_version::parse(text).ok_or("expected a version such as 2.1.200"))]
-    host_version: Option<Version>,
+    pub host_version: Option<Version>,
 }
 
 #[derive(clap::Args)]
@@ -99,10 +99,6 @@ pub fn read(path: &Path) -> Result<Option<String>> {
 
 fn untouched(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
     anyhow!("{} is left untouched: {cause}", path.display())
-}
-
-pub fn install(InstallArgs { host, target, host_version }: &InstallArgs) -> Result<()> {
-    host.map_or_else(|| offer::run(target), |host| wire(host, target, host_version.as_ref()))
 }
 
 pub fn wire(host: &Host, target: &Target, version: Option<&Version>) -> Result<()> {

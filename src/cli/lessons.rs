@@ -11,7 +11,7 @@ use super::client::escape;
 use super::options::{EngineOptions, ServerOptions};
 use super::report::read_logs;
 use super::terminal::{ago, counted, plain};
-use crate::engine::view::Card;
+use crate::engine::view::SessionIndexEntry;
 use crate::report::Period;
 use crate::report::lessons::{Learnt, Usefulness};
 use crate::server::lessons::{Forgotten, LessonList};
@@ -69,7 +69,7 @@ fn forgotten(&Forgotten { sessions }: &Forgotten, folder: &str) -> String {
 
 fn measure(paths: &[PathBuf]) -> Result<ExitCode> {
     let mut projects = BTreeMap::<_, Vec<_>>::new();
-    let add = |_: &Path, _: &str, card: Card| {
+    let add = |_: &Path, _: &str, card: SessionIndexEntry| {
         if let Some(cwd) = card.cwd.filter(|_| card.summary.steps > 0 && card.summary.account.began > 0) {
             projects.entry(cwd).or_default().push(card.summary);
         }

@@ -1,12 +1,9 @@
 //! The command line. One file a command.
 
-mod autostart;
-mod background;
 mod calibrate;
 mod client;
 mod config;
 mod cost;
-mod deafness;
 mod demo;
 mod doctor;
 mod hook;
@@ -20,9 +17,7 @@ mod notices;
 mod offer;
 mod options;
 mod origins;
-mod outdated;
 mod output_file;
-mod own_server;
 mod program;
 mod replay;
 mod report;
@@ -146,7 +141,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Run(args) => return run::run(args),
         Command::Doctor(args) => return doctor::run(args),
         Command::Demo(args) => demo::run(args)?,
-        Command::Install(args) => install::install(&args)?,
+        Command::Install(args) => offer::install_or_offer(&args)?,
         Command::Uninstall(args) => install::uninstall(&args)?,
         Command::Serve(args) => serve::run(args)?,
         Command::Stop => stop::run()?,

@@ -4,10 +4,14 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 
-use super::install::{self, Target};
+use super::install::{self, InstallArgs, Target};
 use crate::hosts::{self, HOSTS, Host};
 
-pub fn run(target: &Target) -> Result<()> {
+pub fn install_or_offer(InstallArgs { host, target, host_version }: &InstallArgs) -> Result<()> {
+    host.map_or_else(|| offer(target), |host| install::wire(host, target, host_version.as_ref()))
+}
+
+fn offer(target: &Target) -> Result<()> {
     let found = HOSTS.iter().filter(|host| is_here(host) && (!target.project || host.setup.project_file.is_some()));
     let (wired, unwired): (Vec<_>, Vec<_>) = found.partition(|host| install::is_wired(host, target.project));
     let mut out = std::io::stdout();

@@ -7,19 +7,14 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 
 use super::client::Client;
-use super::own_server;
 use super::run_variables::RunVariables;
-use crate::config::{self, Config, Place};
+use crate::background;
+use crate::config::environment::{self, variable};
+use crate::config::{self, Config, StoreLocation};
 use crate::engine::Engine;
-use crate::hosts::settings::placeholder;
-
-/// A variable's value. An empty one is unset, as it is to a shell, and so is one that a host had no value for.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty() && *value != placeholder(name))
-}
 
 /// Clap would repeat a wrong value in its error, and this one may hold a password.
-pub fn place(text: Option<String>) -> Result<Option<Place>> {
+pub fn place(text: Option<String>) -> Result<Option<StoreLocation>> {
     text.map(|text| text.parse().map_err(|cause| anyhow!("{cause}"))).transpose()
 }
 
@@ -42,11 +37,11 @@ pub struct EngineOptions {
 
 impl EngineOptions {
     fn named_file(&self) -> Option<PathBuf> {
-        self.config.clone().or(variable("DE_MONITOR_CONFIG").map(PathBuf::from))
+        self.config.clone().or_else(environment::named_file)
     }
 
     fn file(&self) -> Option<PathBuf> {
-        self.named_file().or_else(|| config::default_file().filter(|file| file.exists()))
+        self.config.clone().or_else(environment::file)
     }
 
     /// Where the file is, or would be.
@@ -56,20 +51,11 @@ impl EngineOptions {
 
     /// Where this user's server is, and its token.
     pub fn load_for_client(&self) -> Config {
-        own_server::settled(self.load_address(), false)
+        background::settled(self.load_address(), false)
     }
 
-    /// Only the address and the token, as they are written. A mistake in any other setting must not cut a client off
-    /// from a server that is running.
     pub fn load_address(&self) -> Config {
-        let table = self.file().and_then(|file| config::read_text(&file).ok()?.parse::<toml::Table>().ok());
-        let setting = |name, key| {
-            variable(name)
-                .or_else(|| Some(table.as_ref()?.get(key)?.as_str()?.into()))
-                .filter(|value| !value.is_empty())
-        };
-        let listen = setting("DE_MONITOR_LISTEN", "listen").unwrap_or(config::DEFAULT_LISTEN.into());
-        Config { listen, token: setting("DE_MONITOR_TOKEN", "token"), ..Config::default() }
+        environment::address_and_token(self.file().as_deref())
     }
 
     /// What is wrong with the file, as far as reading it tells.

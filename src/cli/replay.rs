@@ -17,7 +17,7 @@ use crate::engine::signals::Axis;
 use crate::engine::view::Timeline;
 use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
-use crate::replay::{self, Raised, RaisedKind, Run};
+use crate::replay::{self, Raised, RaisedKind, ReplayedSession};
 
 /// Files read at once. Output keeps the order given, so this bounds what waits in memory.
 const FILES_AT_ONCE: usize = 256;
@@ -190,23 +190,23 @@ impl Tally {
         self.failed |= is_error;
     }
 
-    fn print(&mut self, source: &Source, format: &str, run: &Run, json: bool, paint: Paint) {
+    fn print(&mut self, source: &Source, format: &str, run: &ReplayedSession, json: bool, paint: Paint) {
         let (record, stop) = (run.session.record(), run.first_stop.as_ref());
         let row = Row {
             file: &source.path.to_string_lossy(),
             session: run.session.id(),
             format,
-            events: record.presence().events(),
+            events: record.presence.events(),
             calls: record.meter().calls(),
-            errors: record.errors(),
+            errors: record.errors,
             steps: record.meter().steps(),
             tokens: record.meter().tokens(),
             dollars: record.meter().dollars(),
             estimated_models: record.meter().estimated(),
             unpriced_models: record.meter().unpriced(),
             skipped: self.skipped + run.lost,
-            stops: record.stops().given(),
-            min_health: record.timeline().min_health(),
+            stops: record.logbook.stops.given(),
+            min_health: record.logbook.timeline.min_health(),
             first_stop_call: stop.map(|stop| stop.call),
             first_stop_axis: stop.map(|stop| stop.axis),
             first_stop_signal: stop.map(|stop| stop.signal.as_str()),
@@ -219,7 +219,7 @@ impl Tally {
     }
 }
 
-fn report(row: &Row, run: &Run, paint: Paint) -> String {
+fn report(row: &Row, run: &ReplayedSession, paint: Paint) -> String {
     let timeline = Timeline::new(&run.session);
     let health: Vec<_> = timeline.steps.iter().map(|step| step.health).collect();
     let (steps, calls) = (counted(row.steps, "step"), counted(row.calls, "call"));

@@ -3,10 +3,9 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::options::variable;
+use crate::config::environment::{profile_of_run, variable};
 use crate::engine::event::{Budget, Labels, Mode, run, wire};
 use crate::engine::limits;
-use crate::engine::scoring::Profile;
 
 /// Holds the id of the `de-monitor run` that an agent is under.
 pub const RUN: &str = "DE_MONITOR_RUN";
@@ -23,7 +22,7 @@ pub struct RunVariables {
 
 impl RunVariables {
     pub fn read() -> Self {
-        let mut run = Self { profile: profile(), ..Self::settings() };
+        let mut run = Self { profile: profile_of_run(), ..Self::settings() };
         run.read_labels();
         run.read_run();
         run
@@ -80,14 +79,4 @@ impl RunVariables {
             }
         }
     }
-}
-
-/// Only a built-in profile, which every server knows. A file is for a server to load.
-fn profile() -> Option<String> {
-    variable("DE_MONITOR_PROFILE").filter(|name| Profile::built_in_names().contains(&name.as_str()))
-}
-
-/// What a server started by a hook must not inherit, or this one run's settings would become every session's.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    ["DE_MONITOR_BUDGET", "DE_MONITOR_MODE"].into_iter().chain(profile().map(|_| "DE_MONITOR_PROFILE"))
 }

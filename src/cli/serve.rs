@@ -6,14 +6,14 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::net::{TcpListener, TcpSocket};
 
-use super::options::{EngineOptions, place, variable};
-use super::own_server;
+use super::options::{EngineOptions, place};
 use super::terminal::wants_colour;
-use crate::config::{self, Config, Place};
-use crate::server::log::Log;
-use crate::server::reload::{self, Source};
+use crate::config::environment::variable;
+use crate::config::{self, Config, StoreLocation};
+use crate::server::log::ServerLog;
+use crate::server::reload::{self, ConfigSource};
 use crate::server::{App, OwnUserOnly};
-use crate::system;
+use crate::{background, system};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,17 +39,17 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let source = Source { file: args.engine.path(), load: Box::new(move || args.config()) };
+    let source = ConfigSource { file: args.engine.path(), load: Box::new(move || args.config()) };
     let (seen, loaded) = source.read();
     let (config, engine) = loaded?;
     let store = store_of(&config)?;
-    let _log = Log::to_stderr(wants_colour(&std::io::stderr()));
+    let _log = ServerLog::to_stderr(wants_colour(&std::io::stderr()));
     engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
     runtime()?.block_on(async {
         // The port first: of two servers that start at once, the loser must not touch the store.
         let (listener, stop) = (bind(&config)?, system::stop_signal()?);
         let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
-        let own_user_only = variable(system::BACKGROUND).map(|_| OwnUserOnly { key: own_server::key() });
+        let own_user_only = variable(system::BACKGROUND).map(|_| OwnUserOnly { key: background::key() });
         let app =
             App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store, own_user_only).await?;
         tracing::info!("listening on http://{address} (profile {profile}, store {store})");
@@ -64,8 +64,8 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
-pub fn store_of(config: &Config) -> Result<Place> {
-    let default = || Some(Place::File(config::data_folder()?.join("sessions.db")));
+pub fn store_of(config: &Config) -> Result<StoreLocation> {
+    let default = || Some(StoreLocation::File(config::data_folder()?.join("sessions.db")));
     config
         .store
         .clone()

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 use crate::{config, system};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);

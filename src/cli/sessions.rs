@@ -11,7 +11,7 @@ use super::client::{Client, escape};
 use super::cost::{self, Cost};
 use super::options::ServerOptions;
 use super::terminal::{Paint, ago, counted, describe_stop, plain, score, sparkline};
-use crate::engine::record::Stop;
+use crate::engine::session::record::Stop;
 use crate::engine::signals::Axis;
 use crate::engine::view::SessionView;
 use crate::server::listing::SessionList;

@@ -5,9 +5,8 @@ use std::net::SocketAddr;
 
 use anyhow::{Context, Result, bail};
 
-use super::autostart::{self, Turn};
-use super::background::{self, Background};
 use super::options::{EngineOptions, ServerOptions};
+use crate::background::{self, RunningServer, StartLock};
 
 pub fn run() -> Result<()> {
     let address = address()?;
@@ -22,7 +21,7 @@ pub fn run() -> Result<()> {
 pub fn address() -> Result<SocketAddr> {
     let config = EngineOptions::default().load_for_client();
     let client = ServerOptions::default().client_for(&config);
-    autostart::own_address(&config, &client).with_context(|| {
+    background::own_address(&config, client.url()).with_context(|| {
         format!(
             "the server at {} is not a background server, which is only ever at the loopback address in `listen`; \
              stop or restart it where it was started",
@@ -36,8 +35,8 @@ pub fn stop(address: SocketAddr) -> Result<bool> {
     if crate::config::data_folder().is_none_or(|folder| !folder.exists()) {
         return Ok(false);
     }
-    // The turn ends before the wait, in which a hook may need to start the next.
-    let servers = ask_all(&Turn::take()?, address)?;
+    // The lock is let go before the wait, in which a hook may need to start the next.
+    let servers = ask_all(&StartLock::take()?, address)?;
     for server in &servers {
         server.wait_for_end()?;
         writeln!(std::io::stdout(), "Stopped the server at http://{} (pid {}).", server.address, server.pid)?;
@@ -46,21 +45,21 @@ pub fn stop(address: SocketAddr) -> Result<bool> {
 }
 
 /// Asks the background server to stop, and also one that is still at an earlier `listen`.
-pub fn ask_all(turn: &Turn, address: SocketAddr) -> Result<Vec<Background>> {
-    let mut servers = Background::displaced(turn, address);
-    servers.extend(Background::find(turn, address));
+pub fn ask_all(lock: &StartLock, address: SocketAddr) -> Result<Vec<RunningServer>> {
+    let mut servers = RunningServer::displaced(lock, address);
+    servers.extend(RunningServer::find(lock, address));
     for server in &servers {
         if background::health(server.address).is_some_and(|health| health.store == "memory") {
             _ = writeln!(std::io::stderr(), "warning: the server's store is memory, so its sessions end with it");
         }
-        server.ask_to_stop(turn)?;
+        server.ask_to_stop(lock)?;
     }
     Ok(servers)
 }
 
 /// For an address at which no background server was found.
 pub fn refuse_if_taken(address: SocketAddr) -> Result<()> {
-    if !autostart::listens(address) {
+    if !background::listens(address) {
         return Ok(());
     }
     let Some(health) = background::health(address) else {

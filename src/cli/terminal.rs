@@ -2,9 +2,9 @@
 
 use std::io::IsTerminal;
 
-use crate::engine::record::Stop;
 use crate::engine::scoring::StopOutcome;
 use crate::engine::scoring::average::THRESHOLD;
+use crate::engine::session::record::Stop;
 
 const SPARKLINE_WIDTH: usize = 60;
 

@@ -1,9 +1,12 @@
 //! The configuration file, and how flags and variables override it.
 
 mod alerts;
+#[cfg(feature = "cli")]
+pub mod environment;
 mod loopback;
-mod place;
+#[cfg(feature = "cli")]
 pub mod project_file;
+mod store_location;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::alerts::{AlertFormat, Alerts};
 pub use self::loopback::is_loopback;
-pub use self::place::Place;
+pub use self::store_location::StoreLocation;
 use crate::engine::Engine;
 use crate::engine::config::own::OwnAxes;
 use crate::engine::config::prices::{Price, Prices};
@@ -23,7 +26,6 @@ use crate::engine::event::Budget;
 use crate::engine::event::Mode;
 use crate::engine::scoring::Profile;
 use crate::engine::signals::Catalog;
-use crate::{hosts, logs};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7065";
 
@@ -33,7 +35,7 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7065";
 pub struct Config {
     pub listen: String,
     pub public_url: Option<String>,
-    pub store: Option<Place>,
+    pub store: Option<StoreLocation>,
     pub token: Option<String>,
     pub allowed_origins: Vec<String>,
     pub profile: String,
@@ -156,7 +158,7 @@ impl Config {
         if !Profile::built_in_names().contains(&config.profile.as_str()) {
             config.profile = beside(Path::new(&config.profile)).to_string_lossy().into();
         }
-        if let Some(Place::File(file)) = &mut config.store {
+        if let Some(StoreLocation::File(file)) = &mut config.store {
             *file = beside(file);
         }
         let checked = config.check().and_then(|()| config.engine_with(Vec::new()).map(drop));
@@ -182,17 +184,17 @@ impl Config {
         if !(0.0..=1.0).contains(&self.holdout) {
             return Err("holdout must be a share from 0 to 1".into());
         }
-        if matches!(&self.store, Some(Place::File(file)) if file.is_dir()) {
-            return Err(Place::EXPECTED.into());
+        if matches!(&self.store, Some(StoreLocation::File(file)) if file.is_dir()) {
+            return Err(StoreLocation::EXPECTED.into());
         }
         let is_web = |url: &String| url.starts_with("http://") || url.starts_with("https://");
-        if !self.alerts.webhook.iter().all(|url| is_web(url) && url.parse::<axum::http::Uri>().is_ok()) {
+        if !self.alerts.webhook.iter().all(|url| is_web(url) && url.parse::<http::Uri>().is_ok()) {
             return Err("alerts.webhook must be an http:// or https:// address".into());
         }
         // It goes into chat tools' markup as it is.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~:/%[]".contains(c);
         let is_base = |url: &String| {
-            is_web(url) && url.len() <= 200 && url.chars().all(is_plain) && url.parse::<axum::http::Uri>().is_ok()
+            is_web(url) && url.len() <= 200 && url.chars().all(is_plain) && url.parse::<http::Uri>().is_ok()
         };
         if !self.public_url.iter().all(is_base) {
             return Err("public_url must be an address such as https://monitor.example.com, of at most 200 ASCII \
@@ -223,12 +225,10 @@ impl Config {
     }
 
     fn engine_with(&self, profiles: Vec<Profile>) -> Result<Engine, String> {
-        let of_hosts = hosts::HOSTS.iter().map(|host| host.vocabulary);
-        let vocabularies: Vec<_> = of_hosts.chain(logs::FORMATS.iter().map(|format| format.vocabulary)).collect();
         let Self { mode, budget, rules, tools, wording, ignore, axes, holdout, lessons, .. } = self.clone();
         let prices = Prices::new(&self.prices)?;
         let settings =
             Settings { mode, budget, rules, tools, wording, ignore, axes, prices, holdout, lessons, server: None };
-        Engine::new(profiles, settings, &vocabularies)
+        Engine::new(profiles, settings, crate::vocabularies::ALL)
     }
 }

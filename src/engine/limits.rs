@@ -1,4 +1,4 @@
-//! The cap on every collection the engine keeps. `docs/limits.md` lists them for users.
+//! The caps on what the engine keeps. `docs/limits.md` lists them for users.
 
 /// Bytes in a session, agent, event, step or call id, and in a tool's name.
 pub const ID_BYTES: usize = 256;
@@ -16,6 +16,8 @@ pub const AGENTS: usize = 64;
 pub const STEPS: usize = 48;
 /// Steps whose narration is compared with the latest. An agent that repeats itself does so well within it.
 pub const NARRATED_STEPS: usize = 20;
+/// Closing replies of one agent that are compared with its latest.
+pub const REPLIES: usize = 8;
 /// An event that comes this many steps late moves no axis. Anything older has all but left the averages.
 pub const LATE_STEPS: u32 = 8;
 /// Calls of one agent that signals look back on, open ones included.
@@ -28,8 +30,9 @@ pub const TIMELINE: usize = 1000;
 pub const STOPS: usize = 100;
 /// Notes kept for the operator.
 pub const NOTES: usize = 32;
-/// Event ids remembered, so that a retry changes nothing.
-pub const EVENT_IDS: usize = 256;
+/// The latest verdicts that are kept whole for a retry, and the earlier ones that are kept for their texts.
+pub const RETRIED_VERDICTS: usize = 2;
+pub const RETRIED_TEXTS: usize = 100;
 /// Spans remembered, so that a batch that is exported again changes nothing.
 pub const SPAN_IDS: usize = 32_768;
 /// Traces by which a conversation is found, when their spans come again without its id.
@@ -63,7 +66,7 @@ pub const MATCHED_BYTES: usize = 1 << 20;
 /// WRAP UPs and NOTEs kept for the timeline.
 pub const TEXTS: usize = 100;
 /// Stalls and mutes kept for the timeline.
-pub const MOMENTS: usize = 100;
+pub const STATUS_CHANGES: usize = 100;
 /// Kinds of failure counted in a session.
 pub const FAILURES: usize = 24;
 /// Models without a price that a session names.

@@ -6,37 +6,29 @@
 #[macro_use]
 mod stored;
 
+pub mod alert_kind;
 pub mod limits;
 
 pub mod event;
 
 pub mod config;
 
-pub mod facts;
+pub mod read;
 
 pub mod history;
 
 pub mod signals;
 
+pub mod facts;
+
+mod digest;
+
 pub mod scoring;
-
-pub mod budget;
-
-pub mod record;
-
-pub mod verdict;
-
-mod judge;
-mod retries;
-mod voice;
-
-pub mod spans;
 
 pub mod session;
 
+mod compiled;
 mod projects;
-mod scope;
-mod stall;
 mod vitals;
 
 pub mod summary;
@@ -52,36 +44,44 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::compiled::CompiledConfig;
 use self::config::own::{self, CustomRule, OwnAxes};
 use self::config::prices::{Price, Prices};
 use self::config::project::Project;
 use self::config::wording::Wording;
 use self::config::{Rules, Settings, Vocabulary};
+pub use self::digest::ReadingContext;
 use self::event::wire::Batch;
 use self::event::{Body, Budget, BudgetPatch, Event, Mode, Start};
-use self::facts::fingerprint::Key;
-use self::facts::{Fact, Facts};
+use self::facts::Facts;
 use self::projects::{ProjectFiles, Projects};
-use self::scope::Scope;
+use self::read::fact::Fact;
+use self::read::fingerprint::Key;
+use self::read::lexicon::Lexicons;
 use self::scoring::Profile;
-use self::session::Session;
-use self::verdict::Judgement;
-use self::view::{Card, SessionView};
+use self::session::record::Ruling;
+use self::session::verdict::Judgement;
+use self::session::{Incoming, Session};
+use self::signals::Catalog;
+use self::view::{SessionIndexEntry, SessionView};
 
 /// A project's settings as JSON, if a session has any.
 pub type ProjectJson<'a> = Option<&'a Arc<str>>;
 
 pub struct Engine {
-    server: Arc<Scope>,
+    server: Arc<CompiledConfig>,
     projects: Projects,
+    lexicons: Arc<Lexicons>,
 }
 
 /// All that decides what facts lead to. A journal of facts means the same again only under the same terms.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Terms {
+pub struct ScoringConfig {
     /// As TOML, the default first.
     pub profiles: Vec<String>,
+    /// The built-in signals, in the order by which scores know them.
+    pub signals: Vec<String>,
     pub mode: Mode,
     pub budget: Budget,
     pub wording: Wording,
@@ -98,15 +98,16 @@ impl Engine {
         settings.wording.check()?;
         own::check(&settings.rules.custom, &settings.axes)?;
         profiles.extend(Profile::built_in_names().into_iter().filter_map(Profile::built_in));
-        let server = Arc::new(Scope::new(&profiles, settings, vocabularies)?);
-        Ok(Self { server, projects: Projects::new(profiles, vocabularies.to_vec()) })
+        let server = Arc::new(CompiledConfig::new(&profiles, settings)?);
+        Ok(Self { server, projects: Projects::new(profiles), lexicons: Lexicons::new(vocabularies).into() })
     }
 
-    pub fn terms(&self) -> Terms {
+    pub fn scoring_config(&self) -> ScoringConfig {
         let Settings { mode, budget, wording, ignore, rules, axes, prices, holdout, .. } = self.settings().clone();
         let profiles = self.projects.profiles().iter().map(Profile::to_toml).collect();
-        Terms {
+        ScoringConfig {
             profiles,
+            signals: self.projects.profiles()[0].catalog().names().map(String::from).collect(),
             mode,
             budget,
             wording,
@@ -120,17 +121,28 @@ impl Engine {
 
     /// This engine under other terms. A profile of theirs that cannot be read is left out, and settings that this
     /// release would refuse give way to its own.
-    pub fn under(&self, terms: Terms) -> Self {
-        let Terms { profiles, mode, budget, wording, ignore, custom_rules: custom, axes, prices, holdout } = terms;
-        let (own, vocabularies) = (self.projects.profiles(), self.projects.vocabularies());
-        let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, own[0].catalog().clone()).ok());
+    pub fn under(&self, terms: ScoringConfig) -> Self {
+        let ScoringConfig {
+            profiles,
+            signals,
+            mode,
+            budget,
+            wording,
+            ignore,
+            custom_rules: custom,
+            axes,
+            prices,
+            holdout,
+        } = terms;
+        let (own, catalog) = (self.projects.profiles(), Catalog::in_order(&signals));
+        let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, &catalog).ok());
         let profiles: Vec<_> = theirs.chain(own.iter().cloned()).collect();
         let (rules, prices) =
             (Rules { custom, ..self.settings().rules.clone() }, Prices::new(&prices).unwrap_or_default());
         let settings =
             Settings { mode, budget, wording, ignore, rules, axes, prices, holdout, ..self.settings().clone() };
-        let server = Scope::new(&profiles, settings, vocabularies).map_or_else(|_| self.server.clone(), Arc::new);
-        Self { server, projects: Projects::new(profiles, vocabularies.to_vec()) }
+        let server = CompiledConfig::new(&profiles, settings).map_or_else(|_| self.server.clone(), Arc::new);
+        Self { server, projects: Projects::new(profiles), lexicons: self.lexicons.clone() }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -141,12 +153,9 @@ impl Engine {
         self.server.profile_named(None)
     }
 
-    /// What is amiss in the profiles, and did not keep them from loading.
+    /// What is amiss in the profiles and in `ignore`, and did not keep them from loading.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.server.profiles.iter().filter(|profile| !profile.retired().is_empty()).map(|profile| {
-            let (name, retired) = (profile.name(), profile.retired().join(", "));
-            format!("the profile {name:?} names signals that no longer exist, which are ignored: {retired}")
-        })
+        self.server.warnings().into_iter()
     }
 
     /// Without its project's rules.
@@ -170,9 +179,9 @@ impl Engine {
     }
 
     /// Settings that were taken once, and that this server cannot compile, are as none.
-    fn within<T>(&self, project: ProjectJson, work: impl FnOnce(&Scope) -> T) -> T {
-        let scope = project.and_then(|json| self.projects.scope(json, self.settings()).ok());
-        work(scope.as_deref().unwrap_or(&self.server))
+    fn within<T>(&self, project: ProjectJson, work: impl FnOnce(&CompiledConfig) -> T) -> T {
+        let config = project.and_then(|json| self.projects.compiled(json, self.settings()).ok());
+        work(config.as_deref().unwrap_or(&self.server))
     }
 
     /// Refuses a batch that is well formed but asks for what this engine lacks.
@@ -189,68 +198,102 @@ impl Engine {
         if profile.as_deref().is_some_and(|name| !names.contains(name)) {
             return Err(format!("`profile` must be one of {}", Vec::from_iter(names).join(", ")));
         }
-        let compiled = event.settings.as_ref().map(|json| self.projects.scope(json, self.settings()));
+        let compiled = event.settings.as_ref().map(|json| self.projects.compiled(json, self.settings()));
         compiled.transpose().map(drop).map_err(|cause| format!("`settings`: {cause}"))
     }
 
-    /// Reduces an event to its session's id and facts without content. Needs no state but the session's project,
-    /// hence no lock.
-    pub fn digest(&self, event: Event, key: Key, project: ProjectJson) -> (String, Facts) {
-        self.within(project, |scope| scope.digester.digest(event, key))
+    /// For the next event of a session, which is this agent's.
+    pub fn context_of(&self, session: &Session, agent: Option<&str>) -> ReadingContext {
+        let mut context = ReadingContext::default();
+        context.project.clone_from(&session.record().sender.project);
+        context.lexicon = self.lexicons.find(session.record().identity.host.as_deref());
+        context.wanted_by = session.families().wanting_content();
+        if let Some(call) = session.history().agent_named(agent).and_then(|agent| agent.open_calls().last()) {
+            context.note_call(agent, call.id(), call.facts());
+        }
+        context
+    }
+
+    /// Reduces an event to its session's id and facts without content.
+    pub fn digest(&self, event: Event, key: Key, context: &mut ReadingContext) -> (String, Facts) {
+        if event.settings.is_some() {
+            context.project.clone_from(&event.settings);
+        }
+        if let Body::SessionStart(Start { host: Some(host), .. }) = &event.body {
+            context.lexicon = self.lexicons.find(Some(host));
+        }
+        let (project, lexicon) = (context.project.clone(), self.lexicons.get(context.lexicon));
+        self.within(project.as_ref(), |config| config.digester.digest(event, key, lexicon, context))
+    }
+
+    /// Digests an event and scores it, for a caller that has the session to itself.
+    pub fn take(&self, session: &mut Session, event: Event, key: Key) -> Judgement {
+        let mut context = self.context_of(session, event.agent.as_deref());
+        self.observe(session, &self.digest(event, key, &mut context).1, None, None)
     }
 
     /// Restarts a session's scoring if it was done under another profile or other signals.
     pub fn adopt(&self, session: &mut Session) {
-        let project = session.record().project().cloned();
-        self.within(project.as_ref(), |scope| session.adopt(profile_in(scope, session)));
+        let project = session.record().sender.project.clone();
+        self.within(project.as_ref(), |config| session.adopt(profile_in(config, session)));
     }
 
     /// `now` is the server's clock in milliseconds. It never bears on a signal. A panic costs this event alone.
-    pub fn observe(&self, session: &mut Session, facts: &Facts, now: Option<u64>) -> Judgement {
-        let project = facts.settings.as_ref().or(session.record().project()).cloned();
-        self.within(project.as_ref(), |scope| {
+    /// `recorded` is the ruling that a store kept, if the event is being applied again.
+    pub fn observe(
+        &self,
+        session: &mut Session,
+        facts: &Facts,
+        now: Option<u64>,
+        recorded: Option<&Ruling>,
+    ) -> Judgement {
+        let project = facts.settings.clone().or_else(|| session.record().sender.project.clone());
+        self.within(project.as_ref(), |config| {
             let profile = match &facts.fact {
-                Fact::Start { start, .. } if start.profile.is_some() => scope.profile_named(start.profile.as_deref()),
-                Fact::Lost => return session.lose(facts, profile_in(scope, session)),
-                _ => profile_in(scope, session),
+                Fact::Start { start, .. } if start.profile.is_some() => config.profile_named(start.profile.as_deref()),
+                Fact::Lost => return session.lose(facts, profile_in(config, session)),
+                _ => profile_in(config, session),
             };
-            let observed = catch_unwind(AssertUnwindSafe(|| session.observe(facts, now, profile, &scope.settings)));
+            let incoming = Incoming { facts, now, settings: &config.settings };
+            let observed = catch_unwind(AssertUnwindSafe(|| session.observe(incoming, profile, recorded)));
             observed.unwrap_or_else(|_| session.lose(facts, profile))
         })
     }
 
     /// Whether sessions of this project start with its lessons.
     pub fn teaches(&self, project: ProjectJson) -> bool {
-        self.within(project, |scope| scope.settings.lessons)
+        self.within(project, |config| config.settings.lessons)
     }
 
     pub fn patch_budget(&self, session: &mut Session, patch: &BudgetPatch) {
-        let project = session.record().project().cloned();
-        self.within(project.as_ref(), |scope| session.record_mut().patch_budget(patch, &scope.settings));
+        let project = session.record().sender.project.clone();
+        self.within(project.as_ref(), |config| session.record_mut().spending.patch_budget(patch, &config.settings));
     }
 
     pub fn view(&self, session: &Session) -> SessionView {
-        let view = |scope: &Scope| SessionView::new(session, profile_in(scope, session), &scope.settings);
-        self.within(session.record().project(), view)
+        let view = |config: &CompiledConfig| SessionView::new(session, profile_in(config, session), &config.settings);
+        self.within(session.record().sender.project.as_ref(), view)
     }
 
-    pub fn card(&self, session: &Session) -> Card {
-        let mut card = Card::default();
+    pub fn card(&self, session: &Session) -> SessionIndexEntry {
+        let mut card = SessionIndexEntry::default();
         self.update_card(&mut card, session);
         card
     }
 
-    pub fn update_card(&self, card: &mut Card, session: &Session) {
+    pub fn update_card(&self, card: &mut SessionIndexEntry, session: &Session) {
         let stamp = self.profile_of(session).stamp();
-        self.within(session.record().project(), |scope| card.update(session, profile_in(scope, session), stamp));
+        self.within(session.record().sender.project.as_ref(), |config| {
+            card.update(session, profile_in(config, session), stamp)
+        });
     }
 
     /// Makes a stored card say what its session will, once that is loaded and adopted.
-    pub fn adopt_card(&self, card: &mut Card) {
+    pub fn adopt_card(&self, card: &mut SessionIndexEntry) {
         card.adopt(self.server.profile_named(card.profile.as_deref()));
     }
 }
 
-fn profile_in<'a>(scope: &'a Scope, session: &Session) -> &'a Profile {
-    scope.profile_named(session.record().identity().profile.as_deref())
+fn profile_in<'a>(config: &'a CompiledConfig, session: &Session) -> &'a Profile {
+    config.profile_named(session.record().identity.profile.as_deref())
 }

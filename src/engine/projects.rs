@@ -5,10 +5,10 @@ use std::sync::Arc;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
+use super::compiled::CompiledConfig;
 use super::config::project::Project;
-use super::config::{Settings, Vocabulary, lines};
+use super::config::{Settings, lines};
 use super::limits;
-use super::scope::Scope;
 use super::scoring::Profile;
 
 /// Memory for all compiled projects. One that is let go is compiled again when it is next needed.
@@ -17,12 +17,11 @@ const COMPILED_BYTES: u64 = 256 << 20;
 const PLAIN_BYTES: usize = 256 << 10;
 const FILES: usize = 256;
 
-type Compiled = Result<Arc<Scope>, String>;
+type Compiled = Result<Arc<CompiledConfig>, String>;
 
 pub struct Projects {
     /// Without any operator's rules.
     profiles: Vec<Profile>,
-    vocabularies: Vec<Vocabulary>,
     by_json: Cache<Arc<str>, Compiled, ByMemory>,
     by_files: Cache<Vec<String>, Arc<ProjectFiles>>,
 }
@@ -43,26 +42,22 @@ struct ByMemory;
 
 impl Weighter<Arc<str>, Compiled> for ByMemory {
     fn weight(&self, _: &Arc<str>, compiled: &Compiled) -> u64 {
-        (PLAIN_BYTES + compiled.as_ref().map_or(0, |scope| scope.digester.bytes())) as u64
+        (PLAIN_BYTES + compiled.as_ref().map_or(0, |config| config.digester.bytes())) as u64
     }
 }
 
 impl Projects {
-    pub fn new(profiles: Vec<Profile>, vocabularies: Vec<Vocabulary>) -> Self {
+    pub fn new(profiles: Vec<Profile>) -> Self {
         // A cache this small has one shard, so that any one project fits.
         let by_json = Cache::with_weighter(32, COMPILED_BYTES, ByMemory);
-        Self { profiles, vocabularies, by_json, by_files: Cache::new(FILES) }
+        Self { profiles, by_json, by_files: Cache::new(FILES) }
     }
 
     pub fn profiles(&self) -> &[Profile] {
         &self.profiles
     }
 
-    pub fn vocabularies(&self) -> &[Vocabulary] {
-        &self.vocabularies
-    }
-
-    pub fn scope(&self, json: &Arc<str>, server: &Settings) -> Compiled {
+    pub fn compiled(&self, json: &Arc<str>, server: &Settings) -> Compiled {
         self.by_json.get(json).unwrap_or_else(|| {
             let compiled = self.compile(json, server).map(Arc::new);
             self.by_json.insert(json.clone(), compiled.clone());
@@ -70,13 +65,13 @@ impl Projects {
         })
     }
 
-    fn compile(&self, json: &str, server: &Settings) -> Result<Scope, String> {
+    fn compile(&self, json: &str, server: &Settings) -> Result<CompiledConfig, String> {
         let project: Project = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
             .map_err(|error| {
                 let cause = error.inner().to_string();
                 format!("{}: {}", error.path(), cause.split(" at line ").next().unwrap_or_default())
             })?;
-        Scope::new(&self.profiles, project.under(server)?, &self.vocabularies)
+        CompiledConfig::new(&self.profiles, project.under(server)?)
     }
 
     /// `texts` are those of a folder's file and of the files above it, the nearest first.
@@ -123,7 +118,7 @@ impl Projects {
         // Checked as written first, since JSON has no NaN to complain of.
         project.clone().under(server)?;
         let json = serde_json::to_string(project).map_err(|error| error.to_string())?.into();
-        self.scope(&json, server).map(|_| json)
+        self.compiled(&json, server).map(|_| json)
     }
 
     /// The settings of a session whose own agent has edited them: those it had, with whatever the edit tightens.

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{Account, Record, Stop, Trial};
 use super::scoring::StopOutcome;
+use super::session::record::{Account, Record, Stop, Trial};
 
 #[apply(stored)]
-pub struct Summary {
+pub struct SessionSummary {
     pub calls: u64,
     pub steps: u64,
     pub tokens: u64,
@@ -42,16 +42,16 @@ impl Mark {
     }
 }
 
-impl Summary {
+impl SessionSummary {
     /// Copies only what has changed, as this runs for every event.
     pub fn update(&mut self, record: &Record) {
-        let (meter, account, stops) = (record.meter(), record.account(), record.stops().latest());
+        let (meter, account, stops) = (record.meter(), &record.account, record.logbook.stops.latest());
         (self.calls, self.steps, self.tokens, self.dollars) =
             (meter.calls(), meter.steps(), meter.tokens(), meter.dollars());
         (self.stops, self.account.ended, self.account.trouble) =
-            (record.stops().given(), account.ended, account.trouble);
+            (record.logbook.stops.given(), account.ended, account.trouble);
         self.muted = record.is_muted();
-        self.model.clone_from(&record.identity().model);
+        self.model.clone_from(&record.identity.model);
         if self.estimated != meter.estimated() {
             self.estimated = meter.estimated().to_vec();
         }

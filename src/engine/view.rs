@@ -5,25 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::budget::BudgetStatus;
 use super::config::Settings;
 use super::event::{Mode, Outcome};
-use super::facts::fingerprint::Fingerprint;
 use super::history::Agent;
-pub use super::record::rfc3339;
-use super::record::{Moment, Note, Phase, Stop, Text};
+use super::read::fingerprint::Fingerprint;
 use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
-use super::signals::own::can_be_ignored_by_project;
-use super::spans::Spans;
-use super::summary::Summary;
-use super::verdict::{Axes, Finding, Status};
+use super::session::budget::BudgetStatus;
+pub use super::session::record::rfc3339;
+use super::session::record::{Note, Phase, StatusChange, Stop, Text};
+use super::session::spans::Spans;
+use super::session::verdict::{Axes, Finding, Status};
+use super::signals::Authority;
+use super::summary::SessionSummary;
 use super::vitals::Vitals;
 
 const TREND_POINTS: usize = 40;
 
-/// A newer client may read an older server, so a field added here needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Session)]
 pub struct SessionView {
@@ -34,14 +33,11 @@ pub struct SessionView {
     pub min_health: f64,
     pub axes: Axes,
     /// The operator's own axes, by name.
-    #[serde(default)]
     pub custom_axes: BTreeMap<String, f64>,
     /// The space of each of those that has one.
-    #[serde(default)]
     pub spaces: BTreeMap<String, String>,
     pub findings: Vec<Finding>,
     /// The latest of each signal that may be trouble, and costs no health.
-    #[serde(default)]
     pub notes: Vec<Note>,
     /// What a stalled session hangs on.
     pub stall: Option<String>,
@@ -53,23 +49,17 @@ pub struct SessionView {
     /// Uncached input plus output.
     pub tokens: u64,
     /// Usage at list prices, without that of `unpriced_models`.
-    #[serde(default)]
     pub dollars: f64,
     /// The models whose part of `dollars` is an estimate.
-    #[serde(default)]
     pub estimated_models: Vec<String>,
-    #[serde(default)]
     pub unpriced_models: Vec<String>,
     /// Time within turns.
-    #[serde(default)]
     pub seconds: u64,
     /// Distinct files edited.
-    #[serde(default)]
     pub files: u64,
     /// STOPs delivered, or withheld by a mute or observe mode.
     pub stops: u64,
     /// Those that the user has marked as wrong.
-    #[serde(default)]
     pub wrong_stops: u64,
     pub last_stop: Option<Stop>,
     pub agents: Vec<AgentView>,
@@ -111,7 +101,7 @@ pub struct Timeline {
     pub steps: Vec<TimelineStep>,
     pub stops: Vec<Stop>,
     pub texts: Vec<Text>,
-    pub moments: Vec<Moment>,
+    pub moments: Vec<StatusChange>,
     /// The signals among `stops` that `de-monitor ignore` takes. The others are somebody's rules.
     pub ignorable: BTreeSet<String>,
 }
@@ -130,7 +120,7 @@ pub struct TimelineStep {
 /// What sorting, filtering, reports and the stall watch need of a session. Stores keep it, by name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Card {
+pub struct SessionIndexEntry {
     pub status: Status,
     pub health: f64,
     pub min_health: f64,
@@ -146,10 +136,10 @@ pub struct Card {
     /// The latest whose spans it has had.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub traces: Vec<Fingerprint>,
-    pub summary: Summary,
+    pub summary: SessionSummary,
 }
 
-impl Default for Card {
+impl Default for SessionIndexEntry {
     fn default() -> Self {
         Self {
             status: Status::Idle,
@@ -163,20 +153,20 @@ impl Default for Card {
             profile: None,
             stamp: 0,
             traces: Vec::new(),
-            summary: Summary::default(),
+            summary: SessionSummary::default(),
         }
     }
 }
 
-impl Card {
+impl SessionIndexEntry {
     /// Reuses its allocations, as this runs for every event. `stamp` is that of the server's profile, without the
     /// project's rules: a card is read without its project.
     pub fn update(&mut self, session: &Session, profile: &Profile, stamp: u64) {
-        let (record, identity) = (session.record(), session.record().identity());
+        let (record, identity) = (session.record(), &session.record().identity);
         self.health = worst_agent(session, profile).map_or(1.0, |agent| session.scoring().health(agent, profile));
         self.status = status(session, self.health);
-        self.min_health = record.timeline().min_health();
-        self.last_seen = record.presence().last_seen();
+        self.min_health = record.logbook.timeline.min_health();
+        self.last_seen = record.presence.last_seen();
         self.grace = session.grace();
         self.stamp = stamp;
         session.spans().map_or(&[][..], Spans::traces).clone_into(&mut self.traces);
@@ -215,7 +205,7 @@ fn worst_agent<'a>(session: &'a Session, profile: &Profile) -> Option<&'a Agent>
 }
 
 fn status(session: &Session, health: f64) -> Status {
-    match session.record().presence().phase() {
+    match session.record().presence.phase() {
         Phase::Ended => Status::Ended,
         Phase::Stalled => Status::Stalled,
         // Subagents can work on in the background after the main agent's turn.
@@ -243,7 +233,7 @@ impl AgentView {
 impl SessionView {
     pub fn new(session: &Session, profile: &Profile, settings: &Settings) -> Self {
         let record = session.record();
-        let (identity, presence, points) = (record.identity(), record.presence(), record.timeline().points());
+        let (identity, presence, points) = (&record.identity, &record.presence, record.logbook.timeline.points());
         let worst = worst_agent(session, profile);
         let card = worst.and_then(|agent| session.scoring().card(agent));
         let health = card.map_or(1.0, |card| card.health(profile));
@@ -255,16 +245,16 @@ impl SessionView {
             session: session.id().into(),
             health,
             status: status(session, health),
-            min_health: record.timeline().min_health(),
+            min_health: record.logbook.timeline.min_health(),
             axes: Axes::of(card.and_then(Scorecard::levels)),
-            custom_axes: record.own_levels().shown(),
+            custom_axes: record.own_levels.shown(),
             spaces: settings.axes.iter().filter_map(|(name, axis)| Some((name.clone(), axis.space.clone()?))).collect(),
             findings: findings(card, profile),
-            notes: record.notes().to_vec(),
+            notes: record.logbook.notes.latest().to_vec(),
             stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
             trend: points.skip(too_old).map(|point| point.health).collect(),
             calls: record.meter().calls(),
-            errors: record.errors(),
+            errors: record.errors,
             steps: record.meter().steps(),
             tokens: record.meter().tokens(),
             dollars: record.meter().dollars(),
@@ -272,12 +262,12 @@ impl SessionView {
             unpriced_models: record.meter().unpriced().to_vec(),
             seconds: record.meter().spent().seconds as u64,
             files: record.meter().files(),
-            stops: record.stops().given(),
-            wrong_stops: record.stops().marked_wrong(),
-            last_stop: record.stops().latest().last().cloned(),
+            stops: record.logbook.stops.given(),
+            wrong_stops: record.logbook.stops.marked_wrong(),
+            last_stop: record.logbook.stops.latest().last().cloned(),
             agents,
             vitals: worst.map(Vitals::of),
-            budget: record.budget_status(settings, None),
+            budget: record.spending.budget_status(settings, None),
             muted: record.is_muted(),
             mode: record.mode(settings),
             profile: profile.name().into(),
@@ -296,20 +286,21 @@ impl SessionView {
 
 impl Timeline {
     pub fn new(session: &Session) -> Self {
-        let timeline = session.record().timeline();
-        let own_axes = || session.record().own_levels().values().map(|(name, _)| name);
+        let timeline = &session.record().logbook.timeline;
+        let own_axes = || session.record().own_levels.values().map(|(name, _)| name);
         let steps = timeline.points().enumerate().map(|(index, point)| TimelineStep {
             step: point.step,
             agent: point.agent.map(String::from),
             ts: rfc3339(point.time),
             health: point.health,
-            axes: Axes::from_fn(|axis| timeline.level(&axis.to_string(), index)),
+            axes: Axes::from_fn(|axis| timeline.level(axis.name(), index)),
             custom_axes: own_axes().map(|name| (name.into(), rounded(timeline.level(name, index)))).collect(),
         });
-        let (stops, texts) = (session.record().stops().latest().to_vec(), session.record().texts().to_vec());
+        let (stops, texts) =
+            (session.record().logbook.stops.latest().to_vec(), session.record().logbook.texts.to_vec());
         let mut ignorable = BTreeSet::from_iter(stops.iter().map(|stop| stop.signal.clone()));
-        ignorable.retain(|signal| can_be_ignored_by_project(signal));
-        let moments = session.record().moments().to_vec();
+        ignorable.retain(|signal| Authority::of(signal) == Authority::Heuristic);
+        let moments = session.record().logbook.status_changes.to_vec();
         Self {
             session: session.id().into(),
             threshold: THRESHOLD,

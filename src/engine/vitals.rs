@@ -45,7 +45,7 @@ impl Vitals {
 
 /// Over the calls from `first` on.
 fn progress(calls: &[Call], first: usize) -> f32 {
-    let result = |call: &Call| call.answer()?.fingerprint;
+    let result = |call: &Call| call.outcome()?.fingerprint;
     let is_new = |index: &usize| match result(&calls[*index]) {
         Some(own) if !calls[*index].changed_something() => calls[..*index].iter().all(|call| result(call) != Some(own)),
         _ => calls[*index].is_novel(),

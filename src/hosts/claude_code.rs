@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
-use super::report::{HookCall, Report, none};
 use super::setup::{Addition, Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::translation::{HookCall, Translation, none};
 use super::{EXTRAS, Extras, Host, context_reply, event_name, folder};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::limits;
@@ -30,7 +29,6 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim: |_| None,
-    vocabulary: VOCABULARY,
     setup: Setup {
         program: "claude",
         oldest: Version::new(2, 1, 0),
@@ -78,19 +76,6 @@ const MANAGED_SETTINGS: &str = crate::system::on_linux_macos_windows(
     r"C:\Program Files\ClaudeCode\managed-settings.json",
 );
 
-const VOCABULARY: Vocabulary = Vocabulary {
-    tools: &[
-        (Kind::Read, &["notebookread"]),
-        (Kind::Edit, &["multiedit", "notebookedit"]),
-        (Kind::Wait, &["bashoutput", "taskoutput", "monitor"]),
-        (Kind::Ask, &["askuserquestion", "exitplanmode"]),
-        (Kind::Plan, &["taskcreate", "taskupdate"]),
-    ],
-    millisecond_tools: &["Bash"],
-    wrapping: &["(Bash completed with no output)"],
-    ..Vocabulary::NONE
-};
-
 /// Copilot CLI runs the hooks in a project's Claude Code settings too. They would count its calls twice, or count calls
 /// that never get a result. Claude Code sends no time, and always names its own transcript.
 fn is_from_copilot(payload: &Json) -> bool {
@@ -98,7 +83,7 @@ fn is_from_copilot(payload: &Json) -> bool {
     payload[EXTRAS].is_object() && payload["timestamp"].is_string() && !names_claudes_log
 }
 
-fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static str> {
     // `/compact` ends subagents that never began.
     if event_name(payload) == "SubagentStop" && payload["agent_type"] == "" {
         return Ok(());

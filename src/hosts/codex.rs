@@ -7,14 +7,11 @@ use semver::Version;
 use serde_json::json;
 
 use super::notice::{Notices, as_json, system_message};
-use super::report::{HookCall, Report};
-use super::settings::Handler;
-use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
+use super::setup::{Concern, Handler, Hooks, Setup, Site, Wiring, setting, switched_off};
+use super::translation::{HookCall, Translation};
 use super::{Extras, Host, context_reply, event_name, folder};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::{Body, Event};
-use crate::engine::limits;
 use crate::logs::codex;
 
 pub const HOST: Host = Host {
@@ -32,7 +29,6 @@ pub const HOST: Host = Host {
     },
     foreign_variables,
     trim: |_| None,
-    vocabulary: VOCABULARY,
     setup: Setup {
         program: "codex",
         oldest: Version::new(0, 124, 0),
@@ -75,37 +71,7 @@ const DAEMON: &str = "Codex's terminals share a daemon, and hooks get its variab
 /// In code mode the transcript has one `exec` call, and the hooks have the calls that its script makes.
 const SCRIPT: &str = "exec";
 
-const VOCABULARY: Vocabulary = Vocabulary {
-    tools: &[
-        (Kind::Shell, &["execcommand", "localshell"]),
-        (Kind::Delegate, &["spawnagent", "collaborationspawnagent"]),
-        (Kind::Wait, &["writestdin", "waitagent", "collaborationwaitagent"]),
-        (Kind::Ask, &["requestuserinput"]),
-        (Kind::Plan, &["updateplan"]),
-    ],
-    wrapping: &["Chunk ID:", "Wall time", "Original token count:", "Process exited with code", "Script completed"],
-    unwrap: Some(called_by_script),
-    ..Vocabulary::NONE
-};
-
-/// The tool that a script in code mode calls.
-fn called_by_script(tool: &str, input: &Json) -> Option<(&'static str, Json)> {
-    let code = (tool == SCRIPT).then(|| input.as_str().or_else(|| input["input"].as_str()))??;
-    let literal = |at: usize| serde_json::Deserializer::from_str(&code[at..]).into_iter::<String>().next()?.ok();
-    if let Some(at) = code.find("*** Begin Patch") {
-        let patch = code[..at].strip_suffix('"').and_then(|before| literal(before.len()));
-        return Some(("apply_patch", Json::of(&patch.unwrap_or_else(|| code[at..].replace("\\n", "\n")))));
-    }
-    if code.contains("tools.write_stdin") {
-        return Some(("wait", code.into()));
-    }
-    let command =
-        |(at, _): (usize, &str)| literal(code.len() - code[at + 3..].trim_start_matches('"').strip_prefix(':')?.len());
-    let commands: Vec<_> = code.match_indices("cmd").take(limits::PATHS).filter_map(command).collect();
-    (!commands.is_empty()).then(|| ("shell", Json::of(&commands.join("\n"))))
-}
-
-fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static str> {
     report.common.hints.edits_alone = true;
     report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &payload["model"])?;
     match event_name(payload) {

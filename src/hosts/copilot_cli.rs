@@ -11,10 +11,9 @@ use semver::Version;
 use serde_json::json;
 
 use super::notice::{Notices, system_message};
-use super::report::{HookCall, Report, name, none, running};
 use super::setup::{Concern, Setup, Site, Wiring, switched_off};
+use super::translation::{HookCall, Translation, name, none, running};
 use super::{Extras, Host, folder};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::json::NULL;
 use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Event, Json};
@@ -35,7 +34,6 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim: |_| None,
-    vocabulary: VOCABULARY,
     setup: Setup {
         program: "copilot",
         oldest: Version::new(1, 0, 102),
@@ -62,16 +60,6 @@ pub const HOST: Host = Host {
 const LOGS: &str = "session-state";
 /// It writes its log out about every 100 ms. This leaves a hook the time to ask the server.
 const LOG_DELAY: Duration = Duration::from_millis(140);
-
-const VOCABULARY: Vocabulary = Vocabulary {
-    tools: &[
-        (Kind::Edit, &["create"]),
-        (Kind::Search, &["rg"]),
-        (Kind::Wait, &["readbash", "readpowershell", "readagent", "listbash", "listagents"]),
-        (Kind::Plan, &["updatetodo", "reportintent"]),
-    ],
-    ..Vocabulary::NONE
-};
 
 fn own_folder(home: PathBuf) -> PathBuf {
     folder("COPILOT_HOME", home.join(".copilot"))
@@ -103,7 +91,7 @@ fn speaker(payload: &Json) -> (&Json, &Json) {
     }
 }
 
-fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static str> {
     let (session, agent) = speaker(payload);
     let model = report.last_model();
     report.open(session, agent, &payload["cwd"], &Json::of(&model))?;

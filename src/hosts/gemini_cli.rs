@@ -10,10 +10,9 @@ use semver::Version;
 use serde_json::json;
 
 use super::notice::{Notices, as_json, system_message};
-use super::report::{HookCall, Report, none, running};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
+use super::translation::{HookCall, Translation, none, running};
 use super::{Extras, Host, context_reply, event_name, folder};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Event};
@@ -34,7 +33,6 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim,
-    vocabulary: VOCABULARY,
     setup: Setup {
         program: "gemini",
         oldest: Version::new(0, 26, 0),
@@ -76,32 +74,7 @@ const HAND_BACK: &str = "complete_task";
 /// The newest of a session's subagent transcripts that are searched for a call.
 const SUBAGENTS: usize = 8;
 
-const VOCABULARY: Vocabulary = Vocabulary {
-    tools: &[
-        (Kind::Shell, &["runshellcommand"]),
-        (Kind::Read, &["readmanyfiles"]),
-        (Kind::Search, &["searchfilecontent", "grepsearch"]),
-        (Kind::Delegate, &["invokeagent"]),
-        (Kind::Wait, &["readbackgroundoutput", "listbackgroundprocesses"]),
-        (Kind::Plan, &["writetodos", "updatetopic"]),
-    ],
-    wrapping: &[
-        "Process Group PGID:",
-        "Background PIDs:",
-        "Exit Code:",
-        "(empty)",
-        "Stdout: (empty)",
-        "Stderr: (empty)",
-        "Error: (none)",
-        "Signal: (none)",
-        "Signal: 0",
-        "<untrusted_context>",
-        "</untrusted_context>",
-    ],
-    ..Vocabulary::NONE
-};
-
-fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static str> {
     report.open(&payload["session_id"], &NULL, &payload["cwd"], &NULL)?;
     let unmarked = report.notes.is_empty() && report.common.agent.is_none();
     match event_name(payload) {

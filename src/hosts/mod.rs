@@ -5,20 +5,19 @@ mod json_file;
 mod notice;
 mod own_files;
 mod pi_plugins;
-mod report;
 pub mod settings;
 pub mod setup;
+mod translation;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::notice::Notices;
-use self::report::Report;
 use self::setup::Setup;
-use crate::engine::config::Vocabulary;
+use self::translation::Translation;
 use crate::engine::event::Budget;
 use crate::engine::event::Json;
 use crate::engine::event::{Event, Mode};
@@ -42,7 +41,7 @@ pub struct Host {
     pub name: &'static str,
     pub title: &'static str,
     /// Adds a payload's events to the report, or says why it cannot.
-    translate: fn(&Json, &mut Report) -> Result<(), &'static str>,
+    translate: fn(&Json, &mut Translation) -> Result<(), &'static str>,
     /// Reads from the transcript what a payload lacks. It runs only in `hook`, beside the agent: the server never
     /// opens a path that a client names.
     pub look_up: fn(&Json) -> Extras,
@@ -53,7 +52,6 @@ pub struct Host {
     pub foreign_variables: fn() -> Option<&'static str>,
     /// The payload without what only the reply needs, if there is any such thing.
     pub trim: fn(&Json) -> Option<Json>,
-    pub vocabulary: Vocabulary,
     pub setup: Setup,
 }
 
@@ -64,7 +62,6 @@ pub struct Extras {
     /// The last responses in the transcript, as events.
     pub transcript: Json,
     pub agent: Option<String>,
-    #[serde(deserialize_with = "known_limits")]
     pub budget: Option<Budget>,
     pub mode: Option<Mode>,
     pub profile: Option<String>,
@@ -88,7 +85,7 @@ pub struct Extras {
 /// What the server says to `hook`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Answer {
+pub struct HookAnswer {
     pub inject: Option<String>,
     /// The cause, if the text is a STOP.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,13 +102,6 @@ pub struct Answer {
 
 fn is_nearest(place: &usize) -> bool {
     *place == 0
-}
-
-/// A newer `hook` may send a limit that this server does not know, which must not cost it the rest.
-fn known_limits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Budget>, D::Error> {
-    let (limits, mut budget) = (Json::deserialize(deserializer)?, Budget::default());
-    limits.fields().iter().for_each(|(name, amount)| _ = budget.set_by_name(name, &amount.scalar()));
-    Ok(limits.is_object().then_some(budget))
 }
 
 impl Extras {
@@ -137,14 +127,14 @@ impl Host {
             return Err("it is not a JSON object");
         }
         let extras = serde_json::from_str(payload[EXTRAS].raw()).unwrap_or_default();
-        let mut report = Report::new(self.name, extras, now);
+        let mut report = Translation::new(self.name, extras, now);
         let translated = catch_unwind(AssertUnwindSafe(|| (self.translate)(payload, &mut report)));
         translated.unwrap_or(Err("a fault in de-monitor"))?;
         Ok(report.events)
     }
 
     /// The reply that gives the model a text, and tells the user so.
-    pub fn reply(&self, payload: &Json, answer: &Answer) -> Option<Json> {
+    pub fn reply(&self, payload: &Json, answer: &HookAnswer) -> Option<Json> {
         let text = answer.inject.as_deref()?;
         let notice = notice::of_injected(text, answer.signal.as_deref(), session_of(payload));
         Some((self.notices.add)(&(self.inject)(payload, text), &notice))

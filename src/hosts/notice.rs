@@ -2,8 +2,8 @@
 
 use crate::engine::config::wording::safe_name;
 use crate::engine::event::Json;
+use crate::engine::signals::Authority;
 use crate::engine::signals::Catalog;
-use crate::engine::signals::own::{can_be_ignored_by_project, enforces_an_order};
 
 pub struct Notices {
     /// Which event a payload is of.
@@ -52,13 +52,13 @@ pub fn of_injected(text: &str, signal: Option<&str>, session: Option<&str>) -> S
         _ => format!("de-monitor told the agent: {first}{said}"),
     };
     let remedy = match signal {
-        Some(signal) if can_be_ignored_by_project(signal) => {
+        Some(signal) if Authority::of(signal) == Authority::Heuristic => {
             // The command is to be pasted into a shell.
             let is_plain = |id: &&str| safe_name(id, 80) == *id && !id.starts_with('-');
             let which = session.filter(is_plain).map(|id| format!(" --session {id}")).unwrap_or_default();
             format!(" If {signal} is wrong here: `de-monitor ignore {signal}{which}`")
         }
-        Some(signal) if enforces_an_order(signal) => " If that is allowed, tell the agent so.".into(),
+        Some(signal) if Authority::of(signal) == Authority::Order => " If that is allowed, tell the agent so.".into(),
         Some(rule) => format!(" (rule: {})", safe_name(rule, 160)),
         None => String::new(),
     };

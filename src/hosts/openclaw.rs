@@ -10,7 +10,6 @@ use super::own_files;
 use super::pi_plugins::{self, NOTICES, Ways};
 use super::setup::{Companion, Concern, Plugin, Setup, Site, Wiring, setting, switched_off};
 use super::{Extras, Host, context_reply, folder};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::logs::openclaw;
 
@@ -23,7 +22,6 @@ pub const HOST: Host = Host {
     notices: NOTICES,
     foreign_variables: || None,
     trim: |_| None,
-    vocabulary: Vocabulary { unwrap: Some(unwrap), ..Vocabulary::NONE },
     setup: Setup {
         program: "openclaw",
         oldest: Version::new(2026, 9, 6),
@@ -75,13 +73,6 @@ fn config_file(home: PathBuf) -> PathBuf {
 
 fn is_refusal(payload: &Json, output: &str) -> bool {
     openclaw::is_refusal(&payload["message"], output)
-}
-
-/// All but a few tools are called through `tool_call`, by a name or an id that ends in it.
-fn unwrap(tool: &str, input: &Json) -> Option<(&'static str, Json)> {
-    let name = input["id"].as_str().filter(|_| tool == "tool_call")?.rsplit(':').next()?;
-    let known = ["sessions_spawn", "web_search", "ask_user"].into_iter().find(|known| *known == name)?;
-    Some((known, input["args"].or(input).clone()))
 }
 
 /// Without access to the conversation, a plugin hears neither a turn's start nor its end.

@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
-use super::report::{Report, name};
 use super::setup::{Plugin, Setup, Wiring};
+use super::translation::{Translation, name};
 use super::{Extras, Host, context_reply, event_name, folder};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Decision};
@@ -31,7 +30,6 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim: |_| None,
-    vocabulary: Vocabulary::NONE,
     setup: Setup {
         program: "opencode",
         oldest: Version::new(1, 2, 1),
@@ -44,7 +42,7 @@ pub const HOST: Host = Host {
     },
 };
 
-fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static str> {
     let (input, output, root) = (&payload["input"], &payload["output"], &payload["root"]);
     let properties = &input["properties"];
     let own = input["sessionID"].or(&properties["sessionID"]).or(&properties["part"]["sessionID"]);
@@ -105,7 +103,7 @@ fn databases(home: PathBuf) -> Vec<PathBuf> {
     std::iter::once(data.join(folder("OPENCODE_DB", "opencode.db".into()))).chain(others).collect()
 }
 
-fn part(part: &Json, model: &Json, report: &mut Report) {
+fn part(part: &Json, model: &Json, report: &mut Translation) {
     let state = &part["state"];
     let (call_id, tool, input) = (name(&part["callID"]), name(&part["tool"]), state["input"].clone());
     let body = match (part["type"].as_str(), state["status"].as_str(), tool) {

@@ -7,7 +7,6 @@ use semver::Version;
 use super::pi_plugins::{self, NOTICES, Ways};
 use super::setup::{Concern, Plugin, Setup, Site, Wiring, setting};
 use super::{Extras, Host, context_reply, folder};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::logs::pi::{self, typed};
 
@@ -20,7 +19,6 @@ pub const HOST: Host = Host {
     notices: NOTICES,
     foreign_variables: || None,
     trim: |_| None,
-    vocabulary: Vocabulary { tools: &[(Kind::Search, &["find"])], ..Vocabulary::NONE },
     setup: Setup {
         program: "pi",
         oldest: Version::new(1, 10, 0),

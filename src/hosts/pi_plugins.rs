@@ -2,9 +2,9 @@
 
 use super::event_name;
 use super::notice::{Notices, as_json, system_message};
-use super::report::{Report, name};
+use super::translation::{Translation, name};
 use crate::engine::event::{Body, Decision, Json};
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 use crate::logs::pi;
 
 pub const NOTICES: Notices = Notices {
@@ -23,7 +23,7 @@ pub struct Ways {
     pub is_refusal: fn(&Json, &str) -> bool,
 }
 
-pub fn translate(payload: &Json, report: &mut Report, ways: &Ways) -> Result<(), &'static str> {
+pub fn translate(payload: &Json, report: &mut Translation, ways: &Ways) -> Result<(), &'static str> {
     report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &payload["model"])?;
     let event = event_name(payload);
     match event {
@@ -53,7 +53,7 @@ fn call_id(made_at: &Json, id: &Json) -> Option<String> {
     Some(format!("{:016x}", hash(format!("{} {}", made_at.raw(), id.raw()).as_bytes())))
 }
 
-fn response(message: &Json, report: &mut Report) {
+fn response(message: &Json, report: &mut Translation) {
     let usage = pi::usage_in(&message["usage"]);
     // The calls of a response that broke off are never run.
     let is_whole = !matches!(message["stopReason"].as_str(), Some("error" | "aborted"));
@@ -69,7 +69,7 @@ fn response(message: &Json, report: &mut Report) {
     }
 }
 
-fn result(payload: &Json, report: &mut Report, ways: &Ways) {
+fn result(payload: &Json, report: &mut Translation, ways: &Ways) {
     let (message, details) = (&payload["message"], &payload["message"]["details"]);
     let call_id = call_id(&payload["made_at"], &message["toolCallId"]);
     let output = (!message["content"].is_null()).then(|| message["content"].result_text());

@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
-use super::report::{HookCall, Report, name, none};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::translation::{HookCall, Translation, name, none};
 use super::{Extras, Host, context_reply, event_name, folder};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::{Body, Event, Json};
 use crate::engine::limits;
 use crate::logs::gemini_cli::whole_result;
@@ -26,11 +25,6 @@ pub const HOST: Host = Host {
     notices: Notices { event: event_name, each_turn: "Stop", others: &[], add: system_message, print: as_json },
     foreign_variables: || None,
     trim: |_| None,
-    vocabulary: Vocabulary {
-        tools: &[(Kind::Search, &["toolsearch"])],
-        millisecond_tools: &["run_shell_command"],
-        ..Vocabulary::NONE
-    },
     setup: Setup {
         program: "qwen",
         oldest: Version::new(0, 24, 4),
@@ -79,7 +73,7 @@ fn is_continuation(payload: &Json) -> bool {
     event_name(payload) == "UserPromptSubmit" && payload["prompt"] == "" && !payload["submitted_prompt"].is_string()
 }
 
-fn translate(payload: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static str> {
     let model = Json::of(&report.last_model());
     report.open(&payload["session_id"], &payload["agent_id"], &payload["cwd"], &model)?;
     match event_name(payload) {
@@ -125,7 +119,7 @@ fn call(fields: &Json) -> Result<HookCall, &'static str> {
     Ok(HookCall { id: name(&fields["tool_call_id"]), ..HookCall::new(fields)? })
 }
 
-fn batch(entries: &Json, report: &mut Report) -> Result<(), &'static str> {
+fn batch(entries: &Json, report: &mut Translation) -> Result<(), &'static str> {
     if !entries.is_array() {
         return Err("it has no list of tool calls");
     } else if entries.items().nth(limits::BATCH_EVENTS).is_some() {

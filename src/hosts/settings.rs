@@ -5,7 +5,7 @@ use semver::Version;
 
 use super::command::Shell;
 use super::json_file::{self, BYTE_ORDER_MARK, Syntax};
-use super::setup::{Hooks, Wiring};
+use super::setup::{Handler, Hooks, Wired, Wiring};
 use super::{Host, own_files};
 
 /// All that `hook` reads, and the server that it starts.
@@ -25,22 +25,6 @@ pub const VARIABLES: &[&str] = &[
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
 ];
-
-/// How a file is wired.
-pub struct Wired {
-    pub program: String,
-    /// None in a file of our own.
-    pub handlers: Vec<Handler>,
-}
-
-/// One of our hooks in a file.
-pub struct Handler {
-    pub event: String,
-    /// Its group's place among the event's, and its own in the group.
-    pub group: usize,
-    pub index: usize,
-    pub command: String,
-}
 
 /// What stands for a variable in a hook's `env`. The host puts in the value, and leaves this if there is none.
 pub fn placeholder(name: &str) -> String {

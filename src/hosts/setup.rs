@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstRootNode;
 use semver::Version;
 
-use super::settings::Wired;
 use crate::engine::event::text;
 
 pub struct Setup {
@@ -142,4 +141,20 @@ fn read(file: &Path) -> Option<serde_json::Value> {
         return toml::from_str(&text).ok();
     }
     CstRootNode::parse(&text, &jsonc_parser::ParseOptions::default()).ok()?.to_serde_value()
+}
+
+/// How a file is wired.
+pub struct Wired {
+    pub program: String,
+    /// None in a file of our own.
+    pub handlers: Vec<Handler>,
+}
+
+/// One of our hooks in a file.
+pub struct Handler {
+    pub event: String,
+    /// Its group's place among the event's, and its own in the group.
+    pub group: usize,
+    pub index: usize,
+    pub command: String,
 }

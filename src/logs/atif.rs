@@ -2,7 +2,6 @@
 
 use super::Format;
 use super::transcript::{Transcript, id, usage};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::{Body, Usage};
 
@@ -16,7 +15,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: Vocabulary::NONE,
 };
 
 fn read(run: &Json, log: &mut Transcript) {

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::transcript::{ADVISOR, Transcript, count, id, usage};
 use super::{Format, Reader};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::{Body, Json, Tier, Usage};
 
 pub const FORMAT: Format = Format {
@@ -16,7 +15,6 @@ pub const FORMAT: Format = Format {
     markers: &["\"assistant\"", "\"user\""],
     parent,
     subagents: |path| Some(path.with_extension("").join("subagents")),
-    vocabulary: Vocabulary::NONE,
 };
 
 /// Lines in the user's name that never reach the model as a request: local commands, and their output.

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader, tail};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Event, Tier, Usage, text, timestamp};
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
     name: "codex",
@@ -22,7 +21,6 @@ pub const FORMAT: Format = Format {
     markers: &["\"response_item\"", "\"token_usage_record\"", "\"CommandExecution\"", "\"McpToolCall\""],
     parent,
     subagents: |_| None,
-    vocabulary: Vocabulary::NONE,
 };
 
 /// Context that Codex sends in the user's name.

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Event, Json, Usage};
 
@@ -23,7 +22,6 @@ pub const FORMAT: Format = Format {
     markers: &["\"user.message\"", "\"assistant.message\"", "\"session.usage_record\"", "\"tool.execution_complete\""],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: Vocabulary { wrapping: &["<shellId: ", "<exited with exit code "], ..Vocabulary::NONE },
 };
 
 /// How much of a log may wait for its totals. The responses before that keep only their output tokens.

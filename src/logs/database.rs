@@ -13,27 +13,10 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 
+use super::database_layout::Layout;
 use super::{NoLog, openclaw, opencode};
 
 const LAYOUTS: [&Layout; 2] = [&opencode::DATABASE, &openclaw::DATABASE];
-
-/// Where a host's database has its records. In a query, `?1` is a session's id.
-pub struct Layout {
-    /// In a folder, no file by another name is opened: even a reader's lock may disturb some other program.
-    pub is_its_name: fn(&str) -> bool,
-    /// It is told by these.
-    pub tables: &'static [&'static str],
-    /// Gives each session's id, its parent's if it is a subagent's, and when it was last written, in milliseconds.
-    pub sessions: &'static str,
-    /// Gives the keys of a session's records, in order.
-    pub keys: &'static str,
-    /// Gives the row with the key `?2`.
-    pub row: &'static str,
-    /// A row's JSON, unless it is damaged.
-    pub record: fn(&Row) -> Option<Vec<u8>>,
-    /// The session that a file may be a copy of, given whether the user named that file.
-    pub copied_in: fn(&Path, bool) -> Option<String>,
-}
 
 struct Database {
     path: PathBuf,
@@ -41,7 +24,7 @@ struct Database {
 }
 
 /// One session of a database.
-pub struct Stored {
+pub struct DatabaseSession {
     database: Arc<Database>,
     pub layout: &'static Layout,
     pub id: String,
@@ -71,7 +54,7 @@ pub fn is_companion(path: &Path) -> bool {
     database.is_some_and(|database| Path::new(database).is_file())
 }
 
-pub fn sessions(path: &Path) -> Result<Vec<Stored>, NoLog> {
+pub fn sessions(path: &Path) -> Result<Vec<DatabaseSession>, NoLog> {
     let database = Arc::new(Database { path: path.canonicalize()?, writes_ahead: header(path)?.get(18) == Some(&2) });
     database.sessions().map_err(io::Error::other)?.ok_or(NoLog::Unknown)
 }
@@ -91,7 +74,7 @@ impl Database {
     }
 
     /// `None` if it is no host's.
-    fn sessions(self: &Arc<Self>) -> rusqlite::Result<Option<Vec<Stored>>> {
+    fn sessions(self: &Arc<Self>) -> rusqlite::Result<Option<Vec<DatabaseSession>>> {
         let connection = self.connect()?;
         let mut names = connection.prepare("SELECT name FROM sqlite_schema")?;
         let names = names.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
@@ -100,13 +83,13 @@ impl Database {
         let time = |milliseconds: i64| UNIX_EPOCH.checked_add(Duration::from_millis(milliseconds.try_into().ok()?));
         let session = |row: &Row| {
             let modified = row.get(2).ok().and_then(time);
-            Ok(Stored { database: self.clone(), layout, id: row.get(0)?, parent: row.get(1)?, modified })
+            Ok(DatabaseSession { database: self.clone(), layout, id: row.get(0)?, parent: row.get(1)?, modified })
         };
         connection.prepare(layout.sessions)?.query_map([], session)?.collect::<Result<_, _>>().map(Some)
     }
 }
 
-impl Stored {
+impl DatabaseSession {
     /// Its records as they are now, one to a line.
     pub fn lines(&self) -> io::Result<impl Read + use<>> {
         let open = || {

@@ -7,11 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::event::json::{NULL, with_media};
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
     name: "gemini-cli",
@@ -22,7 +21,6 @@ pub const FORMAT: Format = Format {
     markers: &["\"gemini\"", "\"user\""],
     parent,
     subagents,
-    vocabulary: Vocabulary::NONE,
 };
 
 /// A session's file is named after this much of its id, and its subagents' folder after the whole.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::records::{Damage, Record, Records};
+use super::records::{Damage, LogRecord, Records};
 use super::transcript::Transcript;
 use super::{FORMATS, Reader, opencode};
 use crate::engine::event::wire::{self, Checked};
@@ -30,7 +30,7 @@ pub struct Log<'a> {
     format: &'static str,
     records: Records<'a>,
     /// Those read to find the format.
-    peeked: VecDeque<Result<Record<Json>, Damage>>,
+    peeked: VecDeque<Result<LogRecord<Json>, Damage>>,
     /// `None` for a log of our own events, and after a log's end.
     reader: Option<Box<dyn Reader>>,
     transcript: Transcript,
@@ -96,7 +96,7 @@ impl Iterator for Log<'_> {
         while self.transcript.events.is_empty() {
             let reader = self.reader.as_mut()?;
             match self.peeked.pop_front().or_else(|| self.records.next()) {
-                Some(Ok(Record { line, value })) => {
+                Some(Ok(LogRecord { line, value })) => {
                     if catch_unwind(AssertUnwindSafe(|| reader.read(&value, &mut self.transcript))).is_err() {
                         return Some(Err(Damage { line, cause: "a fault in de-monitor".into() }));
                     }

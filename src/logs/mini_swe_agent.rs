@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::transcript::Transcript;
 use super::{Format, openai};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
@@ -19,7 +18,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: Vocabulary::NONE,
 };
 
 fn read(run: &Json, log: &mut Transcript) {

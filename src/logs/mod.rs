@@ -1,6 +1,7 @@
 //! Logs that people already have, read into events. One file a format.
 
 mod database;
+mod database_layout;
 mod family;
 mod log;
 mod records;
@@ -14,7 +15,6 @@ pub use self::family::Family;
 pub use self::log::{Log, NoLog};
 pub use self::transcript::ADVISOR;
 use self::transcript::Transcript;
-use crate::engine::config::Vocabulary;
 use crate::engine::event::Json;
 
 // The first format that recognises a record wins, so the loosest comes last.
@@ -44,8 +44,6 @@ pub struct Format {
     parent: fn(&Path) -> Option<String>,
     /// Where a session's subagents may have their files.
     subagents: fn(&Path) -> Option<PathBuf>,
-    /// For a harness that is not among the hosts.
-    pub vocabulary: Vocabulary,
 }
 
 /// Is shown a log's records one at a time, so that no log is held whole.

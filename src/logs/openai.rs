@@ -2,7 +2,6 @@
 
 use super::Format;
 use super::transcript::{Transcript, id, usage};
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Usage};
@@ -20,19 +19,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: OPENHANDS,
-};
-
-/// OpenHands keeps its runs in this format.
-const OPENHANDS: Vocabulary = Vocabulary {
-    tools: &[(Kind::Shell, &["executebash"]), (Kind::Edit, &["strreplaceeditor"])],
-    wrapping: &[
-        "[The command completed with",
-        "[Command finished with",
-        "[Current working directory:",
-        "[Python interpreter:",
-    ],
-    ..Vocabulary::NONE
 };
 
 fn is_message(record: &Json) -> bool {

@@ -6,9 +6,8 @@ use rusqlite::Row;
 use ruzstd::decoding::StreamingDecoder;
 
 use super::Format;
-use super::database::Layout;
+use super::database_layout::Layout;
 use super::pi::Entries;
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::{Json, text};
 
 pub const FORMAT: Format = Format {
@@ -22,11 +21,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: Vocabulary {
-        tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
-        wrapping: &["Command exited with code", "(Command exited with code", "(no output)"],
-        ..Vocabulary::NONE
-    },
 };
 
 /// A subagent names the conversation that spawned it, which has had one session after another.

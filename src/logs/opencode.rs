@@ -3,11 +3,10 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::database::Layout;
+use super::database_layout::Layout;
 use super::records::Records;
 use super::transcript::{Transcript, id, thoughts_beyond, usage};
 use super::{Format, Reader};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::json::NULL;
 use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Json, Usage};
@@ -19,7 +18,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent,
     subagents: |_| None,
-    vocabulary: Vocabulary::NONE,
 };
 
 /// The session's own record comes first, under the key null.

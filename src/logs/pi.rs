@@ -4,10 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::transcript::{Transcript, count, id, usage};
 use super::{Format, Reader};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Json, Usage, timestamp};
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
     name: "pi",
@@ -16,7 +15,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: Vocabulary::NONE,
 };
 
 /// Unlike OpenClaw, pi gives a session a UUID of version 7, and logs its system prompt.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::gemini_cli::whole_result;
 use super::transcript::{Transcript, id, thoughts_beyond, usage};
 use super::{Format, Reader};
-use crate::engine::config::Vocabulary;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Json, Usage};
 
@@ -16,7 +15,6 @@ pub const FORMAT: Format = Format {
     markers: &["\"parts\""],
     parent,
     subagents,
-    vocabulary: Vocabulary::NONE,
 };
 
 /// A response follows its request's record at once, so no more than a few can be in doubt.

@@ -13,7 +13,7 @@ use crate::engine::event::text;
 const DAMAGE_TO_DISTRUST: usize = 20;
 const CHUNK_BYTES: usize = 128 << 10;
 
-pub struct Record<T> {
+pub struct LogRecord<T> {
     /// The number of its first line.
     pub line: usize,
     pub value: T,
@@ -78,12 +78,12 @@ impl<'a> Records<'a> {
 
     /// Goes into a document that ends in a list, whose items are then the records. `head` knows such a document by
     /// its start, and gives a record of that and where the items begin.
-    pub fn enter<T>(&mut self, head: fn(&str) -> Option<(T, usize)>) -> Option<Record<T>> {
+    pub fn enter<T>(&mut self, head: fn(&str) -> Option<(T, usize)>) -> Option<LogRecord<T>> {
         self.skip_separators();
         let (line, (value, length)) = (self.line, head(self.rest()).filter(|_| !self.in_array)?);
         self.advance(length);
         (self.in_array, self.is_in_document) = (true, true);
-        Some(Record { line, value })
+        Some(LogRecord { line, value })
     }
 
     fn rest(&self) -> &str {
@@ -192,7 +192,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    pub fn next<T: DeserializeOwned>(&mut self) -> Option<Result<Record<T>, Damage>> {
+    pub fn next<T: DeserializeOwned>(&mut self) -> Option<Result<LogRecord<T>, Damage>> {
         if self.is_at_end() {
             return None;
         }
@@ -201,7 +201,7 @@ impl<'a> Records<'a> {
             Ok((value, length)) if self.rest().starts_with('{') => {
                 self.advance(length);
                 self.release();
-                return Some(Ok(Record { line, value }));
+                return Some(Ok(LogRecord { line, value }));
             }
             Ok(_) => "expected a JSON object".into(),
             Err(cause) => cause,
@@ -212,7 +212,7 @@ impl<'a> Records<'a> {
         let partial = is_whole_file.then(|| close(self.rest())).flatten().and_then(|closed| text::parse(&closed).ok());
         self.damaged += 1;
         self.advance(length);
-        Some(partial.map(|value| Record { line, value }).ok_or(Damage { line, cause }))
+        Some(partial.map(|value| LogRecord { line, value }).ok_or(Damage { line, cause }))
     }
 
     /// A huge record has been copied out, and need not be held twice.

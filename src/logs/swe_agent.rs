@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::Format;
 use super::transcript::Transcript;
-use crate::engine::config::{Kind, Vocabulary};
 use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
@@ -16,15 +15,6 @@ pub const FORMAT: Format = Format {
     markers: &[],
     parent: |_| None,
     subagents: |_| None,
-    vocabulary: Vocabulary {
-        commands: &[
-            (Kind::Read, &["str_replace_editor view", "open", "goto", "scroll_up", "scroll_down"]),
-            (Kind::Edit, &["edit", "create", "insert", "str_replace_editor"]),
-            (Kind::Search, &["search_file", "search_dir", "find_file"]),
-        ],
-        commands_with_text: &["edit", "insert"],
-        ..Vocabulary::NONE
-    },
 };
 
 fn read(run: &Json, log: &mut Transcript) {

@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ruzstd::decoding::StreamingDecoder;
 use walkdir::WalkDir;
 
-use super::database::{self, Layout, Stored};
+use super::database::{self, DatabaseSession};
+use super::database_layout::Layout;
 use super::{FORMATS, Log, NoLog};
 use crate::engine::event::text;
 
@@ -21,7 +22,7 @@ pub struct Source {
     pub named: bool,
     /// The logs of its subagents, which are scored with it.
     pub(super) subagents: Vec<Source>,
-    stored: Option<Stored>,
+    stored: Option<DatabaseSession>,
     /// Why the folder or the database could not be listed.
     unreadable: Option<String>,
 }

@@ -146,12 +146,12 @@ fn in_order(mut work: Vec<Work>) -> Vec<Work> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::spans::{Part, Span};
-    use crate::otlp::genai::{Node, Role};
+    use crate::engine::session::spans::{Part, Span};
+    use crate::otlp::genai::{Node, SpanRole};
 
     /// Its parent never comes.
     fn response(trace: TraceId, id: u64, is_in_step: bool) -> Arrival {
-        let node = Node { parent: u64::MAX, role: Role::Response, agent_name: None, end: 0.0, is_in_step };
+        let node = Node { parent: u64::MAX, role: SpanRole::Response, agent_name: None, end: 0.0, is_in_step };
         let span = Span { id, start: id as f64, part: Part::Response(Box::default()), ..Span::default() };
         Arrival { trace, id, node, conversation: None, span: Some(Box::new(span)) }
     }

@@ -1,9 +1,8 @@
 //! Attributes by name. Each lookup takes the names that a value goes by, the best first.
 
-use opentelemetry_proto::tonic::common::v1::any_value::Value;
-use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue};
 use serde::{Serialize, Serializer};
 
+use super::messages::{AnyValue, KeyValue, Value};
 use crate::engine::event::{Json, text};
 
 #[derive(Clone, Copy)]
@@ -22,17 +21,17 @@ impl<'a> Attributes<'a> {
     /// An empty one is as none, and an id may be a number.
     pub fn text(self, names: &[&str]) -> Option<String> {
         self.find(names, |value| match value {
-            Value::StringValue(text) if !text.is_empty() => Some(text.clone()),
-            Value::IntValue(number) => Some(number.to_string()),
+            Value::Text(text) if !text.is_empty() => Some(text.clone()),
+            Value::Integer(number) => Some(number.to_string()),
             _ => None,
         })
     }
 
     pub fn count(self, names: &[&str]) -> Option<u64> {
         self.find(names, |value| match value {
-            Value::IntValue(number) => u32::try_from(*number).ok(),
-            Value::DoubleValue(number) => (0.0..=u32::MAX.into()).contains(number).then_some(*number as u32),
-            Value::StringValue(text) => text.parse().ok(),
+            Value::Integer(number) => u32::try_from(*number).ok(),
+            Value::Double(number) => (0.0..=u32::MAX.into()).contains(number).then_some(*number as u32),
+            Value::Text(text) => text.parse().ok(),
             _ => None,
         })
         .map(u64::from)
@@ -41,7 +40,7 @@ impl<'a> Attributes<'a> {
     /// A structure, which most SDKs can only send as a string of JSON. Any other string stays one.
     pub fn json(self, names: &[&str]) -> Option<Json> {
         self.find(names, |value| match value {
-            Value::StringValue(json) => Some(text::parse(json).unwrap_or_else(|_| json.as_str().into())),
+            Value::Text(json) => Some(text::parse(json).unwrap_or_else(|_| json.as_str().into())),
             other => Some(Json::of(&Plain(Some(other)))),
         })
     }
@@ -59,16 +58,16 @@ impl<'a> Plain<'a> {
 impl Serialize for Plain<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Some(Value::StringValue(text)) => text.serialize(serializer),
-            Some(Value::BoolValue(flag)) => flag.serialize(serializer),
-            Some(Value::IntValue(number)) => number.serialize(serializer),
-            Some(Value::DoubleValue(number)) => number.serialize(serializer),
-            Some(Value::BytesValue(bytes)) => bytes.serialize(serializer),
-            Some(Value::ArrayValue(list)) => serializer.collect_seq(list.values.iter().map(|any| Self::of(Some(any)))),
-            Some(Value::KvlistValue(list)) => {
+            Some(Value::Text(text)) => text.serialize(serializer),
+            Some(Value::Flag(flag)) => flag.serialize(serializer),
+            Some(Value::Integer(number)) => number.serialize(serializer),
+            Some(Value::Double(number)) => number.serialize(serializer),
+            Some(Value::Bytes(bytes)) => bytes.serialize(serializer),
+            Some(Value::Array(list)) => serializer.collect_seq(list.values.iter().map(|any| Self::of(Some(any)))),
+            Some(Value::Map(list)) => {
                 serializer.collect_map(list.values.iter().map(|pair| (&pair.key, Self::of(pair.value.as_ref()))))
             }
-            Some(Value::StringValueStrindex(_)) | None => serializer.serialize_none(),
+            None => serializer.serialize_none(),
         }
     }
 }

@@ -2,18 +2,17 @@
 //!
 //! Names that begin `ai.` are the Vercel AI SDK's from before it took up the conventions.
 
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
-use opentelemetry_proto::tonic::trace::v1 as otlp;
-use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use super::attributes::Attributes;
+use super::messages::{ExportRequest, OtlpSpan, SpanStatus};
 use crate::engine::Engine;
 use crate::engine::event::{Body, Event, Json, Labels, Usage};
-use crate::engine::facts::fingerprint::{Fingerprint, Key, Tag, chain, hash};
-use crate::engine::facts::{Fact, Facts};
+use crate::engine::facts::Facts;
 use crate::engine::limits;
-use crate::engine::spans::{Call, Part, Response, Span};
+use crate::engine::read::fact::Fact;
+use crate::engine::read::fingerprint::{Fingerprint, Key, Tag, chain, hash};
+use crate::engine::session::spans::{CallSpan, Part, ResponseSpan, Span};
 
 const CONVERSATION: &str = "gen_ai.conversation.id";
 /// Pydantic AI gives a subagent a conversation of its own, and names the caller's in this.
@@ -39,7 +38,7 @@ pub type TraceId = u128;
 pub type SpanId = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Role {
+pub enum SpanRole {
     Agent,
     Response,
     /// With its tool.
@@ -52,7 +51,7 @@ pub enum Role {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub parent: SpanId,
-    pub role: Role,
+    pub role: SpanRole,
     pub agent_name: Option<String>,
     /// Unix seconds.
     pub end: f64,
@@ -78,7 +77,7 @@ pub struct Export {
     pub rejected: Vec<&'static str>,
 }
 
-pub fn read(request: &ExportTraceServiceRequest, engine: &Engine, key: Key) -> Export {
+pub fn read(request: &ExportRequest, engine: &Engine, key: Key) -> Export {
     let mut export = Export::default();
     for resource in &request.resource_spans {
         let attributes = Attributes(resource.resource.as_ref().map_or(&[], |resource| &resource.attributes));
@@ -105,7 +104,7 @@ fn seconds(nanos: u64) -> f64 {
 }
 
 struct Reader<'a> {
-    span: &'a otlp::Span,
+    span: &'a OtlpSpan,
     attributes: Attributes<'a>,
     engine: &'a Engine,
     key: Key,
@@ -147,40 +146,39 @@ impl Reader<'_> {
         seconds(self.span.end_time_unix_nano).max(self.start())
     }
 
-    fn part(&self, id: Fingerprint) -> Result<(Role, Option<Part>), &'static str> {
+    fn part(&self, id: Fingerprint) -> Result<(SpanRole, Option<Part>), &'static str> {
         let operation = self.attributes.text(&["gen_ai.operation.name", "ai.operationId"]).unwrap_or_default();
         let without_suffix = operation.trim_end_matches(".doGenerate").trim_end_matches(".doStream");
         Ok(match without_suffix {
-            "chat" | "generate_content" | "text_completion" => (Role::Response, self.response()),
+            "chat" | "generate_content" | "text_completion" => (SpanRole::Response, self.response()),
             "ai.generateText" | "ai.streamText" | "ai.generateObject" | "ai.streamObject" => {
                 if without_suffix == operation {
-                    (Role::Agent, Some(Part::End))
+                    (SpanRole::Agent, Some(Part::End))
                 } else {
-                    (Role::Response, self.response())
+                    (SpanRole::Response, self.response())
                 }
             }
             // Its usage is the sum of its responses', and is not read.
-            "invoke_agent" => (Role::Agent, Some(Part::End)),
+            "invoke_agent" => (SpanRole::Agent, Some(Part::End)),
             // A call that waits for approval has another span when it runs.
-            "execute_tool" if self.attributes.has(&["pydantic_ai.tool.deferral.name"]) => (Role::Other, None),
+            "execute_tool" if self.attributes.has(&["pydantic_ai.tool.deferral.name"]) => (SpanRole::Other, None),
             "execute_tool" | "ai.toolCall" => {
                 let by_name = || self.span.name.strip_prefix("execute_tool ").map(String::from);
                 let tool = self.attributes.text(TOOL).or_else(by_name);
                 let tool = tool.filter(|tool| (1..=limits::ID_BYTES).contains(&tool.len()));
                 let tool = tool.ok_or("an execute_tool span needs a gen_ai.tool.name of at most 256 bytes")?;
-                (Role::Call(self.key.tag(&tool)), Some(self.call(id, tool)))
+                (SpanRole::Call(self.key.tag(&tool)), Some(self.call(id, tool)))
             }
-            _ => (Role::Other, None),
+            _ => (SpanRole::Other, None),
         })
     }
 
     fn facts(&self, ts: f64, body: Body) -> Facts {
-        self.engine.digest(Event { ts: Some(ts), ..Event::new("", body) }, self.key, None).1
+        self.engine.digest(Event { ts: Some(ts), ..Event::new("", body) }, self.key, &mut Default::default()).1
     }
 
     fn has_failed(&self) -> bool {
-        self.span.status.as_ref().is_some_and(|status| status.code() == StatusCode::Error)
-            || self.attributes.has(&["error.type"])
+        self.span.status.as_ref().is_some_and(SpanStatus::is_error) || self.attributes.has(&["error.type"])
     }
 
     /// `None` for a request that failed and gave nothing, which is no step.
@@ -209,7 +207,7 @@ impl Reader<'_> {
         let follows = result.as_ref().and_then(|part| self.id_in(part, "id").or(self.id_in(part, "toolCallId")));
         let request = (result.is_none() && last["role"] == "user").then(|| text_of(&last).unwrap_or_default());
         let request = request.map(|text| (self.key.fingerprint(&text), self.facts(self.start(), Body::user(text))));
-        Some(Part::Response(Box::new(Response { message, request, follows, asks })))
+        Some(Part::Response(Box::new(ResponseSpan { message, request, follows, asks })))
     }
 
     fn id_in(&self, part: &Json, field: &str) -> Option<Fingerprint> {
@@ -265,7 +263,7 @@ impl Reader<'_> {
             .then(|| self.facts(self.end(), Body::result(call_id, output, failed.then_some(true))));
         let id = attributes.text(&["gen_ai.tool.call.id", "ai.toolCall.id"]).map(|id| self.key.fingerprint(&id));
         let has_response = attributes.has(VERCEL_MARKS) || attributes.has(PYDANTIC_MARKS);
-        Part::Call(Box::new(Call { id, call, result, has_response }))
+        Part::Call(Box::new(CallSpan { id, call, result, has_response }))
     }
 
     fn error_message(&self) -> Option<String> {

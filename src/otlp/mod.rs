@@ -6,6 +6,7 @@
 pub mod assembly;
 mod attributes;
 pub mod genai;
+mod messages;
 pub mod trace;
 mod weight;
 pub mod wire;

@@ -6,9 +6,9 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::genai::{Arrival, Node, Role, SpanId, TraceId};
-use crate::engine::facts::fingerprint::{Fingerprint, hash};
-use crate::engine::spans::{Part, Run, Span};
+use super::genai::{Arrival, Node, SpanId, SpanRole, TraceId};
+use crate::engine::read::fingerprint::{Fingerprint, hash};
+use crate::engine::session::spans::{AgentRun, Part, Span};
 
 /// Ancestors that are looked at. It also ends a cycle.
 const ANCESTORS: usize = 64;
@@ -61,7 +61,7 @@ pub struct Trace {
     held: Vec<Held>,
     runs: BTreeMap<SpanId, Open>,
     /// The spans that had not come when a response or a call straight below them was scored, with its role.
-    covered: HashSet<(SpanId, Role)>,
+    covered: HashSet<(SpanId, SpanRole)>,
     /// What the trace's own session has had. `None` once that is there to stay.
     movable: Option<Vec<(SpanId, Span)>>,
     pub is_genai: bool,
@@ -94,7 +94,7 @@ impl Trace {
         let Entry::Vacant(place) = self.nodes.entry(id) else { return false };
         let node = place.insert(node);
         if let Some(conversation) = conversation {
-            if matches!(node.role, Role::Response | Role::Call(_)) {
+            if matches!(node.role, SpanRole::Response | SpanRole::Call(_)) {
                 self.conversations.entry(node.parent).or_insert_with(|| conversation.clone());
             }
             self.conversations.insert(id, conversation);
@@ -121,7 +121,7 @@ impl Trace {
 
     /// The agent or call that a span lies in, else the highest span above it.
     fn run_of(&self, id: SpanId) -> SpanId {
-        if self.nodes[&id].role == Role::Agent {
+        if self.nodes[&id].role == SpanRole::Agent {
             return id;
         }
         let holder = self.ancestors(id).find(|(_, node)| node.is_some_and(is_holder));
@@ -132,8 +132,8 @@ impl Trace {
         hash(&self.id.to_be_bytes())
     }
 
-    fn run(&self, span: SpanId) -> Run {
-        if span == 0 { Run::default() } else { Run { trace: self.fingerprint(), span } }
+    fn run(&self, span: SpanId) -> AgentRun {
+        if span == 0 { AgentRun::default() } else { AgentRun { trace: self.fingerprint(), span } }
     }
 
     fn waits_for_step(&self, id: SpanId) -> bool {
@@ -149,7 +149,7 @@ impl Trace {
             return true;
         }
         let with_role = |(above, node): (SpanId, Option<&Node>)| (above, node.map(|node| node.role));
-        let nearest = self.ancestors(id).map(with_role).find(|(_, role)| *role != Some(Role::Other));
+        let nearest = self.ancestors(id).map(with_role).find(|(_, role)| *role != Some(SpanRole::Other));
         match nearest {
             Some((above, Some(outer))) => outer == role && !self.covered.contains(&(above, role)),
             Some((above, None)) => {
@@ -187,7 +187,8 @@ impl Trace {
         held.sort_by_cached_key(|held| {
             let (moment, place) = places[&held.id];
             // An agent's span stands for its end, which follows what lies in it.
-            let above = self.ancestors(held.id).filter(|(_, node)| node.is_some_and(|node| node.role != Role::Agent));
+            let above =
+                self.ancestors(held.id).filter(|(_, node)| node.is_some_and(|node| node.role != SpanRole::Agent));
             let tied = above.filter_map(|(id, _)| places.get(&id)).filter(|(began, _)| *began == moment);
             let mut outermost_first = Vec::from_iter([place].into_iter().chain(tied.map(|(_, place)| *place)));
             outermost_first.reverse();
@@ -231,7 +232,7 @@ impl Trace {
     }
 
     fn is_nested(&self, run: SpanId) -> bool {
-        self.nodes.get(&run).is_some_and(|node| matches!(node.role, Role::Call(_)))
+        self.nodes.get(&run).is_some_and(|node| matches!(node.role, SpanRole::Call(_)))
             || self.ancestors(run).any(|(_, node)| node.is_some_and(is_holder))
     }
 
@@ -276,5 +277,5 @@ impl Trace {
 }
 
 fn is_holder(node: &Node) -> bool {
-    matches!(node.role, Role::Agent | Role::Call(_))
+    matches!(node.role, SpanRole::Agent | SpanRole::Call(_))
 }

@@ -8,9 +8,6 @@ use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_f
 /// Bytes for a decoded message, and for a value of JSON, with the spare room of the list that holds it.
 const MESSAGE: usize = 256;
 const JSON_VALUE: usize = 128;
-/// The levels of JSON around an attribute's value, and the fewest from one value to another within it.
-const JSON_LEVELS_TO_VALUE: usize = 9;
-const JSON_LEVELS_A_VALUE: usize = 3;
 
 pub struct Weight {
     pub bytes: usize,
@@ -91,7 +88,6 @@ fn add_message(
     Ok(())
 }
 
-/// The decoder copies an attribute's value once more for each value that it lies in.
 pub fn of_json(text: &str) -> Weight {
     let (mut weight, mut depth, mut in_string, mut escaped) = (Weight { bytes: 0, depth: 0 }, 0usize, false, false);
     for byte in text.bytes() {
@@ -105,8 +101,7 @@ pub fn of_json(text: &str) -> Weight {
             b',' => bytes = JSON_VALUE / 2,
             _ => {}
         }
-        let copies = 1 + depth.saturating_sub(JSON_LEVELS_TO_VALUE) / JSON_LEVELS_A_VALUE;
-        (weight.bytes, weight.depth) = (weight.bytes.saturating_add(bytes * copies), weight.depth.max(depth));
+        (weight.bytes, weight.depth) = (weight.bytes.saturating_add(bytes), weight.depth.max(depth));
     }
     weight
 }

@@ -1,18 +1,14 @@
 //! OTLP over HTTP: a request's body and the replies to it, in protobuf or JSON. No error quotes the body.
 
 use std::io::Read;
-use std::sync::LazyLock;
 
 use flate2::read::MultiGzDecoder;
-use opentelemetry_proto::tonic::collector::trace::v1::{
-    ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,
-};
 use prost::Message;
-use regex::bytes::Regex;
 use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
+use super::messages::{ExportRequest, ExportResponse, PartialSuccess};
 use super::weight::{self, Weight};
 use crate::engine::event::text;
 
@@ -23,7 +19,7 @@ const MAX_DEPTH: usize = 96;
 const MAX_SPANS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
+pub enum OtlpEncoding {
     Protobuf,
     Json,
 }
@@ -36,15 +32,14 @@ pub enum BodyError {
     TooLarge(String),
 }
 
-/// `google.rpc.Status`, the body of every refusal. OTLP makes no use of its other fields.
+/// `google.rpc.OtlpStatus`, the body of every refusal. OTLP makes no use of its other fields.
 #[derive(Message, Serialize, ToSchema)]
-#[schema(as = OtlpStatus)]
-pub struct Status {
+pub struct OtlpStatus {
     #[prost(string, tag = "2")]
     message: String,
 }
 
-impl Format {
+impl OtlpEncoding {
     pub fn of(content_type: &str) -> Option<Self> {
         let essence = content_type.split(';').next()?.trim();
         [Self::Protobuf, Self::Json].into_iter().find(|format| format.content_type().eq_ignore_ascii_case(essence))
@@ -57,11 +52,11 @@ impl Format {
         }
     }
 
-    pub fn decode(self, body: &[u8]) -> Result<ExportTraceServiceRequest, BodyError> {
+    pub fn decode(self, body: &[u8]) -> Result<ExportRequest, BodyError> {
         let request = match self {
             Self::Protobuf => {
                 check(weight::of_protobuf(body, MAX_DEPTH))?;
-                ExportTraceServiceRequest::decode(body).map_err(|error| BodyError::Invalid(error.to_string()))?
+                ExportRequest::decode(body).map_err(|error| BodyError::Invalid(error.to_string()))?
             }
             Self::Json => decode_json(body)?,
         };
@@ -74,15 +69,14 @@ impl Format {
 
     /// `rejected` has the cause for each span that was not taken.
     pub fn success(self, rejected: &[&str]) -> Vec<u8> {
-        let partial_success = rejected.first().map(|cause| ExportTracePartialSuccess {
-            rejected_spans: rejected.len() as i64,
-            error_message: cause.to_string(),
-        });
+        let partial_success = rejected
+            .first()
+            .map(|cause| PartialSuccess { rejected_spans: rejected.len() as i64, error_message: cause.to_string() });
         match (self, partial_success) {
-            (Self::Protobuf, partial_success) => ExportTraceServiceResponse { partial_success }.encode_to_vec(),
+            (Self::Protobuf, partial_success) => ExportResponse { partial_success }.encode_to_vec(),
             (Self::Json, None) => b"{}".into(),
             // Protobuf's JSON has 64-bit numbers as strings, which the derived form does not.
-            (Self::Json, Some(ExportTracePartialSuccess { rejected_spans, error_message })) => {
+            (Self::Json, Some(PartialSuccess { rejected_spans, error_message })) => {
                 let partial = json!({"rejectedSpans": rejected_spans.to_string(), "errorMessage": error_message});
                 json!({"partialSuccess": partial}).to_string().into()
             }
@@ -91,8 +85,8 @@ impl Format {
 
     pub fn failure(self, message: String) -> Vec<u8> {
         match self {
-            Self::Protobuf => Status { message }.encode_to_vec(),
-            Self::Json => json!(Status { message }).to_string().into(),
+            Self::Protobuf => OtlpStatus { message }.encode_to_vec(),
+            Self::Json => json!(OtlpStatus { message }).to_string().into(),
         }
     }
 }
@@ -116,19 +110,8 @@ fn check(weight: Weight) -> Result<(), BodyError> {
     Ok(())
 }
 
-fn decode_json(body: &[u8]) -> Result<ExportTraceServiceRequest, BodyError> {
-    /// Fields that protobuf's JSON allows and the derived types refuse: a `null`, an empty list, and a number in quotes,
-    /// as `NaN` must be. None is read here. Within a string the quotes would be escaped, so nothing there matches.
-    static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
-        let fields = [
-            r#""\w+"\s*:\s*null"#,
-            r#""(?:arrayValue|kvlistValue)"\s*:\s*\{\s*(?:"values"\s*:\s*null\s*)?\}"#,
-            r#""doubleValue"\s*:\s*"[\w.+-]*""#,
-        ];
-        Regex::new(&format!("(?-u){}", fields.join("|"))).expect("the pattern is valid")
-    });
-    let body = UNREADABLE.replace_all(body, br#""boolValue":null"#);
-    let json = text::decode(&body);
+fn decode_json(body: &[u8]) -> Result<ExportRequest, BodyError> {
+    let json = text::decode(body);
     check(weight::of_json(&json))?;
     // The derived types would take a list for a message's fields in order.
     if json.trim_start().starts_with('[') {

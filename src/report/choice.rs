@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use super::Grouping;
 use crate::engine::event::{span_seconds, timestamp};
-use crate::engine::record::rfc3339;
 use crate::engine::scoring::StopOutcome;
+use crate::engine::session::record::rfc3339;
 use crate::engine::summary::Mark;
-use crate::engine::view::Card;
+use crate::engine::view::SessionIndexEntry;
 
 const UNKNOWN: &str = "unknown";
 const DAY_MS: u64 = 86_400_000;
@@ -32,14 +32,14 @@ impl Period {
         })
     }
 
-    pub fn holds(self, card: &Card) -> bool {
+    pub fn holds(self, card: &SessionIndexEntry) -> bool {
         let (began, ended) = times(card);
         self.since.is_none_or(|since| ended >= since) && self.until.is_none_or(|until| began < until)
     }
 }
 
-/// A session that an early release stored has only the time that it was last seen.
-pub(super) fn times(card: &Card) -> (u64, u64) {
+/// A session from a store of format 1 has only the time that it was last seen.
+pub(super) fn times(card: &SessionIndexEntry) -> (u64, u64) {
     let account = &card.summary.account;
     if account.began > 0 { (account.began, account.ended) } else { (card.last_seen, card.last_seen) }
 }
@@ -49,7 +49,7 @@ pub(super) fn times(card: &Card) -> (u64, u64) {
 pub(super) struct Week(Option<u64>);
 
 impl Week {
-    pub fn of(card: &Card) -> Self {
+    pub fn of(card: &SessionIndexEntry) -> Self {
         // The first of January 1970 was a Thursday.
         Self(Some(times(card).0 / DAY_MS).filter(|day| *day > 3).map(|day| day - (day + 3) % 7))
     }
@@ -60,7 +60,7 @@ impl Week {
 }
 
 impl Grouping {
-    pub fn key_of(self, card: &Card) -> Cow<'_, str> {
+    pub fn key_of(self, card: &SessionIndexEntry) -> Cow<'_, str> {
         let name = match self {
             Self::Project => &card.cwd,
             Self::Model => &card.summary.model,

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::engine::summary::Summary;
+use crate::engine::summary::SessionSummary;
 
 /// With fewer in either arm, an interval from the normal curve is not to be trusted.
 pub const LEAST_IN_ARM: u64 = 20;
@@ -117,7 +117,7 @@ impl Comparison {
 }
 
 impl Arms {
-    pub fn add(&mut self, summary: &Summary) {
+    pub fn add(&mut self, summary: &SessionSummary) {
         let Some(trial) = summary.trial() else { return };
         let arm = if trial.delivered { &mut self.delivered } else { &mut self.withheld };
         self.any = true;

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::engine::facts::failure::Failure;
-use crate::engine::facts::lesson::Lesson;
-use crate::engine::summary::Summary;
+use crate::engine::facts::Lesson;
+use crate::engine::read::failure::Failure;
+use crate::engine::summary::SessionSummary;
 use crate::engine::view::rfc3339;
 
 const LINES: usize = 3;
@@ -51,11 +51,11 @@ enum Topic {
 #[derive(Default)]
 pub struct Past {
     /// The latest first.
-    sessions: Vec<Summary>,
+    sessions: Vec<SessionSummary>,
 }
 
 impl Past {
-    pub fn add(&mut self, summary: &Summary) {
+    pub fn add(&mut self, summary: &SessionSummary) {
         let account = &summary.account;
         let says_something = account.first_stop.is_some() || account.failures.len() + account.worked.len() > 0;
         let place = self.sessions.partition_point(|other| other.account.ended > account.ended);
@@ -97,7 +97,7 @@ impl Past {
     }
 }
 
-fn taught_by(summary: &Summary) -> impl Iterator<Item = Learnt> {
+fn taught_by(summary: &SessionSummary) -> impl Iterator<Item = Learnt> {
     let account = &summary.account;
     let learnt =
         |topic, text, subject| Learnt { text, sessions: 0, last: rfc3339(account.ended), topic: Some(topic), subject };
@@ -121,7 +121,7 @@ impl Learnt {
     }
 
     /// Whether a session that was not told of it had the same trouble.
-    pub fn applies_to(&self, summary: &Summary) -> bool {
+    pub fn applies_to(&self, summary: &SessionSummary) -> bool {
         taught_by(summary).any(|learnt| learnt.topic == self.topic)
     }
 }
@@ -139,7 +139,7 @@ pub struct Usefulness {
 
 impl Usefulness {
     /// Goes through one project's sessions in order. Each is taught only by those that had ended when it began.
-    pub fn add_project(&mut self, sessions: &mut [Summary]) {
+    pub fn add_project(&mut self, sessions: &mut [SessionSummary]) {
         sessions.sort_by_key(|summary| summary.account.ended);
         let mut learners = Vec::from_iter(sessions.iter());
         learners.sort_by_key(|summary| summary.account.began);

@@ -10,8 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::Engine;
 use crate::engine::event::{Body, Event};
-use crate::engine::facts::fingerprint::{chain, hash};
-use crate::engine::view::Card;
+use crate::engine::read::fingerprint::{chain, hash};
+use crate::engine::view::SessionIndexEntry;
 use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
 use crate::{hosts, replay};
@@ -24,7 +24,7 @@ const UNIQUE_ID_BYTES: usize = 20;
 /// What one log, with its subagents', gave.
 #[derive(Default)]
 pub struct Scored {
-    pub sessions: Vec<(String, Card)>,
+    pub sessions: Vec<(String, SessionIndexEntry)>,
     /// What is wrong with it, each with its file.
     pub warnings: Vec<String>,
     /// The user named it, or it could not be read.

@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 pub use self::choice::{Fate, Period};
 use self::holdout::Holdout;
 pub use self::tally::Tally;
-use crate::engine::facts::failure::FailureKind;
+use crate::engine::read::failure::FailureKind;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -92,7 +92,7 @@ pub struct Worst {
     pub date: Option<String>,
     pub min_health: f64,
     pub stops: u64,
-    /// These three are of its first STOP, and are `null` for a session that an early release stored.
+    /// These three are of its first STOP, and are `null` where that was not recorded.
     pub call: Option<u64>,
     pub signal: Option<String>,
     pub text: Option<String>,

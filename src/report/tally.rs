@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::choice::{Fate, Week, times};
 use super::holdout::Arms;
 use super::{Group, Grouping, OutcomeCounts, Outcomes, Recurring, Report, Totals, Worst};
-use crate::engine::facts::failure::Failure;
-use crate::engine::summary::{Mark, Summary};
-use crate::engine::view::{Card, rfc3339};
+use crate::engine::read::failure::Failure;
+use crate::engine::summary::{Mark, SessionSummary};
+use crate::engine::view::{SessionIndexEntry, rfc3339};
 
 const WORST: usize = 20;
 const GROUPS: usize = 1000;
@@ -36,7 +36,7 @@ impl Tally {
         Self { by, ..Self::default() }
     }
 
-    pub fn add(&mut self, id: &str, card: &Card, file: Option<&str>) {
+    pub fn add(&mut self, id: &str, card: &SessionIndexEntry, file: Option<&str>) {
         let summary = &card.summary;
         if summary.steps == 0 {
             return;
@@ -64,7 +64,7 @@ impl Tally {
         }
     }
 
-    fn consider(&mut self, id: &str, card: &Card, file: Option<&str>) {
+    fn consider(&mut self, id: &str, card: &SessionIndexEntry, file: Option<&str>) {
         let (summary, trouble) = (&card.summary, card.summary.account.trouble);
         let badness = (money(trouble.dollars), trouble.seconds.round(), summary.stops);
         let is_ahead = |other: &Worst| {
@@ -139,7 +139,7 @@ fn money(dollars: f64) -> f64 {
 }
 
 impl Totals {
-    fn add(&mut self, summary: &Summary) {
+    fn add(&mut self, summary: &SessionSummary) {
         self.sessions += 1;
         self.stopped_sessions += u64::from(summary.stops > 0);
         self.calls += summary.calls;

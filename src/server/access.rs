@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use super::error::Refusal;
+use super::error::ApiError;
 use crate::config::{Config, is_loopback};
 use crate::system::Owner;
 
@@ -27,7 +27,7 @@ impl OwnUserOnly {
         let is_known = config.token.iter().chain(&self.key).any(|secret| has_token(headers, secret))
             || matches!(caller(), Owner::This | Owner::Root | Owner::Unknown);
         let cause = "this server is another user's; `de-monitor doctor` gives the address of your own";
-        (!is_known).then(|| Refusal(StatusCode::FORBIDDEN, cause.into()).into_response())
+        (!is_known).then(|| ApiError(StatusCode::FORBIDDEN, cause.into()).into_response())
     }
 }
 
@@ -60,7 +60,7 @@ pub fn refusal<B>(config: &Config, request: &Request<B>) -> Option<Response> {
     let own = |origin: &str| {
         origin.split_once("://").zip(host).is_some_and(|((_, origin), host)| origin.eq_ignore_ascii_case(host))
     };
-    let refuse = |status, cause: &str| Some(Refusal(status, cause.into()).into_response());
+    let refuse = |status, cause: &str| Some(ApiError(status, cause.into()).into_response());
     let path = request.uri().path();
     match &config.token {
         None if !host.is_none_or(is_loopback) => refuse(
@@ -73,7 +73,7 @@ pub fn refusal<B>(config: &Config, request: &Request<B>) -> Option<Response> {
         Some(token)
             if path != "/healthz" && path != "/" && !path.starts_with("/assets/") && !has_token(headers, token) =>
         {
-            let refusal = Refusal(
+            let refusal = ApiError(
                 StatusCode::UNAUTHORIZED,
                 "the Authorization header must be `Bearer` and the server's token".into(),
             );

@@ -1,7 +1,8 @@
 //! Alerts to the log, `/stream` and a webhook.
 
 use super::App;
-use crate::engine::verdict::{Alert, AlertKind};
+use crate::engine::alert_kind::AlertKind;
+use crate::engine::session::verdict::Alert;
 
 impl App {
     pub(super) fn alert(&self, alert: &Alert) {
@@ -15,8 +16,8 @@ impl App {
     pub(super) fn send_alert(&self, alert: &Alert) {
         tracing::warn!(alert = alert.kind.name(), "{}", logged(alert));
         self.metrics.count_alert(alert.kind);
-        self.broadcast("alert", alert);
-        if Option::as_ref(&self.webhook.load()).is_some_and(|webhook| !webhook.send(alert)) {
+        self.audience.broadcast(&self.store, "alert", alert);
+        if !self.audience.post(alert) {
             self.caps.note("dropped an alert, as too many are waiting for the webhook");
         }
     }

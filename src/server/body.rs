@@ -7,16 +7,28 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use futures_util::{FutureExt, StreamExt};
 use serde::de::DeserializeOwned;
-use tokio::sync::SemaphorePermit;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::App;
-use super::error::Refusal;
+use super::error::ApiError;
 use crate::engine::event::text;
 
 const MAX_BYTES: usize = 32 << 20;
-pub const ROOM_KIB: usize = 256 << 10;
+const ROOM_KIB: usize = 256 << 10;
 /// A larger body takes long enough to parse that other requests must not wait behind it.
 const SMALL_BYTES: usize = 64 << 10;
+
+/// What large bodies may take up at once.
+pub struct BodyRoom {
+    kibibytes: Semaphore,
+    parsers: Semaphore,
+}
+
+impl Default for BodyRoom {
+    fn default() -> Self {
+        Self { kibibytes: Semaphore::new(ROOM_KIB), parsers: Semaphore::new(2) }
+    }
+}
 
 /// The error never quotes the body.
 pub fn parse_json<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
@@ -41,28 +53,28 @@ impl Received<'_> {
     pub async fn parse<T: Send + 'static>(
         &mut self,
         parse: impl FnOnce(&App, &[u8]) -> T + Send + 'static,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, ApiError> {
         let bytes = std::mem::take(&mut self.bytes);
         self.work(move |app| parse(app, &bytes)).await
     }
 
     /// Does work whose time grows with the body.
-    pub async fn work<T: Send + 'static>(&self, work: impl FnOnce(&App) -> T + Send + 'static) -> Result<T, Refusal> {
+    pub async fn work<T: Send + 'static>(&self, work: impl FnOnce(&App) -> T + Send + 'static) -> Result<T, ApiError> {
         if self.is_small {
             return Ok(work(self.app));
         }
-        let (_turn, app) = (self.app.parsers.acquire().await, self.app.clone());
+        let (_turn, app) = (self.app.bodies.parsers.acquire().await, self.app.clone());
         let done = tokio::task::spawn_blocking(move || work(&app)).await;
-        done.map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the body could not be processed".into()))
+        done.map_err(|_| ApiError(StatusCode::INTERNAL_SERVER_ERROR, "the body could not be processed".into()))
     }
 }
 
 impl App {
-    pub(super) async fn receive<'a>(self: &'a Arc<Self>, body: Body) -> Result<Received<'a>, Refusal> {
+    pub(super) async fn receive<'a>(self: &'a Arc<Self>, body: Body) -> Result<Received<'a>, ApiError> {
         let limit = Duration::from_secs(self.config().limits.request_seconds);
         let late = |_| {
             self.caps.note("refused a body that was too slow to arrive; see limits.request_seconds");
-            Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {} s to arrive", limit.as_secs()))
+            ApiError(StatusCode::REQUEST_TIMEOUT, format!("the body took over {} s to arrive", limit.as_secs()))
         };
         let mut reading = std::pin::pin!(self.read(body));
         // Most bodies are there already, and need no timer.
@@ -73,10 +85,10 @@ impl App {
         Ok(Received { app: self, is_small: bytes.len() <= SMALL_BYTES, bytes, _room })
     }
 
-    async fn read(&self, body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), Refusal> {
+    async fn read(&self, body: Body) -> Result<(Bytes, Option<SemaphorePermit<'_>>), ApiError> {
         let too_large = || {
             self.caps.note("refused a body that is over the limit of size");
-            Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {} MiB", MAX_BYTES >> 20))
+            ApiError(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {} MiB", MAX_BYTES >> 20))
         };
         let size = body.size_hint();
         if size.lower() > MAX_BYTES as u64 {
@@ -84,7 +96,7 @@ impl App {
         }
         let (mut bytes, mut room, mut chunks) = (Vec::new(), None::<SemaphorePermit>, body.into_data_stream());
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|_| Refusal::bad("the body was cut off"))?;
+            let chunk = chunk.map_err(|_| ApiError::bad("the body was cut off"))?;
             // Most come in one piece, which needs no copy.
             if size.exact() == Some(chunk.len() as u64) && chunk.len() <= SMALL_BYTES {
                 return Ok((chunk, None));
@@ -96,13 +108,13 @@ impl App {
             if bytes.len() > SMALL_BYTES {
                 let busy = |_| {
                     self.caps.note("refused a large body, as too many are arriving at once");
-                    Refusal(
+                    ApiError(
                         StatusCode::SERVICE_UNAVAILABLE,
                         "too many large bodies are arriving at once; try again".into(),
                     )
                 };
                 let needed = (bytes.len() >> 10) - room.as_ref().map_or(0, SemaphorePermit::num_permits);
-                let mut more = self.body_room.try_acquire_many(needed as u32).map_err(busy)?;
+                let mut more = self.bodies.kibibytes.try_acquire_many(needed as u32).map_err(busy)?;
                 room.take().into_iter().for_each(|held| more.merge(held));
                 room = Some(more);
             }

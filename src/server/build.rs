@@ -26,9 +26,9 @@ impl Build {
         Self { version, written: written().map_or(0, |time| time.as_secs()) }
     }
 
-    /// A server that names no build is from before they did. One whose name cannot be read is from a later release.
-    pub fn is_newer_than(&self, server: Option<&str>) -> bool {
-        server.is_none_or(|name| Self::parse(name).is_some_and(|server| *self > server))
+    /// A name that cannot be read is a later release's.
+    pub fn is_newer_than(&self, server: &str) -> bool {
+        Self::parse(server).is_some_and(|server| *self > server)
     }
 
     fn parse(name: &str) -> Option<Self> {
@@ -50,8 +50,8 @@ mod tests {
     #[test]
     fn the_version_decides_before_the_time() {
         let own = Build::parse("0.10.0 500").unwrap();
-        let older = [None, Some("0.9.0 900"), Some("0.10.0 499"), Some("0.10.0-rc.1 900")];
-        assert!(older.iter().all(|server| own.is_newer_than(*server)));
-        assert!(!["0.10.0 500", "0.10.0 501", "0.11.0 1", "?"].iter().any(|server| own.is_newer_than(Some(server))));
+        let older = ["0.9.0 900", "0.10.0 499", "0.10.0-rc.1 900"];
+        assert!(older.iter().all(|server| own.is_newer_than(server)));
+        assert!(!["0.10.0 500", "0.10.0 501", "0.11.0 1", "?"].iter().any(|server| own.is_newer_than(server)));
     }
 }

@@ -108,7 +108,7 @@ pub async fn serve(app: &Arc<App>, listener: TcpListener, shutdown: impl Future<
     // Before the port is free, for then a hook may start the next server.
     app.store.announce_close();
     drop(listener);
-    app.stopping.send_replace(true);
+    app.process.stopping.send_replace(true);
     let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
     places.tasks.shutdown().await;
 }

@@ -5,9 +5,9 @@
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use utoipa::IntoParams;
 
-use crate::engine::facts::failure::FailureKind;
-use crate::engine::summary::{Mark, Summary};
-use crate::engine::view::Card;
+use crate::engine::read::failure::FailureKind;
+use crate::engine::summary::{Mark, SessionSummary};
+use crate::engine::view::SessionIndexEntry;
 use crate::report::{Fate, Grouping, Period};
 
 /// Describes them; [`Filter::read`] reads them.
@@ -102,14 +102,14 @@ impl Filter {
         self.groups.push((by, key.into()));
     }
 
-    /// Whether it reads what the cards of an earlier release lack until they have been summarised.
+    /// Whether it reads what migrated cards lack until they have been summarised.
     pub fn needs_summaries(&self) -> bool {
         let by_summary = self.groups.iter().any(|(by, _)| matches!(by, Grouping::Model | Grouping::Week));
         let switches = [self.muted, self.stopped, self.was_delivered].iter().any(Option::is_some);
         by_summary || switches || self.ran.is_some() || self.is_about_a_stop() || self.failure.is_some()
     }
 
-    pub fn matches(&self, card: &Card) -> bool {
+    pub fn matches(&self, card: &SessionIndexEntry) -> bool {
         let summary = &card.summary;
         self.labels.iter().all(|(key, value)| card.labels.get(key) == Some(value))
             && self.groups.iter().all(|(by, key)| by.key_of(card) == *key)
@@ -131,6 +131,6 @@ impl Filter {
     }
 }
 
-fn has_failed(summary: &Summary, kind: FailureKind, program: &Option<String>) -> bool {
+fn has_failed(summary: &SessionSummary, kind: FailureKind, program: &Option<String>) -> bool {
     summary.account.failures.iter().any(|failed| failed.failure.kind == kind && failed.failure.program == *program)
 }

@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::App;
-use super::error::{ErrorBody, Refusal};
+use super::error::{ApiError, ErrorBody};
 use super::filter::parameters;
-use crate::engine::facts::{Fact, Facts};
-use crate::engine::record::Record;
-use crate::engine::view::Card;
+use crate::engine::facts::Facts;
+use crate::engine::read::fact::Fact;
+use crate::engine::session::Session;
+use crate::engine::view::SessionIndexEntry;
 use crate::report::lessons::{Learnt, Past};
 use crate::store::{self, Change};
 
@@ -36,7 +37,8 @@ impl App {
     /// Adds its project's lessons to a `session_start`, unless the session has had them or its folder is not known yet.
     pub(super) async fn add_lessons(&self, id: &str, facts: &mut Facts) {
         let Fact::Start { start, .. } = &facts.fact else { return };
-        let look = |record: &Record| (!record.has_had_lessons()).then(|| record.identity().cwd.clone());
+        let look =
+            |session: &Session| session.record().lessons.is_none().then(|| session.record().identity.cwd.clone());
         let Some(known) = self.store.glance(id, look).await.unwrap_or(Some(None)) else { return };
         // As the session itself will have it: a host reports its shell's present folder.
         let (told, is_hook) = (start.cwd.clone(), facts.hints.hosted);
@@ -47,18 +49,18 @@ impl App {
     }
 
     async fn lessons(&self, cwd: String, learner: Option<String>) -> Vec<Learnt> {
-        let add = move |past: &mut Past, id: &str, card: &Card| {
+        let add = move |past: &mut Past, id: &str, card: &SessionIndexEntry| {
             if card.cwd.as_ref() == Some(&cwd) && learner.as_deref() != Some(id) {
                 past.add(&card.summary);
             }
         };
-        self.survey(&self.teaching, Past::default(), add).await.0.lessons(store::now())
+        self.surveys.teaching.survey(&self.store, Past::default(), add).await.0.lessons(store::now())
     }
 }
 
-fn folder(query: Option<String>) -> Result<String, Refusal> {
+fn folder(query: Option<String>) -> Result<String, ApiError> {
     let cwd = parameters(&query.unwrap_or_default()).find(|(name, _)| name == "cwd");
-    cwd.map(|(_, cwd)| cwd).ok_or_else(|| Refusal::bad("`cwd` is missing; it names the project's folder"))
+    cwd.map(|(_, cwd)| cwd).ok_or_else(|| ApiError::bad("`cwd` is missing; it names the project's folder"))
 }
 
 /// List a project's lessons
@@ -71,7 +73,7 @@ fn folder(query: Option<String>) -> Result<String, Refusal> {
 pub(super) async fn get_lessons(
     State(app): State<Arc<App>>,
     RawQuery(query): RawQuery,
-) -> Result<Json<LessonList>, Refusal> {
+) -> Result<Json<LessonList>, ApiError> {
     Ok(Json(LessonList { lessons: app.lessons(folder(query)?, None).await }))
 }
 
@@ -85,16 +87,16 @@ pub(super) async fn get_lessons(
 pub(super) async fn delete_lessons(
     State(app): State<Arc<App>>,
     RawQuery(query): RawQuery,
-) -> Result<Json<Forgotten>, Refusal> {
+) -> Result<Json<Forgotten>, ApiError> {
     let cwd = folder(query)?;
     // Not only those behind today's lessons, whose place older ones would take.
-    let add = move |teachers: &mut Vec<String>, id: &str, card: &Card| {
+    let add = move |teachers: &mut Vec<String>, id: &str, card: &SessionIndexEntry| {
         let account = &card.summary.account;
         let teaches = !account.forgotten && (account.first_stop.is_some() || !account.failures.is_empty());
         teachers.extend((teaches && card.cwd.as_ref() == Some(&cwd)).then(|| id.into()));
     };
     let mut sessions = 0;
-    for id in app.survey(&app.reporting, Vec::new(), add).await.0 {
+    for id in app.surveys.reporting.survey(&app.store, Vec::new(), add).await.0 {
         let forget =
             Change::Patch { muted: None, budget: None, wrong_stop: None, unmark_stop: None, forget_lessons: true };
         sessions += usize::from(app.store.update(&id, forget, store::now()).await.is_some());

@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::App;
-use super::error::{ErrorBody, Refusal};
+use super::error::{ApiError, ErrorBody};
 use super::filter::{self, Filter, parameters};
-use crate::engine::verdict::Status;
-use crate::engine::view::{Card, SessionView};
+use crate::engine::session::verdict::Status;
+use crate::engine::view::{SessionIndexEntry, SessionView};
 use crate::store;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -76,15 +76,15 @@ pub(super) fn status_now(status: Status, last_seen: u64, now: u64) -> Status {
 pub(super) async fn list_sessions(
     State(app): State<Arc<App>>,
     RawQuery(query): RawQuery,
-) -> Result<Json<SessionList>, Refusal> {
+) -> Result<Json<SessionList>, ApiError> {
     let now = store::now();
-    let query = Query::parse(&query.unwrap_or_default(), now).map_err(Refusal::bad)?;
+    let query = Query::parse(&query.unwrap_or_default(), now).map_err(ApiError::bad)?;
     if query.filter.needs_summaries() {
         app.store.wait_for_summaries().await;
     }
     // One more than a page, to know whether there is another.
     let (mut first, mut counts) = (BinaryHeap::<(Rank, String, u8)>::new(), EnumMap::<Status, u64>::default());
-    let consider = |id: &str, card: &Card| {
+    let consider = |id: &str, card: &SessionIndexEntry| {
         if !query.matches(id, card) {
             return;
         }
@@ -158,13 +158,13 @@ impl Query {
         Ok(parsed)
     }
 
-    fn matches(&self, id: &str, card: &Card) -> bool {
+    fn matches(&self, id: &str, card: &SessionIndexEntry) -> bool {
         card.last_seen >= self.since
             && self.filter.matches(card)
             && self.text.as_ref().is_none_or(|text| mentions(id, card, text))
     }
 
-    fn rank(&self, card: &Card, status: Status, now: u64) -> Rank {
+    fn rank(&self, card: &SessionIndexEntry, status: Status, now: u64) -> Rank {
         let (age, level) = (u64::MAX - card.last_seen, |health: f64| (health * 1e4).round() as u64);
         let is_bad_news = || now.saturating_sub(card.last_seen) <= NEWS_MS && card.went_badly();
         match (self.sort, status) {
@@ -182,7 +182,7 @@ impl Query {
 }
 
 /// `text` is in lower case. `job=1` names a label, and so must not find `job=10`.
-fn mentions(id: &str, card: &Card, text: &str) -> bool {
+fn mentions(id: &str, card: &SessionIndexEntry, text: &str) -> bool {
     let is_pair = text.split_once('=').is_some_and(|(key, value)| !key.is_empty() && !value.is_empty());
     let mut labels = card.labels.iter().map(|(key, value)| format!("{key}={value}").to_lowercase());
     let mut names = [Some(id), card.cwd.as_deref(), card.host.as_deref()].into_iter().flatten();

@@ -1,33 +1,20 @@
-//! `GET /healthz` and `GET /metrics`. No metric has a session's id or label, whose number has no bound.
+//! The server's counters. No metric has a session's id or label, whose number has no bound.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-
-use axum::Json;
-use axum::extract::State;
-use axum::http::{HeaderMap, header};
-use axum::response::IntoResponse;
 use enum_map::EnumMap;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use super::listing::status_now;
-use super::usage::Usage;
-use super::{App, access, log};
-use crate::engine::event::Mode;
+use super::usage::UsageMetrics;
+use crate::engine::alert_kind::AlertKind;
 use crate::engine::signals::Axis;
-use crate::engine::verdict::{AlertKind, Status};
-use crate::store;
 
 type Labelled<M> = Family<Vec<(&'static str, String)>, M>;
 
 pub struct Metrics {
-    registry: Registry,
+    pub registry: Registry,
     pub events: Counter,
     pub scoring_seconds: Histogram,
     stops: Labelled<Counter>,
@@ -36,9 +23,11 @@ pub struct Metrics {
     spans: Family<[(&'static str, &'static str); 1], Counter>,
     refusals: Labelled<Counter>,
     dropped: Labelled<Counter>,
-    sessions: Labelled<Gauge>,
-    store_up: Gauge,
-    pub usage: Usage,
+    pub sessions: Labelled<Gauge>,
+    pub sessions_in_memory: Gauge,
+    pub unwritten_changes: Gauge,
+    pub store_up: Gauge,
+    pub usage: UsageMetrics,
 }
 
 impl Metrics {
@@ -74,8 +63,15 @@ impl Metrics {
             refusals: add(to, "refusals", "Requests refused, by HTTP status", Family::default()),
             dropped: add(to, "dropped", "Items given up at a cap or after retries, by where", Family::default()),
             sessions: add(to, "sessions", "Sessions in the store, by status", Family::default()),
+            sessions_in_memory: add(
+                to,
+                "sessions_in_memory",
+                "Sessions that this server holds whole",
+                Gauge::default(),
+            ),
+            unwritten_changes: add(to, "unwritten_changes", "Changes that SQLite has not got yet", Gauge::default()),
             store_up: add(to, "store_up", "1 if the store works, 0 if scoring goes on from memory", Gauge::default()),
-            usage: Usage::new(to),
+            usage: UsageMetrics::new(to),
             registry,
         };
         // A counter that first appears at 1 shows no increase to Prometheus.
@@ -108,79 +104,4 @@ impl Metrics {
     pub fn dropped(&self, place: &str) -> Counter {
         self.dropped.get_or_create(&vec![("where", place.into())]).clone()
     }
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Health {
-    /// `ok`, or `degraded` while the store fails.
-    pub status: String,
-    pub version: String,
-    /// `sqlite`, `memory` or `redis`.
-    pub store: String,
-    /// Why the store fails. Where a token is set, the details need it.
-    pub store_error: Option<String>,
-    /// Why the changed configuration is not in force. Where a token is set, the details need it.
-    #[serde(default)]
-    pub config_error: Option<String>,
-    /// Keys that have changed, and count only after a restart.
-    #[serde(default)]
-    pub needs_restart: Vec<String>,
-    /// Where a token is set, this needs it.
-    pub process: Option<Process>,
-}
-
-/// The running server, and its present defaults.
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct Process {
-    pub pid: u32,
-    pub uptime_seconds: f64,
-    pub profile: String,
-    pub mode: Mode,
-    /// The version, and when the program's file was written, in seconds since 1970.
-    #[serde(default)]
-    pub build: Option<String>,
-}
-
-/// Check that the server lives
-///
-/// Always 200, since it goes on scoring when its store fails, and a restart would lose what it holds.
-#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It lives", body = Health)))]
-pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json<Health> {
-    let trusted = app.config().token.as_ref().is_none_or(|token| access::has_token(&headers, token));
-    let store_error =
-        app.store.condition().fault().map(|fault| if trusted { fault } else { "the store is failing".into() });
-    let status = if store_error.is_some() { "degraded" } else { "ok" };
-    let reload = app.reload.lock().clone();
-    Json(Health {
-        status: status.into(),
-        version: env!("CARGO_PKG_VERSION").into(),
-        store: app.store.kind().into(),
-        store_error,
-        config_error: reload.error.map(|error| if trusted { error } else { "the configuration cannot be used".into() }),
-        needs_restart: reload.needs_restart,
-        process: trusted.then(|| Process {
-            pid: std::process::id(),
-            uptime_seconds: app.started.elapsed().as_millis() as f64 / 1e3,
-            profile: app.engine().profile().name().into(),
-            mode: app.engine().settings().mode,
-            build: app.build.to_str().ok().map(String::from),
-        }),
-    })
-}
-
-/// Get metrics for Prometheus
-#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text", body = String)))]
-pub async fn get_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let (metrics, now, mut counts) = (&app.metrics, store::now(), EnumMap::<Status, i64>::default());
-    app.store.scan(|_, card| counts[status_now(card.status, card.last_seen, now)] += 1).await;
-    for (status, count) in counts {
-        metrics.sessions.get_or_create(&vec![("status", status.name().into())]).set(count);
-    }
-    metrics.store_up.set(app.store.condition().fault().is_none().into());
-    metrics.dropped("store").inc_by(app.store.condition().dropped.swap(0, Relaxed));
-    metrics.dropped("unreadable").inc_by(app.store.condition().unreadable.swap(0, Relaxed));
-    metrics.dropped("log").inner().store(log::lost_lines(), Relaxed);
-    let mut text = String::new();
-    let _ = prometheus_client::encoding::text::encode(&mut text, &metrics.registry);
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }

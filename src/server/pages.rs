@@ -9,9 +9,9 @@ use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 
 use super::assets;
-use super::error::Refusal;
-use super::{events, lessons, listing, metrics, report, sessions, stream};
-use crate::engine::verdict::Alert;
+use super::error::ApiError;
+use super::{events, health, hooks, lessons, listing, report, sessions, stream};
+use crate::engine::session::verdict::Alert;
 
 /// Should a client's text ever reach the page as markup, it can run and load nothing.
 const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
@@ -20,7 +20,7 @@ const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; f
 #[openapi(
     paths(
         events::post_events,
-        events::post_hook,
+        hooks::post_hook,
         super::traces::post_traces,
         listing::list_sessions,
         sessions::get_session,
@@ -33,8 +33,8 @@ const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; f
         lessons::get_lessons,
         lessons::delete_lessons,
         stream::get_stream,
-        metrics::get_health,
-        metrics::get_metrics,
+        health::get_health,
+        health::get_metrics,
         get_openapi,
         get_dashboard,
     ),
@@ -58,8 +58,8 @@ pub async fn get_dashboard() -> Response {
     page("text/html; charset=utf-8", include_str!("dashboard/index.html"))
 }
 
-pub async fn get_asset(name: Result<Path<String>, PathRejection>) -> Result<Response, Refusal> {
-    let (kind, content) = assets::find(&name?.0).ok_or(Refusal(StatusCode::NOT_FOUND, "no such file".into()))?;
+pub async fn get_asset(name: Result<Path<String>, PathRejection>) -> Result<Response, ApiError> {
+    let (kind, content) = assets::find(&name?.0).ok_or(ApiError(StatusCode::NOT_FOUND, "no such file".into()))?;
     Ok(page(kind, content))
 }
 

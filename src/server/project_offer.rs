@@ -6,10 +6,10 @@
 use super::App;
 use crate::engine::event::{Body, Event, Json};
 use crate::engine::facts::Offer;
-use crate::engine::facts::call::CallFacts;
-use crate::engine::facts::deeds::Deed;
-use crate::engine::facts::fingerprint::hash;
-use crate::hosts::Answer;
+use crate::engine::read::call::CallFacts;
+use crate::engine::read::effects::Effect;
+use crate::engine::read::fingerprint::hash;
+use crate::hosts::HookAnswer;
 
 impl App {
     /// Gives the payload's first event the settings to take, if they have changed, and `answer` what to tell the person.
@@ -17,7 +17,7 @@ impl App {
         &self,
         extras: &Json,
         events: &mut [Event],
-        answer: &mut Answer,
+        answer: &mut HookAnswer,
     ) -> Option<Offer> {
         let nearest = extras["project"].as_str()?.to_string();
         let outer = extras["outer_projects"].items().filter_map(|text| text.as_str().map(String::from));
@@ -29,15 +29,17 @@ impl App {
         }
         let (offered, session) = (files.json.clone()?, &events.first()?.session);
         let mut offer = Offer { hash: hash(offered.as_bytes()), is_unreported_edit: false };
-        let known = self.store.glance(session, |record| (record.offered_project(), record.project().cloned())).await;
-        let (last_offer, current) = known.clone().unwrap_or_default();
+        let known = self.store.glance(session, |known| known.record().sender.clone()).await;
+        let (last_offer, current) =
+            known.clone().map(|sender| (sender.offered_project, sender.project)).unwrap_or_default();
         // A file that is half saved must not cost a session the rules that it has.
         let is_partial = files.mistake.is_some() || extras["project_unread"] == true;
         if last_offer == Some(offer.hash) || (is_partial && current.is_some()) {
             return None;
         }
         let suspects = if known.is_some() { Box::pin(self.suspects(events)).await } else { Vec::new() };
-        offer.is_unreported_edit = !suspects.is_empty() && !suspects.iter().any(|call| call.does(Deed::EditsSettings));
+        offer.is_unreported_edit =
+            !suspects.is_empty() && !suspects.iter().any(|call| call.does(Effect::EditsSettings));
         events[0].settings =
             if suspects.is_empty() { Some(offered) } else { self.engine().tightened(current.as_deref(), &offered) };
         Some(offer)
@@ -60,8 +62,11 @@ impl App {
             body => matches!(body, Body::ToolResult { .. }) && !event.hints.supplement,
         };
         for event in events.iter().filter(has_just_run) {
-            let (_, facts) = self.engine().digest(event.clone(), self.store.key(), None);
-            calls.extend(facts.call().map(|call| call.facts.clone()));
+            // Without the project's `tools`, which could hide the edit.
+            let mut context = self.context_for(event).await;
+            context.project = None;
+            let (_, facts) = self.engine().digest(event.clone(), self.store.key(), &mut context);
+            calls.extend(facts.fact.call().map(|call| call.facts.clone()));
         }
         calls.retain(CallFacts::may_edit_settings);
         calls

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use tokio::task::{JoinSet, spawn_blocking};
 
 use super::App;
-use super::webhook::Webhook;
-use crate::config::{Config, Place};
+use crate::config::{Config, StoreLocation};
 use crate::engine::Engine;
-use crate::engine::facts::fingerprint::hash;
+use crate::engine::read::fingerprint::hash;
 use crate::engine::scoring::Profile;
 
 const PAUSE: Duration = Duration::from_millis(500);
@@ -22,7 +23,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 const TIME_TO_SETTLE: Duration = Duration::from_millis(250);
 
 /// Where the configuration comes from.
-pub struct Source {
+pub struct ConfigSource {
     /// It need not exist.
     pub file: Option<PathBuf>,
     /// Reads the file, and puts flags and variables over it.
@@ -31,16 +32,29 @@ pub struct Source {
 
 /// The files that a configuration came from, each with the hash of what it held, if it could be read.
 #[derive(Clone, Default, PartialEq)]
-pub struct Seen(Vec<(PathBuf, Option<u64>)>);
+pub struct FileHashes(Vec<(PathBuf, Option<u64>)>);
+
+/// The configuration in force. It is replaced whole, and read without a lock.
+pub struct LiveConfig {
+    pub config: ArcSwap<Config>,
+    pub engine: ArcSwap<Engine>,
+    pub status: Mutex<ReloadStatus>,
+}
+
+impl LiveConfig {
+    pub fn new(config: Config, engine: Arc<Engine>) -> Self {
+        Self { config: ArcSwap::from_pointee(config), engine: engine.into(), status: Mutex::default() }
+    }
+}
 
 /// How the files differ from what is in force.
 #[derive(Clone, Default)]
-pub struct Report {
+pub struct ReloadStatus {
     pub error: Option<String>,
     pub needs_restart: Vec<String>,
 }
 
-impl Seen {
+impl FileHashes {
     fn add(&mut self, path: &Path) {
         let content = path.is_file().then(|| std::fs::read(path).ok()).flatten();
         self.0.push((path.into(), content.as_deref().map(hash)));
@@ -58,10 +72,10 @@ impl Seen {
     }
 }
 
-impl Source {
+impl ConfigSource {
     /// Each file is noted before it is used, so that no change can fall between the two.
-    pub fn read(&self) -> (Seen, Result<(Config, Engine)>) {
-        let mut seen = Seen::default();
+    pub fn read(&self) -> (FileHashes, Result<(Config, Engine)>) {
+        let mut seen = FileHashes::default();
         self.file.iter().for_each(|file| seen.add(file));
         let loaded = (self.load)().and_then(|config| {
             let default = Some(&config.profile).filter(|name| !Profile::built_in_names().contains(&name.as_str()));
@@ -74,7 +88,7 @@ impl Source {
     }
 
     /// `None` while the files are as they were, or are still being written.
-    fn read_if_changed(&self, seen: &Seen) -> Option<(Seen, Result<(Config, Engine)>)> {
+    fn read_if_changed(&self, seen: &FileHashes) -> Option<(FileHashes, Result<(Config, Engine)>)> {
         let changed = Some(seen.again()).filter(|now| now != seen)?;
         std::thread::sleep(TIME_TO_SETTLE);
         let read = self.read();
@@ -83,7 +97,7 @@ impl Source {
 }
 
 /// Never returns. `first` is the configuration that the server started with, as it was written.
-pub async fn follow(app: Arc<App>, source: Source, mut seen: Seen, first: Config) {
+pub async fn follow(app: Arc<App>, source: ConfigSource, mut seen: FileHashes, first: Config) {
     let (source, mut mending, can_follow) = (Arc::new(source), JoinSet::new(), seen.can_be_read_again());
     let mut mend_cards = || {
         // Dropping the set ends the pass that was for the terms before.
@@ -106,7 +120,7 @@ pub async fn follow(app: Arc<App>, source: Source, mut seen: Seen, first: Config
             Ok(true) => mend_cards(),
             Ok(false) => {}
             Err(error) => {
-                app.reload.lock().error = Some(format!("{error:#}"));
+                app.live.status.lock().error = Some(format!("{error:#}"));
                 tracing::error!("the changed configuration cannot be used, and the earlier one stays: {error:#}");
             }
         }
@@ -120,7 +134,7 @@ pub async fn follow(app: Arc<App>, source: Source, mut seen: Seen, first: Config
 fn without_what_must_wait(mut config: Config, before: &Config, first: &Config) -> (Config, Vec<String>) {
     let (asked, kept) = (config.limits, before.limits);
     // With a store, sessions that are let out of memory are not lost.
-    let forgets = before.store == Some(Place::Memory) && asked.live_sessions < kept.live_sessions;
+    let forgets = before.store == Some(StoreLocation::Memory) && asked.live_sessions < kept.live_sessions;
     let waiting = [
         ("listen", config.listen != first.listen),
         ("store", config.store != first.store),
@@ -143,19 +157,16 @@ fn without_what_must_wait(mut config: Config, before: &Config, first: &Config) -
 impl App {
     /// Returns whether the engine's terms have changed.
     async fn take_up(&self, loaded: Result<(Config, Engine)>, first: &Config) -> Result<bool> {
-        let ((config, engine), before) = (loaded?, self.config.load_full());
+        let ((config, engine), before) = (loaded?, self.live.config.load_full());
         let (config, needs_restart) = without_what_must_wait(config, &before, first);
         let engine = Arc::new(engine);
         engine.warnings().for_each(|warning| tracing::warn!("{warning}"));
         // The store first, so that no event names a profile that it lacks.
         let has_new_terms = self.store.reconfigure(engine.clone(), config.limits).await;
-        self.engine.store(engine);
-        // A webhook that is replaced still delivers what it had been given.
-        if !Webhook::is_same(&before, &config) {
-            self.webhook.store(Arc::new(Webhook::start(&config, self.metrics.dropped("webhook"))));
-        }
-        self.config.store(Arc::new(config));
-        *self.reload.lock() = Report { error: None, needs_restart: needs_restart.clone() };
+        self.live.engine.store(engine);
+        self.audience.reconfigure(&before, &config);
+        self.live.config.store(Arc::new(config));
+        *self.live.status.lock() = ReloadStatus { error: None, needs_restart: needs_restart.clone() };
         tracing::info!("took up the changed configuration (profile {})", self.engine().profile().name());
         for key in needs_restart {
             tracing::warn!("`{key}` cannot change like that while the server runs; it needs `de-monitor restart`");

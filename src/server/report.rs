@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::App;
-use super::error::{ErrorBody, Refusal};
+use super::error::{ApiError, ErrorBody};
 use super::filter::{self, Filter, parameters};
-use crate::engine::view::Card;
+use crate::engine::view::SessionIndexEntry;
 use crate::report::{Grouping, Period, Report, Tally};
 use crate::store;
 
@@ -43,15 +43,15 @@ struct Query {
 pub(super) async fn get_report(
     State(app): State<Arc<App>>,
     RawQuery(query): RawQuery,
-) -> Result<Json<StoreReport>, Refusal> {
-    let Query { by, period, filter } = Query::parse(&query.unwrap_or_default(), store::now()).map_err(Refusal::bad)?;
-    let add = move |tally: &mut Tally, id: &str, card: &Card| {
+) -> Result<Json<StoreReport>, ApiError> {
+    let Query { by, period, filter } = Query::parse(&query.unwrap_or_default(), store::now()).map_err(ApiError::bad)?;
+    let add = move |tally: &mut Tally, id: &str, card: &SessionIndexEntry| {
         if period.holds(card) && filter.matches(card) {
             tally.add(id, card, None);
         }
     };
     app.store.wait_for_summaries().await;
-    let (tally, is_current) = app.survey(&app.reporting, Tally::new(by), add).await;
+    let (tally, is_current) = app.surveys.reporting.survey(&app.store, Tally::new(by), add).await;
     // With a folder for each session, ordering the groups takes as long as adding them up.
     let report = tokio::task::block_in_place(|| tally.report());
     Ok(Json(StoreReport { report, stale: !is_current }))

@@ -13,14 +13,14 @@ use futures_util::FutureExt;
 use hyper::body::Incoming;
 use tower::{Layer, ServiceExt};
 
-use super::error::Refusal;
+use super::error::ApiError;
 use super::socket::Peer;
-use super::{App, access, events, lessons, listing, metrics, pages, report, runs, sessions, stream, traces};
+use super::{App, access, events, health, hooks, lessons, listing, pages, report, runs, sessions, stream, traces};
 
 pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/events", post(async |State(app): State<Arc<App>>, body| events::post_events(&app, body).await))
-        .route("/hooks/{host}", post(events::post_hook))
+        .route("/hooks/{host}", post(hooks::post_hook))
         .route(traces::PATH, post(traces::post_traces))
         .route("/sessions", get(listing::list_sessions))
         .route(
@@ -32,14 +32,14 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/report", get(report::get_report))
         .route("/lessons", get(lessons::get_lessons).delete(lessons::delete_lessons))
         .route("/stream", get(stream::get_stream))
-        .route("/healthz", get(metrics::get_health))
-        .route("/metrics", get(metrics::get_metrics))
+        .route("/healthz", get(health::get_health))
+        .route("/metrics", get(health::get_metrics))
         .route("/openapi.json", get(pages::get_openapi))
         .route("/", get(pages::get_dashboard))
         .route("/assets/{file}", get(pages::get_asset))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "no such route; /openapi.json lists them".into()))
+        .fallback(async || ApiError(StatusCode::NOT_FOUND, "no such route; /openapi.json lists them".into()))
         .method_not_allowed_fallback(async || {
-            Refusal(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see /openapi.json".into())
+            ApiError(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see /openapi.json".into())
         })
         .with_state(app)
 }
@@ -81,7 +81,7 @@ impl Caller {
     }
 
     fn refusal(&self, request: &Request<Incoming>) -> Option<Response> {
-        let (config, only) = (self.app.config(), self.app.own_user_only.as_ref());
+        let (config, only) = (self.app.config(), self.app.process.own_user_only.as_ref());
         let of_stranger = only.and_then(|only| only.refusal(&config, request.headers(), || self.peer.owner()));
         of_stranger.or_else(|| access::refusal(&config, request))
     }

@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::body::parse_json;
-use super::error::{ErrorBody, Refusal};
+use super::error::{ApiError, ErrorBody};
 use super::filter::parameters;
 use super::listing::status_now;
 use crate::engine::event::{self, Budget, BudgetPatch};
@@ -32,9 +32,9 @@ struct IdInQuery {
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let Path(in_path) = Path::from_request_parts(parts, state).await?;
         let in_query = parameters(parts.uri.query().unwrap_or_default()).find(|(name, _)| name == "session");
         Ok(Self(in_query.map_or(in_path, |(_, id)| id)))
@@ -55,14 +55,14 @@ struct SessionPatch {
     unmark_stop: Option<u64>,
 }
 
-fn unknown() -> Refusal {
-    Refusal(StatusCode::NOT_FOUND, "no such session".into())
+fn unknown() -> ApiError {
+    ApiError(StatusCode::NOT_FOUND, "no such session".into())
 }
 
-async fn view(app: &App, id: &str) -> Result<Json<SessionView>, Refusal> {
+async fn view(app: &App, id: &str) -> Result<Json<SessionView>, ApiError> {
     let view = app.store.read_with_engine(id, |session, engine| {
         let view = engine.view(session);
-        SessionView { status: status_now(view.status, session.record().presence().last_seen(), store::now()), ..view }
+        SessionView { status: status_now(view.status, session.record().presence.last_seen(), store::now()), ..view }
     });
     view.await.map(Json).ok_or_else(unknown)
 }
@@ -72,7 +72,7 @@ async fn view(app: &App, id: &str) -> Result<Json<SessionView>, Refusal> {
     (status = 200, description = "The session", body = SessionView),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn get_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<SessionView>, Refusal> {
+pub async fn get_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<SessionView>, ApiError> {
     view(&app, &id).await
 }
 
@@ -81,7 +81,7 @@ pub async fn get_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json
     (status = 200, description = "The timeline", body = Timeline),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn get_timeline(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<Timeline>, Refusal> {
+pub async fn get_timeline(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<Timeline>, ApiError> {
     app.store.read(&id, Timeline::new).await.map(Json).ok_or_else(unknown)
 }
 
@@ -91,8 +91,8 @@ pub async fn get_timeline(State(app): State<Arc<App>>, Id(id): Id) -> Result<Jso
     (status = 400, description = "The change is malformed", body = ErrorBody),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn patch_session(State(app): State<Arc<App>>, Id(id): Id, body: Body) -> Result<Json<SessionView>, Refusal> {
-    let change = app.receive(body).await?.parse(|_, body| read_patch(body)).await?.map_err(Refusal::bad)?;
+pub async fn patch_session(State(app): State<Arc<App>>, Id(id): Id, body: Body) -> Result<Json<SessionView>, ApiError> {
+    let change = app.receive(body).await?.parse(|_, body| read_patch(body)).await?.map_err(ApiError::bad)?;
     app.store.update(&id, change, store::now()).await.ok_or_else(unknown)?;
     view(&app, &id).await
 }
@@ -122,6 +122,6 @@ fn read_patch(body: &[u8]) -> Result<Change, String> {
     (status = 204, description = "It is forgotten"),
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
-pub async fn delete_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<StatusCode, Refusal> {
+pub async fn delete_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<StatusCode, ApiError> {
     app.store.delete(&id).await.then_some(StatusCode::NO_CONTENT).ok_or_else(unknown)
 }

@@ -4,11 +4,17 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use super::App;
-use crate::engine::view::Card;
+use crate::engine::view::SessionIndexEntry;
+use crate::store::Store;
 
 /// Each kind of survey runs one at a time. So they never take the threads that load sessions, and a report never
 /// keeps a new session from its lessons.
+#[derive(Default)]
+pub struct Surveys {
+    pub reporting: Lane,
+    pub teaching: Lane,
+}
+
 pub struct Lane(Arc<Semaphore>);
 
 impl Default for Lane {
@@ -17,16 +23,16 @@ impl Default for Lane {
     }
 }
 
-impl App {
-    /// Returns the sum, and whether the cards were [current](crate::store::Cards::is_current).
+impl Lane {
+    /// Returns the sum, and whether the cards were [current](crate::store::SessionIndex::is_current).
     pub(super) async fn survey<T: Send + 'static>(
         &self,
-        lane: &Lane,
+        store: &Store,
         mut sum: T,
-        add: impl Fn(&mut T, &str, &Card) + Send + 'static,
+        add: impl Fn(&mut T, &str, &SessionIndexEntry) + Send + 'static,
     ) -> (T, bool) {
-        let turn = lane.0.clone().acquire_owned().await;
-        let cards = self.store.cards().await;
+        let turn = self.0.clone().acquire_owned().await;
+        let cards = store.cards().await;
         let add_all = move || {
             cards.for_each(|id, card| add(&mut sum, id, card));
             // Held until now, as this goes on even if the request is given up.

@@ -1,7 +1,6 @@
 //! Metrics by signal and by model. Projects name rules and clients name models, so both labels need a bound.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
 use prometheus_client::metrics::counter::Counter;
@@ -12,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::engine::config::wording::safe_name;
 use crate::engine::scoring::StopOutcome;
 use crate::engine::signals::Catalog;
-use crate::store::Gain;
+use crate::store::UsageDelta;
 
 /// The first so many that are heard of have a label of their own.
 const MODELS: usize = 50;
@@ -29,12 +28,10 @@ const OUTCOMES: [(StopOutcome, &str); 5] = [
     (StopOutcome::Dropped, "dropped"),
 ];
 
-static BUILT_IN: LazyLock<Arc<Catalog>> = LazyLock::new(Catalog::built_in);
-
 type Dollars = Counter<f64, AtomicU64>;
 
 #[derive(Default)]
-pub struct Usage {
+pub struct UsageMetrics {
     stops: Family<[(&'static str, &'static str); 1], Counter>,
     outcomes: Family<[(&'static str, &'static str); 2], Counter>,
     tokens: Family<[(&'static str, String); 1], Counter>,
@@ -44,14 +41,14 @@ pub struct Usage {
 }
 
 fn signals() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.signals().map(|(_, signal)| signal.name())
+    Catalog::built_in().signals().map(|(_, signal)| signal.name())
 }
 
 fn label_of(signal: &str) -> (&'static str, &'static str) {
     ("signal", signals().find(|name| *name == signal).unwrap_or(CUSTOM_SIGNAL))
 }
 
-impl Usage {
+impl UsageMetrics {
     pub fn new(registry: &mut Registry) -> Self {
         let usage = Self::default();
         registry.register("signal_stops", "STOPs delivered or withheld, by leading signal", usage.stops.clone());
@@ -71,16 +68,17 @@ impl Usage {
         self.stops.get_or_create(&[label_of(signal)]).inc();
     }
 
-    pub fn count(&self, gain: &Gain) {
-        for (signal, outcome) in &gain.settled {
+    pub fn count(&self, delta: &UsageDelta) {
+        for (signal, outcome) in &delta.settled {
             for (_, name) in OUTCOMES.iter().filter(|(known, _)| known == outcome) {
                 self.outcomes.get_or_create(&[label_of(signal), ("outcome", name)]).inc();
             }
         }
-        if gain.tokens > 0 || gain.dollars > 0.0 {
-            let model = gain.model.as_deref().unwrap_or(UNNAMED_MODEL);
-            let add =
-                |(tokens, dollars): &(Counter, Dollars)| _ = (tokens.inc_by(gain.tokens), dollars.inc_by(gain.dollars));
+        if delta.tokens > 0 || delta.dollars > 0.0 {
+            let model = delta.model.as_deref().unwrap_or(UNNAMED_MODEL);
+            let add = |(tokens, dollars): &(Counter, Dollars)| {
+                _ = (tokens.inc_by(delta.tokens), dollars.inc_by(delta.dollars))
+            };
             let is_counted = self.models.read().get(model).map(add).is_some();
             if !is_counted {
                 add(&self.admit(model));

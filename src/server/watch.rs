@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::App;
-use crate::store::{self, Change, Effect};
+use crate::store::{self, Applied, Change};
 
 /// A clock that is wrong at boot has been set right by then.
 const DATE_TRUSTED_AFTER_MS: u64 = 3_600_000;
@@ -47,7 +47,7 @@ pub async fn run(app: Arc<App>) {
         }
         for (id, last_seen, ms) in stalled {
             // The mark is part of the session, so of several replicas only one makes it.
-            if let Some(Effect::Stalled(alert)) = app.store.update(&id, Change::Stall(last_seen), last_seen + ms).await
+            if let Some(Applied::Stalled(alert)) = app.store.update(&id, Change::Stall(last_seen), last_seen + ms).await
             {
                 app.alert(&alert);
             }

@@ -2,14 +2,16 @@
 //! again on another replica's newer state.
 
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
-use super::gain::{Before, Gain};
+use super::usage_delta::{Before, UsageDelta};
 use crate::engine::Engine;
 use crate::engine::event::BudgetPatch;
 use crate::engine::facts::Facts;
 use crate::engine::session::Session;
-use crate::engine::spans::{Part, Span};
-use crate::engine::verdict::{Alert, Judgement};
+use crate::engine::session::record::Ruling;
+use crate::engine::session::spans::{Part, Span};
+use crate::engine::session::verdict::{Alert, Judgement};
 
 /// Part of the stored format: never rename a variant or a field, and give a new field a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,10 +42,10 @@ pub enum Change {
 
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "as for a change")]
-pub enum Effect {
-    Judged(Judgement, Option<Box<Gain>>),
+pub enum Applied {
+    Judged(Judgement, Option<Box<UsageDelta>>),
     /// For each event that a span stands for, and whether the session is muted.
-    Traced(Vec<(Judgement, Option<Box<Gain>>)>, bool),
+    Traced(Vec<(Judgement, Option<Box<UsageDelta>>)>, bool),
     Stalled(Box<Alert>),
     Done,
 }
@@ -56,41 +58,62 @@ impl Change {
         }
     }
 
-    pub(super) fn apply(&self, engine: &Engine, session: &mut Session, now: u64) -> Effect {
+    /// `recorded` are the rulings that its events got when it was first made, if a store has kept them.
+    pub(super) fn apply(
+        &self,
+        engine: &Engine,
+        session: &mut Session,
+        now: u64,
+        recorded: Option<&[Ruling]>,
+    ) -> Applied {
+        let judge = |session: &mut Session, facts: &Facts, place: usize| {
+            let before = Before::of(session.record());
+            let judgement = engine.observe(session, facts, Some(now), recorded.and_then(|rulings| rulings.get(place)));
+            (judgement, before.gain(session.record(), facts))
+        };
         match self {
             Self::Event(facts) => {
-                let (judgement, gain) = judge(engine, session, facts, now);
-                Effect::Judged(judgement, gain)
+                let (judgement, delta) = judge(session, facts, 0);
+                return Applied::Judged(judgement, delta);
             }
             Self::Span(span) => {
-                let judged = session.events_of(span).iter().map(|facts| judge(engine, session, facts, now)).collect();
-                Effect::Traced(judged, session.record().is_muted())
-            }
-            Self::Patch { muted, budget, wrong_stop, unmark_stop, forget_lessons } => {
-                muted.iter().for_each(|muted| session.record_mut().set_muted(*muted, now));
-                budget.iter().for_each(|patch| engine.patch_budget(session, patch));
-                wrong_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop, true));
-                unmark_stop.iter().for_each(|stop| session.record_mut().stops_mut().mark_wrong(*stop, false));
-                session.record_mut().account_mut().forgotten |= forget_lessons;
-                Effect::Done
+                let events = session.events_of(span);
+                let judged = events.iter().enumerate().map(|(place, facts)| judge(session, facts, place)).collect();
+                return Applied::Traced(judged, session.record().is_muted());
             }
             Self::Stall(last_seen) => {
-                session.stall(*last_seen, now).map_or(Effect::Done, |alert| Effect::Stalled(Box::new(alert)))
+                return session.stall(*last_seen, now).map_or(Applied::Done, |alert| Applied::Stalled(Box::new(alert)));
             }
-            Self::Wake => {
-                session.record_mut().pause_clock();
-                Effect::Done
+            Self::Patch { muted, budget, wrong_stop, unmark_stop, forget_lessons } => {
+                if let Some(patch) = budget {
+                    engine.patch_budget(session, patch);
+                }
+                let record = session.record_mut();
+                if let Some(muted) = muted {
+                    record.set_muted(*muted, now);
+                }
+                for (stop, is_wrong) in [(wrong_stop, true), (unmark_stop, false)] {
+                    if let Some(stop) = stop {
+                        record.logbook.stops.mark_wrong(*stop, is_wrong);
+                    }
+                }
+                record.account.forgotten |= forget_lessons;
             }
-            Self::Adopt => {
-                engine.adopt(session);
-                Effect::Done
-            }
+            // The time until the next event is not spent from the budget.
+            Self::Wake => session.record_mut().spending.meter.pause(),
+            Self::Adopt => engine.adopt(session),
         }
+        Applied::Done
     }
 }
 
-fn judge(engine: &Engine, session: &mut Session, facts: &Facts, now: u64) -> (Judgement, Option<Box<Gain>>) {
-    let before = Before::of(session.record());
-    let judgement = engine.observe(session, facts, Some(now));
-    (judgement, before.gain(session.record(), facts))
+impl Applied {
+    /// One for each event, to be stored with the change.
+    pub(super) fn rulings(&self) -> SmallVec<[&Ruling; 4]> {
+        match self {
+            Self::Judged(judgement, _) => smallvec![&judgement.ruling],
+            Self::Traced(judged, _) => judged.iter().map(|(judgement, _)| &judgement.ruling).collect(),
+            Self::Stalled(_) | Self::Done => SmallVec::new(),
+        }
+    }
 }

@@ -51,7 +51,7 @@ impl Leaps {
 
     /// Whether the clock has leapt since a session was last heard, in mid-turn.
     pub fn interrupted(&self, session: &Session, now: u64) -> bool {
-        let presence = session.record().presence();
+        let presence = &session.record().presence;
         // An event may come before the beat that notices.
         let due = self.last_beat.load(Relaxed) + LEAP_MS;
         let skipped = if now > due { due } else { self.skipped.load(Relaxed) };

@@ -1,6 +1,6 @@
 //! The changes made since sessions were last saved whole.
 //!
-//! A session is some 20 KB and a change some 300 bytes. Saving every busy session within the 200 ms that a kill may
+//! A session is many times the size of a change. Saving every busy session within the 200 ms that a kill may
 //! lose would cost more than all the scoring; appending the changes costs next to nothing.
 
 use std::cell::RefCell;
@@ -8,13 +8,14 @@ use std::cell::RefCell;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
+use crate::engine::session::record::Ruling;
 
 /// While the disk takes nothing, this much is held for it.
 pub const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Journal {
-    /// Each entry is its number and length, little-endian, and then its MessagePack.
+    /// Each entry is its number and length, little-endian, and then its MessagePack: the change, and its rulings.
     pub entries: Vec<u8>,
     /// Deleted sessions, each with the number of its entry.
     pub deleted: Vec<(String, u64)>,
@@ -42,16 +43,20 @@ pub struct Frame<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Lends `then` the entry's bytes. Done before any lock is taken.
-pub fn encode<T>(id: &str, now: u64, change: Option<&Change>, then: impl FnOnce(&[u8]) -> T) -> T {
+/// Lends `then` the entry's bytes, to which it may add the rulings. Done before any lock is taken.
+pub fn encode<T>(id: &str, now: u64, change: Option<&Change>, then: impl FnOnce(&mut Vec<u8>) -> T) -> T {
     thread_local!(static SPARE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
     let mut bytes = SPARE.take();
     bytes.clear();
     rmp_serde::encode::write_named(&mut bytes, &Entry { id, now, change })
         .expect("plain data always serialises to memory");
-    let result = then(&bytes);
+    let result = then(&mut bytes);
     SPARE.set(bytes);
     result
+}
+
+pub fn add_rulings(entry: &mut Vec<u8>, rulings: &[&Ruling]) {
+    rmp_serde::encode::write_named(entry, rulings).expect("plain data always serialises to memory");
 }
 
 impl Frame<'_> {
@@ -97,8 +102,9 @@ pub fn next_frame<'a>(bytes: &mut &'a [u8]) -> Option<Frame<'a>> {
     Some(Frame { number: u64::from_le_bytes(*number), bytes: encoded })
 }
 
-pub fn decode(bytes: &[u8]) -> Option<Entry> {
-    rmp_serde::from_slice(bytes).ok()
+/// An entry, with its rulings if it has any.
+pub fn decode(mut bytes: &[u8]) -> Option<(Entry, Option<Vec<Ruling>>)> {
+    Some((rmp_serde::from_read(&mut bytes).ok()?, rmp_serde::from_slice(bytes).ok()))
 }
 
 /// An entry's session, found without decoding its change. `None` for a deletion, or if it is not laid out as usual.

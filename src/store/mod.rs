@@ -2,17 +2,18 @@
 //!
 //! A store that fails never fails an event. Scoring goes on from memory, and its [`Condition`] says why.
 
-mod cards;
 mod change;
 mod clock;
 mod codec;
-mod format_1;
-mod gain;
+mod index;
 mod journal;
 mod local;
+mod maps;
+mod migrate;
 mod redis;
 mod shared;
 mod sqlite;
+mod usage_delta;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,20 +21,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::Result;
 use tokio::sync::broadcast;
 
-pub use self::cards::Cards;
-use self::cards::Source;
-pub use self::change::{Change, Effect};
+pub use self::change::{Applied, Change};
 pub use self::clock::now;
-pub use self::gain::Gain;
+use self::index::IndexSource;
+pub use self::index::SessionIndex;
 use self::local::Local;
 use self::shared::Shared;
-pub use self::sqlite::announce_close;
-use crate::config::{Limits, Place};
-use crate::engine::Engine;
-use crate::engine::facts::fingerprint::Key;
-use crate::engine::record::Record;
+pub use self::usage_delta::UsageDelta;
+use crate::config::{Limits, StoreLocation};
+use crate::engine::read::fingerprint::Key;
 use crate::engine::session::Session;
-use crate::engine::view::{Card, SessionView};
+use crate::engine::view::{SessionIndexEntry, SessionView};
+use crate::engine::{Engine, ScoringConfig};
 
 pub enum Store {
     Local(Arc<Local>),
@@ -45,7 +44,17 @@ pub fn random() -> u64 {
 }
 
 fn terms_of(engine: &Engine) -> String {
-    serde_json::to_string(&engine.terms()).unwrap_or_default()
+    serde_json::to_string(&engine.scoring_config()).unwrap_or_default()
+}
+
+/// Those of a format that had no list of its signals are format 2's.
+fn scoring_config_from(stored: &[u8]) -> Option<ScoringConfig> {
+    let config: ScoringConfig = serde_json::from_slice(stored).ok()?;
+    Some(if config.signals.is_empty() {
+        ScoringConfig { signals: migrate::format_2::signals(), ..config }
+    } else {
+        config
+    })
 }
 
 /// Whether a store works, for `/healthz` and the metrics. Each change is logged once.
@@ -87,15 +96,15 @@ impl Condition {
 impl Store {
     /// What other replicas publish is passed on to `stream`.
     pub async fn open(
-        place: &Place,
+        place: &StoreLocation,
         engine: Arc<Engine>,
         limits: Limits,
         stream: broadcast::Sender<Arc<str>>,
     ) -> Result<Self> {
         Ok(match place {
-            Place::Memory => Self::Local(Local::in_memory(engine, limits)),
-            Place::Redis(url) => Self::Shared(Shared::open(url, engine, limits, stream).await?),
-            Place::File(path) => Self::Local(Local::on_disk(path, engine, limits)?),
+            StoreLocation::Memory => Self::Local(Local::in_memory(engine, limits)),
+            StoreLocation::Redis(url) => Self::Shared(Shared::open(url, engine, limits, stream).await?),
+            StoreLocation::File(path) => Self::Local(Local::on_disk(path, engine, limits)?),
         })
     }
 
@@ -120,8 +129,23 @@ impl Store {
         }
     }
 
+    pub fn sessions_in_memory(&self) -> usize {
+        match self {
+            Self::Local(local) => local.sessions_in_memory(),
+            Self::Shared(shared) => shared.sessions_in_memory(),
+        }
+    }
+
+    /// Those that a kill would lose now. Redis gets each change before it is answered.
+    pub fn unwritten_changes(&self) -> u64 {
+        match self {
+            Self::Local(local) => local.unwritten_changes(),
+            Self::Shared(_) => 0,
+        }
+    }
+
     /// `None` if the session is unknown and the change is not an event, which opens one.
-    pub async fn update(&self, id: &str, change: Change, now: u64) -> Option<Effect> {
+    pub async fn update(&self, id: &str, change: Change, now: u64) -> Option<Applied> {
         match self {
             Self::Local(local) => local.update(id, &change, now).await,
             // Boxed, so that the usual path does not carry this one's large future.
@@ -135,7 +159,7 @@ impl Store {
     }
 
     /// The effects of those changes that found a session.
-    pub async fn update_all(&self, id: &str, changes: Vec<Change>, now: u64) -> Vec<Effect> {
+    pub async fn update_all(&self, id: &str, changes: Vec<Change>, now: u64) -> Vec<Applied> {
         match self {
             Self::Local(local) => {
                 let mut effects = Vec::with_capacity(changes.len());
@@ -160,15 +184,10 @@ impl Store {
         }
     }
 
-    /// The settings of a session's project, which decide how its events are read.
-    pub async fn project(&self, id: &str) -> Option<Arc<str>> {
-        self.glance(id, |record| record.project().cloned()).await?
-    }
-
     /// A look at a session that is about to get an event. It is cheaper than [`Self::read`], and may be a little behind.
-    pub async fn glance<T>(&self, id: &str, look: impl FnOnce(&Record) -> T) -> Option<T> {
+    pub async fn glance<T>(&self, id: &str, look: impl FnOnce(&Session) -> T) -> Option<T> {
         match self {
-            Self::Local(local) => local.read(id, |session, _| look(session.record())).await,
+            Self::Local(local) => local.read(id, |session, _| look(session)).await,
             Self::Shared(shared) => Box::pin(shared.glance(id, look)).await,
         }
     }
@@ -182,27 +201,27 @@ impl Store {
     }
 
     /// Shows `each` every session's card. Returns false if they may be out of date, as other replicas cannot be heard.
-    pub async fn scan(&self, each: impl FnMut(&str, &Card)) -> bool {
+    pub async fn scan(&self, each: impl FnMut(&str, &SessionIndexEntry)) -> bool {
         let cards = self.cards().await;
         cards.for_each_in_reach(each);
         cards.is_current
     }
 
     /// With every change that any replica has made so far.
-    pub async fn cards(&self) -> Cards {
+    pub async fn cards(&self) -> SessionIndex {
         match self {
             Self::Local(local) => {
                 local.wait_for_recovery().await;
-                Cards { source: Source::Local(local.clone()), is_current: true }
+                SessionIndex { source: IndexSource::Local(local.clone()), is_current: true }
             }
             Self::Shared(shared) => {
                 let (own, is_current) = shared.refresh_cards().await;
-                Cards { source: Source::Shared(shared.clone(), own), is_current }
+                SessionIndex { source: IndexSource::Shared(shared.clone(), own), is_current }
             }
         }
     }
 
-    /// Waits until the cards of sessions that an earlier release stored have their summaries.
+    /// Waits until migrated cards have their summaries.
     pub async fn wait_for_summaries(&self) {
         match self {
             Self::Local(local) => local.wait_for_summaries().await,

@@ -9,7 +9,7 @@ import openapi_spec_validator
 from conftest import ROOT
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-EVENTS = [json.loads(line) for line in (ROOT / "tests/cases/stop-edit-revert.jsonl").read_text().splitlines()]
+EVENTS = [json.loads(line) for line in (ROOT / "tests/scenarios/loops/stop-edit-revert.jsonl").read_text().splitlines()]
 SESSION = f"/sessions/{EVENTS[0]['session']}"
 BATCH = {"session_id": "h", "hook_event_name": "PostToolBatch", "tool_calls": [{"tool_name": "t", "tool_response": ""}]}
 

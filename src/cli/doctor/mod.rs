@@ -11,13 +11,13 @@ use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
 use super::terminal::plain;
-use super::{autostart, own_server};
+use crate::background;
 use crate::config::Config;
 use crate::engine::event::Mode;
 use crate::hosts::HOSTS;
 use crate::server::build::Build;
+use crate::server::health::{Health, Process};
 use crate::server::listing::SessionList;
-use crate::server::metrics::{Health, Process};
 
 const MEND_CONFIG: &str =
     "Mend the configuration: no server starts with it. One that runs takes it up once it is right.";
@@ -78,7 +78,7 @@ impl Checkup {
         match options.load().and_then(|(config, file)| Ok((config.engine().map(|_| config)?, file))) {
             Ok((config, file)) => {
                 self.lines.push(("config", file.map_or("the defaults".into(), |file| file.display().to_string())));
-                own_server::settled(config, false)
+                background::settled(config, false)
             }
             Err(error) if self.lines.iter().any(|(_, known)| error.to_string().contains(known)) => {
                 options.load_for_client()
@@ -99,7 +99,7 @@ impl Checkup {
                 return false;
             }
             let state = format!("not running at {url}");
-            match autostart::address(config, client).and(autostart::log_file()) {
+            match background::address(config, client.url()).and(background::log_file()) {
                 Some(_) if self.broken => self.lines.push(("server", state)),
                 Some(log) => {
                     self.lines.push(("server", state));
@@ -128,7 +128,7 @@ impl Checkup {
                     let cause = format!("it is version {version}, and this program is {}", env!("CARGO_PKG_VERSION"));
                     self.advise_restart(&cause, client);
                 } else if client.is_local()
-                    && process.as_ref().is_some_and(|process| Build::own().is_newer_than(process.build.as_deref()))
+                    && process.as_ref().is_some_and(|process| Build::own().is_newer_than(&process.build))
                 {
                     self.advise_restart("it is an older build than this program", client);
                 }

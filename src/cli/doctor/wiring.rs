@@ -10,7 +10,7 @@ use crate::cli::client::Client;
 use crate::cli::terminal::ago;
 use crate::cli::{host_version, install};
 use crate::hosts::Host;
-use crate::hosts::settings::Wired;
+use crate::hosts::setup::Wired;
 use crate::hosts::setup::{Concern, Site};
 use crate::server::listing::SessionList;
 

@@ -13,17 +13,17 @@ use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::spool::{Outline, Spool};
+use self::spool::{ImportSpool, Outline};
 use self::stamp::Stamp;
 use super::client::{Client, escape};
 use super::terminal::{counted, plain};
 use crate::engine::event::{Body, Event, Json, Start};
-use crate::engine::facts::fingerprint::chain;
 use crate::engine::limits;
-use crate::engine::record::Stop;
+use crate::engine::read::fingerprint::chain;
+use crate::engine::session::record::Stop;
 use crate::engine::view::SessionView;
 use crate::report::logs::Seen;
-use crate::server::metrics::Health;
+use crate::server::health::Health;
 
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_EVENTS: usize = 1000;
@@ -62,7 +62,7 @@ impl Import {
 
     /// Logs must come oldest first: of two that have a response, that one made it.
     pub fn add(&mut self, path: &Path, events: impl Iterator<Item = Event>) -> Result<()> {
-        let mut spool = Spool::fill(path, events, &mut self.seen)?;
+        let mut spool = ImportSpool::fill(path, events, &mut self.seen)?;
         let sessions = std::mem::take(&mut spool.sessions);
         let postings = sessions.iter().map(|session| self.make_room(session)).collect::<Result<Vec<_>>>()?;
         let due = || sessions.iter().zip(&postings).filter_map(|(session, posting)| Some((session, posting.as_ref()?)));

@@ -11,14 +11,14 @@ use rustc_hash::FxHashMap;
 use tempfile::SpooledTempFile;
 
 use crate::engine::event::{Body, Event};
-use crate::engine::facts::fingerprint::{chain, hash};
+use crate::engine::read::fingerprint::{chain, hash};
 use crate::report::logs::Seen;
 
 /// A longer log waits in a file that has no name.
 const MEMORY_BYTES: usize = 16 << 20;
 const NO_ROOM: &str = "cannot set a long log aside in the temporary folder";
 
-pub struct Spool {
+pub struct ImportSpool {
     /// A line for each event: its session's place in `sessions`, a space, and its JSON.
     lines: SpooledTempFile,
     pub sessions: Vec<Outline>,
@@ -41,7 +41,7 @@ pub struct Outline {
     pub subagents: BTreeSet<String>,
 }
 
-impl Spool {
+impl ImportSpool {
     pub fn fill(path: &Path, events: impl Iterator<Item = Event>, seen: &mut Seen) -> Result<Self> {
         let (mut whole, mut fresh) = (FxHashMap::<String, (u64, Option<f64>)>::default(), Vec::new());
         let events = events.filter(|event| !event.hints.supplement).inspect(|event| {

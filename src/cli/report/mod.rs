@@ -15,7 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::options::{EngineOptions, load_engine};
 use super::output_file;
 use super::terminal::{Paint, plain};
-use crate::engine::view::Card;
+use crate::engine::view::SessionIndexEntry;
 use crate::logs::walk;
 use crate::report::{Grouping, Period, Tally, logs};
 use crate::store;
@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let is_default = args.paths.is_empty() && args.url.is_none() && args.since.is_none() && args.until.is_none();
     let since = args.since.or(is_default.then(|| store::now().saturating_sub(DEFAULT_DAYS * 86_400_000)));
     let (period, mut tally) = (Period { since, until: args.until }, Tally::new(args.by));
-    let add = |file: &Path, id: &str, card: Card| tally.add(id, &card, Some(&file.to_string_lossy()));
+    let add = |file: &Path, id: &str, card: SessionIndexEntry| tally.add(id, &card, Some(&file.to_string_lossy()));
     let (code, report) = match &args.url {
         Some(url) => (ExitCode::SUCCESS, server::report(url, &args)?),
         None => (read_logs(&args.paths, period, &args.engine, add)?, tally.report()),
@@ -87,7 +87,7 @@ pub fn read_logs(
     paths: &[PathBuf],
     period: Period,
     options: &EngineOptions,
-    mut each: impl FnMut(&Path, &str, Card),
+    mut each: impl FnMut(&Path, &str, SessionIndexEntry),
 ) -> Result<ExitCode> {
     let engine = load_engine(&options.load()?.0)?;
     let own = || Vec::from_iter(logs::host_folders().into_iter().filter(|place| place.exists()));

@@ -13,7 +13,7 @@ const TO_PRINT: Duration = Duration::from_secs(2);
 const BETWEEN_SIGNALS: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Cause {
+pub enum EndCause {
     /// A resource of --budget is spent
     Budget,
     /// A session has ignored two STOPs
@@ -22,7 +22,7 @@ pub enum Cause {
     Stall,
 }
 
-impl Cause {
+impl EndCause {
     /// Words that follow "as", if this has come about.
     pub fn reason_in(self, run: &RunView) -> Option<String> {
         match self {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cli::autostart;
+use crate::background;
 use crate::cli::client::{Client, escape};
 use crate::cli::options::{EngineOptions, ServerOptions};
 use crate::config::Config;
@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Sessions that a summary lists.
 const LISTED: usize = 20;
 
-pub struct Link {
+pub struct ServerLink {
     id: String,
     config: Config,
     budget: Budget,
@@ -40,7 +40,7 @@ pub struct News {
 /// Runs in a process of its own: starting a server marks all open files to be closed, and the command must inherit them.
 pub fn start_server() -> Result<()> {
     let config = EngineOptions::default().load_for_client();
-    autostart::address(&config, &ServerOptions::default().client_for(&config)).map_or(Ok(()), autostart::start)
+    background::address(&config, ServerOptions::default().client_for(&config).url()).map_or(Ok(()), background::start)
 }
 
 /// The job reaps every child of this process, so the starter is judged by its words and not by its status.
@@ -54,7 +54,7 @@ fn start_server_apart() -> Result<()> {
     Ok(())
 }
 
-impl Link {
+impl ServerLink {
     /// It finds the server as the command's hooks will.
     pub fn new(budget: Budget) -> Self {
         let (id, config) = (format!("{:016x}", crate::store::random()), EngineOptions::default().load_for_client());
@@ -83,7 +83,7 @@ impl Link {
             Ok((404, _)) => bail!("the server at {} knows no runs; restart it with this release", client.url()),
             Err(ureq::Error::Timeout(_)) => bail!("the server at {} does not answer in time", client.url()),
             failed => {
-                if failed.is_err() && autostart::address(&self.config, &client).is_some() {
+                if failed.is_err() && background::address(&self.config, client.url()).is_some() {
                     start_server_apart()?;
                 }
                 client.send("PUT", &self.path(), &order)?

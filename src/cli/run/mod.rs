@@ -14,10 +14,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use self::ending::{Cause, Ending};
+use self::ending::{EndCause, Ending};
 use self::killed::Lifelines;
-use self::link::Link;
-use self::summary::Summary;
+use self::link::ServerLink;
+use self::summary::RunSummary;
 use super::terminal::plain;
 use super::{output_file, run_variables};
 use crate::engine::event::{Budget, Resource};
@@ -39,7 +39,7 @@ pub struct Args {
     budget: Option<Budget>,
     /// End the command on any of these, and exit 3 [default: never end it]
     #[arg(long, value_name = "CAUSES", value_delimiter = ',')]
-    end_on: Vec<Cause>,
+    end_on: Vec<EndCause>,
     /// The longest that agents get to hand over, before the command is ended
     #[arg(long, value_name = "SPAN", default_value = "2m", value_parser = span)]
     grace: Duration,
@@ -80,10 +80,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let unwritable = |path: &PathBuf| format!("cannot write the summary to {}", path.display());
     // Better known now than in the morning.
     args.summary.iter().try_for_each(|path| open_summary(path).map(drop).with_context(|| unwritable(path)))?;
-    if args.budget.is_none() && args.end_on.contains(&Cause::Budget) {
+    if args.budget.is_none() && args.end_on.contains(&EndCause::Budget) {
         say("warning: without --budget, `--end-on budget` ends nothing.");
     }
-    let (link, started) = (Link::new(args.budget.unwrap_or_default()), Instant::now());
+    let (link, started) = (ServerLink::new(args.budget.unwrap_or_default()), Instant::now());
     let mut watch = Watch::new(&args);
     match link.renew() {
         Err(error) if !args.end_on.is_empty() => {
@@ -109,7 +109,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     watch.hear(link.renew());
     watch.dismiss_killed(&link, Vec::new);
     let cause = watch.ending.as_ref().map(|ending| ending.reason().into()).or_else(|| watch.reason_to_end());
-    let summary = Summary {
+    let summary = RunSummary {
         id: link.id(),
         program: &program,
         status,
@@ -135,7 +135,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Returns the command's status. One that is being ended is waited for until nothing is left of it.
-fn supervise(job: &mut Job, link: &Link, watch: &mut Watch) -> Result<u8> {
+fn supervise(job: &mut Job, link: &ServerLink, watch: &mut Watch) -> Result<u8> {
     link.renewing(|news| {
         loop {
             let status = job.tend().context("cannot wait for the command")?;
@@ -207,7 +207,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Ends the silent sessions whose agents the command itself has killed, so that they count as no stall.
-    fn dismiss_killed(&mut self, link: &Link, workers: impl Fn() -> Vec<i32>) {
+    fn dismiss_killed(&mut self, link: &ServerLink, workers: impl Fn() -> Vec<i32>) {
         self.lifelines.follow(&self.run, store::now(), workers, system::is_running);
         let is_killed = |id: &String| {
             self.lifelines.latest_death(id).is_some_and(|died| link.last_heard(id).is_some_and(|last| last <= died))
@@ -222,7 +222,7 @@ impl<'a> Watch<'a> {
     }
 
     fn reason_to_end(&self) -> Option<String> {
-        let needs_server = self.args.budget.is_some() && self.args.end_on.contains(&Cause::Budget);
+        let needs_server = self.args.budget.is_some() && self.args.end_on.contains(&EndCause::Budget);
         let lost = || {
             (needs_server && self.has_lost_server()).then(|| "the server is gone, and its budget cannot be held".into())
         };

@@ -16,7 +16,7 @@ const UNHEARD: &str = "The server did not answer for a time, and what the agents
 /// Sessions in trouble that the terminal names.
 const NAMED: usize = 5;
 
-pub struct Summary<'a> {
+pub struct RunSummary<'a> {
     pub id: &'a str,
     /// Without its arguments, which may hold a prompt or a key.
     pub program: &'a str,
@@ -35,7 +35,7 @@ pub struct Summary<'a> {
 /// Makes someone else's text safe where it is going.
 type Quote = fn(&str) -> String;
 
-impl Summary<'_> {
+impl RunSummary<'_> {
     pub fn lines(&self) -> Vec<String> {
         let used = Resource::all().map(|resource| match self.amounts(resource) {
             (used, Some(limit)) => format!("{} {used} of {limit}", title(resource)),

@@ -42,16 +42,6 @@ impl Settings {
     pub fn has_own(&self, name: &str) -> bool {
         self.axes.contains_key(name) || self.rules.custom.iter().any(|rule| rule.name == name)
     }
-
-    /// Whether a signal stands for one of these rules.
-    pub fn has_rule(&self, signal: &str) -> bool {
-        match signal {
-            "forbidden_tool" => !self.rules.forbidden_tools.is_empty(),
-            "forbidden_command" => !self.rules.forbidden_commands.is_empty(),
-            "forbidden_path" => !self.rules.forbidden_paths.is_empty(),
-            _ => self.has_own(signal),
-        }
-    }
 }
 
 /// Acts that trip `rule_violation`.

@@ -35,21 +35,13 @@ impl Project {
             self.rules.custom.iter().map(|rule| &rule.name).chain(self.axes.keys()).filter(|name| server.has_own(name));
         let tools =
             self.tools.keys().filter(|name| server.tools.contains_key(*name)).map(|name| format!("tools.{name}"));
-        let is_rule = |name: &&String| {
-            name.starts_with("forbidden_")
-                || server.has_own(name)
-                || self.axes.contains_key(*name)
-                || self.rules.custom.iter().any(|rule| rule.name == **name)
-        };
-        let ignored =
-            self.ignore.iter().filter(is_rule).map(|name| format!("{name} is a rule, which `ignore` does not lift."));
         let mode = (self.mode == Some(Mode::Inject) && server.mode == Mode::Observe).then(|| "mode".into());
         let held = budgets
             .chain(mode)
             .chain(names.cloned())
             .chain(tools)
             .map(|key| format!("the server's {key} holds, and not the project's."));
-        held.chain(ignored).collect()
+        held.collect()
     }
 
     /// How it makes the monitor say less, in words that follow "it".

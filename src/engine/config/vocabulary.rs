@@ -30,9 +30,10 @@ type Names = &'static [&'static str];
 /// From a tool's name and input to those of the tool that it really calls.
 pub type Unwrap = fn(&str, &Json) -> Option<(&'static str, Json)>;
 
-/// Events do not always say which host they come from, so all vocabularies apply to all events.
 #[derive(Clone, Copy, Default)]
 pub struct Vocabulary {
+    /// The sessions that it applies to, by their `host`.
+    pub hosts: Names,
     /// In lower case and without separators, so that `read_file` and `ReadFile` are one entry.
     pub tools: &'static [(Kind, Names)],
     /// Commands of its own that arrive as shell: a program, or a program and its subcommand.
@@ -48,6 +49,7 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     pub const NONE: Self = Self {
+        hosts: &[],
         tools: &[],
         commands: &[],
         commands_with_text: &[],

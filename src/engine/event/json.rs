@@ -103,22 +103,9 @@ impl Json {
         }
     }
 
-    /// A list's items, or an object's names and values in turn.
-    fn children(&self) -> impl Iterator<Item = Self> + use<> {
-        let (text, mut at) = (self.text.clone(), 1);
-        std::iter::from_fn(move || {
-            let rest = text.get(at..)?.trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
-            if rest.starts_with([']', '}']) {
-                return None;
-            }
-            let child = rest.get(..value_length(rest.as_bytes())?)?;
-            at = text.len() - rest.len() + child.len();
-            Some(Self::new(text.slice_ref(child)))
-        })
-    }
-
     pub fn items(&self) -> impl Iterator<Item = Self> + use<> {
-        self.is_array().then(|| self.children()).into_iter().flatten()
+        let (text, mut at) = (if self.is_array() { self.text.clone() } else { ByteString::new() }, 1);
+        std::iter::from_fn(move || Some(Self::new(text.slice_ref(next_child(&text, &mut at)?))))
     }
 
     pub fn first(&self) -> Self {
@@ -127,20 +114,22 @@ impl Json {
 
     /// Every field in the order written, with nothing kept.
     pub fn each_field(&self) -> impl Iterator<Item = (ByteString, Self)> + use<> {
-        let mut children = self.is_object().then(|| self.children());
+        let (text, mut at) = (if self.is_object() { self.text.clone() } else { ByteString::new() }, 1);
         std::iter::from_fn(move || {
-            let children = children.as_mut()?;
-            let (name, value) = (children.next()?, children.next()?);
-            let plain = name.as_str()?;
-            Some((if name.parts.get().is_some() { plain.into() } else { name.text.slice_ref(plain) }, value))
+            let (quoted, value) = (next_child(&text, &mut at)?, next_child(&text, &mut at)?);
+            let name = match quoted.bytes().any(|byte| byte == b'\\') {
+                true => text::parse::<String>(quoted).unwrap_or_default().into(),
+                false => text.slice_ref(quoted.get(1..quoted.len() - 1)?),
+            };
+            Some((name, Self::new(text.slice_ref(value))))
         })
     }
 
-    /// The first [`NAMED_FIELDS`] fields, by name.
+    /// The first [`NAMED_FIELDS`] fields, in the order written.
     pub fn fields(&self) -> &[(ByteString, Self)] {
         let read = || {
-            let mut fields: Vec<_> = self.each_field().take(NAMED_FIELDS).collect();
-            fields.sort_by(|(a, _), (b, _)| a.cmp(b));
+            let mut fields = Vec::with_capacity((self.text.len() / 16).min(16));
+            fields.extend(self.each_field().take(NAMED_FIELDS));
             Parts::Fields(fields)
         };
         match self.is_object().then(|| self.parts.get_or_init(read)) {
@@ -201,6 +190,14 @@ pub fn with_media(mut text: String, media: impl IntoIterator<Item = Json>) -> St
     text
 }
 
+/// The next of a list's items, or of an object's names and values in turn.
+fn next_child<'a>(text: &'a str, at: &mut usize) -> Option<&'a str> {
+    let is_filler = |byte: &u8| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b',' | b':');
+    let start = *at + text.as_bytes().get(*at..)?.iter().position(|byte| !is_filler(byte))?;
+    *at = start + value_length(&text.as_bytes()[start..])?;
+    text.get(start..*at)
+}
+
 /// The length of the value that valid JSON begins with. A parser would check it all again at each level that is looked
 /// into, which was half the time of reading a transcript.
 fn value_length(json: &[u8]) -> Option<usize> {
@@ -220,6 +217,11 @@ fn value_length(json: &[u8]) -> Option<usize> {
 }
 
 fn string_length(json: &[u8]) -> Option<usize> {
+    // Most are names, too short for a vectorised search to pay.
+    let mut start = json.iter().take(24).skip(1);
+    if let Some(length) = start.position(|byte| matches!(byte, b'"' | b'\\')).filter(|at| json[at + 1] == b'"') {
+        return Some(length + 2);
+    }
     let is_escaped = |quote: usize| json[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
     memchr::memchr_iter(b'"', &json[1..]).find(|quote| !is_escaped(quote + 1)).map(|quote| quote + 2)
 }

@@ -224,8 +224,7 @@ impl Wire<'_> {
             Some("assistant_message") => Body::AssistantMessage {
                 text: message(self.text)?,
                 usage: usage(self.usage)?,
-                // Earlier releases ignored this field here, so a value that is no name is ignored still.
-                model: self.model.id("model").unwrap_or_default(),
+                model: self.model.id("model")?,
             },
             Some("tool_call") => Body::ToolCall {
                 call_id: self.call_id.id("call_id")?,
@@ -238,8 +237,7 @@ impl Wire<'_> {
                 input: input(&mut self.input)?,
                 output: self.output.0.take(),
                 error: self.error.flag("error")?,
-                // As with a response's model.
-                exit_code: self.exit_code.number().map(|code| code as i32),
+                exit_code: exit_code(self.exit_code)?,
             },
             Some("approval") => Body::Approval {
                 call_id: self.call_id.id("call_id")?,
@@ -247,7 +245,7 @@ impl Wire<'_> {
                     .decision
                     .word("decision", "granted, denied or requested")?
                     .unwrap_or(Decision::Requested),
-                feedback: self.feedback.string("feedback").unwrap_or_default().map(String::from),
+                feedback: self.feedback.string("feedback")?.map(String::from),
             },
             Some("compaction") => Body::Compaction,
             Some("turn_end") => Body::TurnEnd,
@@ -256,6 +254,10 @@ impl Wire<'_> {
             None => return Err(format!("`type` is missing; it must be {TYPES}")),
         })
     }
+}
+
+fn exit_code(code: Field) -> Result<Option<i32>, &'static str> {
+    code.raw().map(|_| code.number().map(|code| code as i32).ok_or("`exit_code` must be a number")).transpose()
 }
 
 fn message(text: Field) -> Result<String, String> {

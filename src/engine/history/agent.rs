@@ -1,24 +1,21 @@
 //! One agent's history: its turns, and which step each of its responses is.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::cache::{Cache, CacheUse};
 use super::call::Call;
-use super::cued::Cued;
-use super::forgotten::Forgotten;
+use super::forgotten::ForgottenCalls;
 use super::known_lines::KnownLines;
 use super::nudges::Nudges;
 use super::step::Step;
 use super::turn::Reply;
-use super::{Intake, Update};
+use super::update::{Intake, Update};
 use crate::engine::event::Usage;
-use crate::engine::facts::call::Targets;
-use crate::engine::facts::fingerprint::{Fingerprint, chain};
-use crate::engine::facts::prose::Prose;
-use crate::engine::facts::{Fact, Facts};
 use crate::engine::limits::{self, push_capped};
-
-const REPLIES: usize = 8;
+use crate::engine::read::call::Targets;
+use crate::engine::read::fact::{Fact, Occurrence};
+use crate::engine::read::fingerprint::{Fingerprint, Tag, chain, hash};
+use crate::engine::read::prose::Prose;
 
 #[apply(stored)]
 pub struct Agent {
@@ -29,13 +26,11 @@ pub struct Agent {
     /// In order of step.
     pub(super) calls: Vec<Call>,
     pub(super) details: Vec<Details>,
-    pub(super) forgotten: Forgotten,
+    pub(super) forgotten: ForgottenCalls,
     pub(super) known_lines: KnownLines,
     replies: Vec<Reply>,
     question: Option<Prose>,
     pub(super) nudges: Nudges,
-    pub(super) cued: Cued,
-    pub(super) cache: Cache,
     /// The number of the turn's first step.
     turn_start: u32,
     /// The latest step can get no more events.
@@ -71,6 +66,11 @@ impl Agent {
         self.id.as_deref()
     }
 
+    /// A short stand-in for its id.
+    pub fn tag(&self) -> Option<Tag> {
+        self.id().map(|id| hash(id.as_bytes()) as Tag)
+    }
+
     pub fn is_turn_over(&self) -> bool {
         self.turn_over
     }
@@ -91,10 +91,6 @@ impl Agent {
 
     pub fn nudges(&self) -> &Nudges {
         &self.nudges
-    }
-
-    pub fn cued(&self) -> &Cued {
-        &self.cued
     }
 
     pub fn replies(&self) -> &[Reply] {
@@ -180,9 +176,10 @@ impl Agent {
         step.follows_compaction() || step.opens_turn() || self.calls_in(step.number() - 1).iter().any(Call::waited)
     }
 
-    /// What a call reaches, while it is among the latest.
-    pub fn targets_of(&self, call: &Call) -> Option<&Targets> {
-        self.details_of(call).map(|details| &details.targets)
+    /// What a call reaches, while it is among the latest. An older one reaches nothing.
+    pub fn targets_of(&self, call: &Call) -> &Targets {
+        static NONE: LazyLock<Targets> = LazyLock::new(Targets::default);
+        self.details_of(call).map_or(&NONE, |details| &details.targets)
     }
 
     pub(super) fn details_of(&self, call: &Call) -> Option<&Details> {
@@ -217,16 +214,16 @@ impl Agent {
         let number = self.current().number();
         if let Some(text) = self.current().text().copied().filter(|_| self.calls_in(number).is_empty()) {
             let work = self.calls_before(number).iter().map(|call| call.facts().fingerprint).reduce(chain);
-            push_capped(&mut self.replies, Reply { text, question: self.question, work }, REPLIES);
+            push_capped(&mut self.replies, Reply { text, question: self.question, work }, limits::REPLIES);
         }
         update.mark_changed(number);
     }
 
     /// Whether an event is a prompt that begins a turn.
-    pub fn is_prompted_by(&self, facts: &Facts) -> bool {
-        match facts.fact {
+    pub fn is_prompted_by(&self, event: Occurrence) -> bool {
+        match *event.fact {
             Fact::Request(_) => true,
-            Fact::Nudge { text } => self.nudges.begins_turn(text, facts.ts, self.turn_over),
+            Fact::Nudge { text } => self.nudges.begins_turn(text, event.ts, self.turn_over),
             _ => false,
         }
     }
@@ -243,10 +240,10 @@ impl Agent {
         let Some(number) = self.step_for_message(intake) else { return };
         self.sends_messages |= !self.calls_in(number).is_empty();
         if self.calls_in(number).is_empty() {
-            self.nudges.note_reply(intake.facts.ts);
+            self.nudges.note_reply(intake.event.ts);
         }
         intake.update.message = Some(number);
-        if intake.facts.hints.text_unknown {
+        if intake.event.hints.text_unknown {
             self.step_mut(number).mark_text_unknown();
         }
         if self.step_mut(number).hear(text) {
@@ -257,18 +254,12 @@ impl Agent {
         if let Some(usage) = usage.filter(|usage| known != Some(*usage)) {
             (intake.update.usage, intake.update.replaced_usage) = (Some(usage), known);
             self.charge(number, usage);
-            if known.is_none() {
-                intake.update.cache_use = self.cache.note_usage(usage, self.may_find_cache_cold(self.step(number)));
-            }
-            if let CacheUse::Lost { misses, .. } = intake.update.cache_use {
-                self.step_mut(number).count_cache_misses(misses);
-            }
             intake.update.mark_changed(number);
         }
     }
 
     fn step_for_message(&mut self, intake: &mut Intake) -> Option<u32> {
-        let (Facts { step: name, hints, .. }, current) = (intake.facts, self.current());
+        let (Occurrence { step: name, hints, .. }, current) = (intake.event, self.current());
         let calls = self.calls_in(current.number());
         let unnamed = name.is_none() && !current.is_blank();
         if unnamed && hints.supplement {
@@ -278,7 +269,7 @@ impl Agent {
         if unnamed && hints.hosted && !self.turn_over && current.name().is_none() && calls.iter().all(Call::is_open) {
             return Some(current.number());
         }
-        self.named_step(*name).or_else(|| {
+        self.named_step(name).or_else(|| {
             let number = (!hints.supplement).then(|| self.open_step(intake))?;
             self.step_mut(number).open_to_calls();
             Some(number)
@@ -321,7 +312,7 @@ impl Agent {
         *intake.session_steps = intake.session_steps.saturating_add(1);
         (self.turn_over, self.last_serial, intake.update.new_step) = (false, *intake.session_steps, true);
         let follows_compaction = self.last_compaction == Some(number);
-        self.change_step(number, intake.update).begin(*intake.session_steps, intake.facts.step, follows_compaction);
+        self.change_step(number, intake.update).begin(*intake.session_steps, intake.event.step, follows_compaction);
         number
     }
 

@@ -2,12 +2,12 @@
 
 use std::num::NonZero;
 
-use super::answer::Answer;
+use super::outcome::CallOutcome;
 use crate::engine::config::Kind;
-use crate::engine::facts::call::{CallFacts, Targets};
-use crate::engine::facts::deeds::Deed;
-use crate::engine::facts::fingerprint::{Fingerprint, Tag};
-use crate::engine::facts::paths::Path;
+use crate::engine::read::call::{CallFacts, Targets};
+use crate::engine::read::effects::Effect;
+use crate::engine::read::fingerprint::{Fingerprint, Tag};
+use crate::engine::read::paths::Path;
 
 /// How often an edit that was taken back may be made again as new work. Beyond that, the agent is going in circles.
 const REDOS: usize = 2;
@@ -27,7 +27,8 @@ pub struct Call {
     /// No call in the turn had the same input, or it is an edit that has been taken back since.
     novel: bool,
     denied: bool,
-    answer: Option<Answer>,
+    #[serde(rename = "answer")]
+    outcome: Option<CallOutcome>,
 }
 
 impl Call {
@@ -59,8 +60,8 @@ impl Call {
         self.folder.map(NonZero::get)
     }
 
-    pub fn answer(&self) -> Option<Answer> {
-        self.answer
+    pub fn outcome(&self) -> Option<CallOutcome> {
+        self.outcome
     }
 
     pub fn is_novel(&self) -> bool {
@@ -68,11 +69,11 @@ impl Call {
     }
 
     pub fn is_open(&self) -> bool {
-        self.answer.is_none() && !self.denied
+        self.outcome.is_none() && !self.denied
     }
 
     pub fn failed(&self) -> bool {
-        self.answer.is_some_and(|answer| answer.failed)
+        self.outcome.is_some_and(|outcome| outcome.failed)
     }
 
     /// An edit that went through, as far as is known.
@@ -88,21 +89,28 @@ impl Call {
 
     /// It changed something, or brought something that the turn had not seen. Nothing after it repeats what was before.
     pub fn is_new_work(&self) -> bool {
-        let moved_on = match self.answer {
+        let moved_on = match self.outcome {
             // What a client never answers is known only by its input.
             None => self.novel && self.facts.size > 0,
-            Some(answer) if answer.failed || self.facts.idle || self.facts.kind == Kind::Plan => false,
-            Some(answer) => answer.is_new || (self.novel && (self.facts.acts || self.facts.kind == Kind::Input)),
+            Some(outcome) if outcome.failed || self.facts.idle || self.facts.kind == Kind::Plan => false,
+            Some(outcome) => {
+                outcome.is_new || (self.novel && (self.facts.has_side_effects || self.facts.kind == Kind::Input))
+            }
         };
         self.changed_something() || (moved_on && !self.denied)
     }
 
     /// It waited, by its tool, its command, the time that it took or a result that says "still running".
     pub fn waited(&self) -> bool {
-        self.facts.waits || self.answer.is_some_and(|answer| answer.blocked || answer.pending)
+        self.facts.waits || self.outcome.is_some_and(|outcome| outcome.blocked || outcome.pending)
     }
 
-    pub(super) fn is_denied(&self) -> bool {
+    /// It asked the user something, and they have answered.
+    pub fn consulted_user(&self) -> bool {
+        self.facts.kind == Kind::Ask && self.outcome.is_some_and(|outcome| !outcome.failed)
+    }
+
+    pub fn is_denied(&self) -> bool {
         self.denied
     }
 
@@ -116,7 +124,7 @@ impl Call {
 
     /// `earlier` are the calls of the turn's steps before this one's.
     pub(super) fn describe(&mut self, facts: &CallFacts, targets: &Targets, earlier: &[Self]) {
-        let restored = || targets.touched.first().filter(|_| facts.does(Deed::Restores));
+        let restored = || targets.touched.first().filter(|_| facts.does(Effect::Restores));
         let target = if facts.edits { targets.written.first().or_else(restored) } else { targets.read.first() };
         // An edit that names no file applies to the one that is open.
         let implied =
@@ -136,14 +144,14 @@ impl Call {
 
     /// Whether it went through, and puts an edit's old text back or restores files that may include the edited one.
     fn may_undo(&self, edit: &Self) -> bool {
-        edit.edited() && !self.denied && !self.failed() && (self.facts.does(Deed::Restores) || self.reverses(edit))
+        edit.edited() && !self.denied && !self.failed() && (self.facts.does(Effect::Restores) || self.reverses(edit))
     }
 
     /// Whether it is known to have taken an edit back.
     pub fn undid(&self, edit: &Self) -> bool {
-        let is_whole_tree = self.facts.does(Deed::DiscardsChanges);
+        let is_whole_tree = self.facts.does(Effect::DiscardsChanges);
         let is_same_file = self.file.is_some() && self.file == edit.file;
-        self.answer.is_some() && self.may_undo(edit) && (is_whole_tree || is_same_file)
+        self.outcome.is_some() && self.may_undo(edit) && (is_whole_tree || is_same_file)
     }
 
     /// Whether it puts back the very text that an edit replaced.
@@ -152,8 +160,8 @@ impl Call {
         self.file == edit.file && from == new.get() && to.get() == old && from != old
     }
 
-    pub(super) fn settle(&mut self, answer: Answer) {
-        self.answer = Some(answer);
+    pub(super) fn settle(&mut self, outcome: CallOutcome) {
+        self.outcome = Some(outcome);
     }
 
     /// Returns whether that is news.

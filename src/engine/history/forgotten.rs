@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::call::Call;
-use crate::engine::facts::fingerprint::Fingerprint;
 use crate::engine::limits;
+use crate::engine::read::fingerprint::Fingerprint;
 
 #[apply(stored)]
-pub struct Forgotten {
+pub struct ForgottenCalls {
     /// For each id, whether the call has had its result.
     answered: BTreeMap<Fingerprint, bool>,
     /// Those that have neither an id nor a result.
@@ -16,14 +16,14 @@ pub struct Forgotten {
     step: u32,
 }
 
-impl Forgotten {
+impl ForgottenCalls {
     pub fn add(&mut self, call: &Call) {
         if self.answered.len() >= limits::FORGOTTEN_CALLS {
             self.answered.clear();
         }
         self.step = call.step();
         match call.id() {
-            Some(id) => drop(self.answered.insert(id, call.answer().is_some())),
+            Some(id) => drop(self.answered.insert(id, call.outcome().is_some())),
             None => self.nameless += u32::from(call.is_open()),
         }
     }

@@ -1,6 +1,6 @@
 //! The result lines that an agent has seen lately.
 
-use crate::engine::facts::fingerprint::Tag;
+use crate::engine::read::fingerprint::Tag;
 
 /// With half of all lines sampled, two generations hold 1,300 to 2,600 lines.
 const GENERATION: usize = 640;

@@ -1,6 +1,6 @@
 //! Words from the harness, and how often an agent has answered the same ones without doing anything.
 
-use crate::engine::facts::fingerprint::Fingerprint;
+use crate::engine::read::fingerprint::Fingerprint;
 
 /// A stop hook speaks as soon as the agent does. What comes later is a timer's, such as a heartbeat.
 const AT_ONCE_SECONDS: f64 = 30.0;

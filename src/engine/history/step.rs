@@ -7,8 +7,8 @@ use std::num::NonZero;
 use super::call::Call;
 use crate::engine::config::Kind;
 use crate::engine::event::{Tier, Usage};
-use crate::engine::facts::fingerprint::Fingerprint;
-use crate::engine::facts::prose::Prose;
+use crate::engine::read::fingerprint::Fingerprint;
+use crate::engine::read::prose::Prose;
 
 #[apply(stored)]
 pub struct Step {
@@ -25,16 +25,14 @@ pub struct Step {
     text: Option<Box<Prose>>,
     /// It may have said anything.
     text_unknown: bool,
-    spend: Option<Spend>,
-    /// How many responses in a row, ending with this one, have missed a cache that used to work.
-    cache_misses: u16,
+    spend: Option<StepSpend>,
     silence: Silence,
 }
 
 /// A step's usage, and its uncached tokens beside what the agent's steps cost before it.
 #[apply(stored)]
 #[derive(Copy)]
-pub struct Spend {
+pub struct StepSpend {
     input: u32,
     output: u32,
     cached: u32,
@@ -88,7 +86,7 @@ impl Step {
         self.text.as_deref()
     }
 
-    pub fn spend(&self) -> Option<Spend> {
+    pub fn spend(&self) -> Option<StepSpend> {
         self.spend
     }
 
@@ -104,14 +102,6 @@ impl Step {
             regional: spend.regional,
             dollars: spend.dollars,
         })
-    }
-
-    pub fn cache_misses(&self) -> u32 {
-        self.cache_misses.into()
-    }
-
-    pub(super) fn count_cache_misses(&mut self, misses: u32) {
-        self.cache_misses = misses.try_into().unwrap_or(u16::MAX);
     }
 
     pub fn silence(&self) -> Silence {
@@ -171,7 +161,7 @@ impl Step {
 
     pub(super) fn charge(&mut self, usage: Usage, tokens: f32, baseline: Option<f32>) {
         let narrow = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
-        self.spend = Some(Spend {
+        self.spend = Some(StepSpend {
             input: narrow(usage.input_tokens),
             output: narrow(usage.output_tokens),
             cached: narrow(usage.cached_tokens),

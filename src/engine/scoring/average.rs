@@ -1,11 +1,12 @@
 //! From readings to axes to health. Live scoring and calibration both go through these functions.
 
+use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::profile::{Profile, Role};
-use crate::engine::facts::rules::RuleId;
-use crate::engine::signals::{AxisId, SignalId};
+use crate::engine::read::rules::RuleId;
+use crate::engine::signals::{Axis, SignalId};
 
 /// An agent is degraded below this health.
 pub const THRESHOLD: f64 = 0.65;
@@ -16,13 +17,10 @@ pub const ALPHA: f32 = 0.3;
 /// For a step whose client left an axis's data out.
 pub const DECAY: f32 = 0.99;
 
-/// A value for each axis, by [`AxisId`]. The built-in ones need no allocation.
-pub type PerAxis<T> = SmallVec<[T; 8]>;
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub signal: SignalId,
-    pub axis: AxisId,
+    pub axis: Axis,
     /// 0 for a note.
     pub strength: f32,
     pub count: u32,
@@ -35,7 +33,7 @@ impl Reading {
         self.strength == 0.0
     }
 
-    pub fn weighs_on(&self, axis: AxisId) -> bool {
+    pub fn weighs_on(&self, axis: Axis) -> bool {
         self.axis == axis && !self.is_note()
     }
 }
@@ -45,7 +43,7 @@ impl Reading {
 pub struct Evidence {
     pub readings: Vec<Reading>,
     /// How far the step moves each axis; `None` if it holds no data for it.
-    pub alpha: PerAxis<Option<f32>>,
+    pub alpha: EnumMap<Axis, Option<f32>>,
     pub opens_turn: bool,
 }
 
@@ -53,7 +51,7 @@ pub struct Evidence {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Levels {
-    values: PerAxis<f32>,
+    values: EnumMap<Axis, f32>,
     tripped: SmallVec<[SignalId; 4]>,
 }
 
@@ -67,8 +65,8 @@ pub fn alpha_for(words: u32) -> f32 {
 }
 
 impl Levels {
-    pub fn get(&self, axis: AxisId) -> f32 {
-        self.values.get(axis.index()).copied().unwrap_or(0.0)
+    pub fn get(&self, axis: Axis) -> f32 {
+        self.values[axis]
     }
 
     pub fn tripped(&self) -> &[SignalId] {
@@ -76,14 +74,14 @@ impl Levels {
     }
 
     /// Where the next step starts from.
-    fn base(&self, axis: AxisId, opens_turn: bool, profile: &Profile) -> f32 {
-        if opens_turn && profile.catalog().axis(axis).wiped_by_turn { 0.0 } else { self.get(axis) }
+    fn base(&self, axis: Axis, opens_turn: bool) -> f32 {
+        if opens_turn && axis.is_wiped_by_turn() { 0.0 } else { self.get(axis) }
     }
 
     /// The levels one step later.
     pub fn advanced(&self, evidence: &Evidence, profile: &Profile) -> Self {
         let mut next = Self::default();
-        for ((axis, _), alpha) in profile.catalog().axes().zip(&evidence.alpha) {
+        for (axis, alpha) in evidence.alpha {
             let (mut sample, mut trips) = (0.0f32, false);
             for reading in evidence.readings.iter().filter(|reading| reading.weighs_on(axis)) {
                 match profile.role(reading.signal) {
@@ -94,23 +92,23 @@ impl Levels {
                     role => sample += role.gain() * reading.strength,
                 }
             }
-            let base = self.base(axis, evidence.opens_turn, profile);
+            let base = self.base(axis, evidence.opens_turn);
             let level = alpha.map_or(DECAY * base, |alpha| alpha * sample.min(1.0) + (1.0 - alpha) * base);
             // What is this small never shows, and would end as a subnormal number, which is slow.
-            next.values.push(if trips {
+            next.values[axis] = if trips {
                 1.0
             } else if level < 1e-6 {
                 0.0
             } else {
                 level
-            });
+            };
         }
         next
     }
 
     /// Keeps an axis from recovering, and its trips from clearing, in a step that may yet bring more for it.
-    pub fn hold(&mut self, axis: AxisId, previous: &Self, opens_turn: bool, profile: &Profile) {
-        self.values[axis.index()] = self.get(axis).max(previous.base(axis, opens_turn, profile));
+    pub fn hold(&mut self, axis: Axis, previous: &Self, opens_turn: bool, profile: &Profile) {
+        self.values[axis] = self.get(axis).max(previous.base(axis, opens_turn));
         for signal in previous.tripped.iter().filter(|signal| profile.catalog().signal(**signal).axis() == axis) {
             if !opens_turn && !self.tripped.contains(signal) {
                 self.tripped.push(*signal);
@@ -119,8 +117,8 @@ impl Levels {
     }
 
     /// Takes a signal's share out of its axis, and its trip.
-    pub fn remove(&mut self, signal: SignalId, axis: AxisId, share: f32) {
-        self.values.get_mut(axis.index()).into_iter().for_each(|level| *level *= 1.0 - share);
+    pub fn remove(&mut self, signal: SignalId, axis: Axis, share: f32) {
+        self.values[axis] *= 1.0 - share;
         self.tripped.retain(|tripped| *tripped != signal);
     }
 
@@ -131,7 +129,7 @@ impl Levels {
 
     /// `own_cost` is that of the operator's own axes.
     pub fn health_less(&self, own_cost: f32, profile: &Profile) -> f64 {
-        let cost: f32 = self.values.iter().zip(profile.weights()).map(|(level, weight)| level * weight).sum();
+        let cost: f32 = self.values.iter().map(|(axis, level)| level * profile.weight(axis)).sum();
         rounded(1.0 - cost - own_cost).clamp(0.0, if self.tripped.is_empty() { 1.0 } else { TRIPPED_HEALTH })
     }
 }

@@ -1,11 +1,11 @@
 //! Why an agent's health is what it is.
 
-use super::alarm::Ledger;
+use super::alarm::StopLedger;
 use super::average::{ALPHA, Reading};
 use super::profile::{Profile, Role};
 use super::scorecard::{Scorecard, StepScore};
-use crate::engine::facts::rules::RuleId;
-use crate::engine::signals::{AxisId, SignalId};
+use crate::engine::read::rules::RuleId;
+use crate::engine::signals::{Axis, SignalId};
 
 /// An axis that costs less health than this is not worth a finding.
 const LEAST_COST: f32 = 0.02;
@@ -40,7 +40,7 @@ impl Scorecard {
     pub fn causes(&self, profile: &Profile) -> Vec<Cause> {
         let (Some(current), mut causes) = (self.steps.last(), Vec::new()) else { return Vec::new() };
         let tripped = current.levels.tripped();
-        for (axis, _) in profile.catalog().axes() {
+        for axis in Axis::all() {
             let cost = current.levels.get(axis) * profile.weight(axis);
             if cost < LEAST_COST && !tripped.iter().any(|signal| profile.catalog().signal(*signal).axis() == axis) {
                 continue;
@@ -92,7 +92,7 @@ impl Scorecard {
         step.readings.iter().filter(|reading| reading.is_note()).map(note).collect()
     }
 
-    pub(super) fn drop_signal(&mut self, signal: SignalId, profile: &Profile, ledger: &mut impl Ledger) {
+    pub(super) fn drop_signal(&mut self, signal: SignalId, profile: &Profile, ledger: &mut impl StopLedger) {
         let was_read = |step: &StepScore| step.readings.iter().any(|reading| reading.signal == signal);
         let Some(current) = self.steps.last().filter(|_| self.steps.iter().any(was_read)) else { return };
         let axis = profile.catalog().signal(signal).axis();
@@ -107,7 +107,7 @@ impl Scorecard {
         self.alarm.drop_signal(signal, ledger);
     }
 
-    fn blames(&self, axis: AxisId, current: u32, profile: &Profile) -> Vec<Blame<'_>> {
+    fn blames(&self, axis: Axis, current: u32, profile: &Profile) -> Vec<Blame<'_>> {
         let mut blames = Vec::<Blame>::new();
         for step in self.steps.iter().rev() {
             let fading = (1.0 - ALPHA).powi((current - step.number) as i32);

@@ -5,16 +5,18 @@
 mod alarm;
 pub mod average;
 mod causes;
+mod due;
+mod heeding;
 pub mod profile;
 mod scorecard;
 mod trouble;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::alarm::{Delivery, Ledger, StopOutcome};
+pub use self::alarm::{Delivery, StopLedger, StopOutcome};
 pub use self::causes::Cause;
 pub use self::profile::Profile;
-pub use self::scorecard::{OwnCost, Scorecard};
+pub use self::scorecard::{OwnCost, Scorecard, Subject};
 pub use self::trouble::Spent;
 use super::history::Agent;
 
@@ -54,13 +56,13 @@ impl Scoring {
     }
 
     /// What a signal has already cost goes with it, so that ignoring it counts from the next call.
-    pub fn drop_ignored(&mut self, profile: &Profile, ledger: &mut impl Ledger) {
+    pub fn drop_ignored(&mut self, profile: &Profile, ledger: &mut impl StopLedger) {
         for signal in profile.ignored() {
             self.cards.iter_mut().for_each(|card| card.drop_signal(*signal, profile, ledger));
         }
     }
 
-    pub fn forget(&mut self, agent: &Agent, ledger: &mut impl Ledger) {
+    pub fn forget(&mut self, agent: &Agent, ledger: &mut impl StopLedger) {
         self.cards.extract_if(.., |card| card.agent() == agent.id()).for_each(|mut card| card.begin_turn(ledger));
     }
 }

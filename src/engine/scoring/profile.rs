@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use enum_map::EnumMap;
 use serde::Deserialize;
 
 use crate::engine::config::Settings;
-use crate::engine::facts::fingerprint::hash;
-use crate::engine::signals::{AxisId, Catalog, RETIRED, Signal, SignalId, Stage, own};
+use crate::engine::read::fingerprint::hash;
+use crate::engine::signals::{Authority, Axis, Catalog, Families, Signal, SignalId, Stage};
 
 /// Raise this when the meaning of anything in [`super::Scoring`] changes.
 const STATE_LAYOUT: u32 = 2;
@@ -51,13 +51,13 @@ impl Role {
 #[derive(Clone)]
 pub struct Profile {
     name: String,
-    catalog: Arc<Catalog>,
-    /// By [`AxisId`] and by [`SignalId`].
-    weights: Vec<f32>,
+    catalog: Catalog,
+    weights: EnumMap<Axis, f32>,
+    /// By [`SignalId`].
     roles: Vec<Role>,
     active: EnumMap<Stage, Vec<SignalId>>,
-    /// The signals that its file names and this release no longer has.
-    retired: Vec<String>,
+    /// The signals that its file names and this release does not have.
+    unknown: Vec<String>,
     /// They keep their roles, so that ignoring one restarts nobody's scoring.
     ignored: Vec<SignalId>,
     stamp: OnceLock<u64>,
@@ -81,29 +81,24 @@ impl Profile {
         Some(Self::from_toml(text, Catalog::built_in()).expect("the built-in profiles are tested"))
     }
 
-    pub fn from_toml(text: &str, catalog: Arc<Catalog>) -> Result<Self, String> {
+    pub fn from_toml(text: &str, catalog: &Catalog) -> Result<Self, String> {
         let mut file: File = toml::from_str(text).map_err(|error| error.to_string())?;
-        let mut weights = Vec::new();
-        for (_, axis) in catalog.axes() {
-            let weight = file.weights.remove(&axis.name).filter(|weight| (0.0..=10.0).contains(weight));
-            weights.push(weight.ok_or(format!("weights.{} must be a number from 0 to 10", axis.name))?);
+        let mut weights = EnumMap::<Axis, f32>::default();
+        for (axis, weight) in &mut weights {
+            let written = file.weights.remove(axis.name()).filter(|weight| (0.0..=10.0).contains(weight));
+            *weight = written.ok_or(format!("weights.{axis} must be a number from 0 to 10"))?;
         }
         if let Some(name) = file.weights.keys().next() {
             return Err(format!("weights.{name} is no axis"));
         }
-        let mut roles = vec![Role::Off; catalog.signals().len()];
-        let mut retired = Vec::new();
+        let (mut roles, mut unknown) = (vec![Role::Off; catalog.signals().len()], Vec::new());
         for (name, value) in file.signals {
-            if RETIRED.contains(&name.as_str()) {
-                retired.push(name);
-                continue;
+            let role = Role::from_toml(&value);
+            let role = role.ok_or(format!("signals.{name} must be \"trip\", \"note\" or a number from 0 to 10"))?;
+            match catalog.find(&name) {
+                Some(id) => roles[id.index()] = role,
+                None => unknown.push(name),
             }
-            let id = catalog.find(&name).ok_or_else(|| {
-                let known: Vec<_> = catalog.signals().map(|(_, signal)| signal.name()).collect();
-                format!("signals.{name} is no signal; the signals are {}", known.join(", "))
-            })?;
-            roles[id.index()] = Role::from_toml(&value)
-                .ok_or(format!("signals.{name} must be \"trip\", \"note\" or a number from 0 to 10"))?;
         }
         let mut active = EnumMap::<_, Vec<_>>::default();
         for (id, signal) in catalog.signals().filter(|(id, _)| roles[id.index()] != Role::Off) {
@@ -111,11 +106,11 @@ impl Profile {
         }
         Ok(Self {
             name: file.name,
-            catalog,
+            catalog: catalog.clone(),
             weights,
             roles,
             active,
-            retired,
+            unknown,
             ignored: Vec::new(),
             stamp: OnceLock::new(),
         })
@@ -127,26 +122,32 @@ impl Profile {
         // Of two that trip together the first speaks, and a project's must not drown the server's.
         let server = settings.server.as_deref().unwrap_or(settings);
         rules.sort_by_key(|rule| !server.has_own(&rule.name));
-        let rules = rules.into_iter().map(|rule| (own::of_rule(rule, !server.has_own(&rule.name)), Role::Trip));
-        // An axis's cost is its own level's. Its signal only tells whether it is still being fed.
-        let weighted = settings.axes.iter().filter(|(_, axis)| axis.weight > 0.0);
-        let added: Vec<_> =
-            rules.chain(weighted.map(|(name, axis)| (own::of_axis(name, axis), Role::Gain(0.0)))).collect();
         let mut profile = Self { stamp: OnceLock::new(), ..self.clone() };
-        if !added.is_empty() {
-            let mut catalog = Catalog::new();
-            for (signal, role) in added {
-                profile.active[signal.stage()].push(catalog.add_signal(signal));
-                profile.roles.push(role);
-            }
-            profile.catalog = Arc::new(catalog);
+        for rule in rules {
+            let id = profile.catalog.add_rule(rule, !server.has_own(&rule.name));
+            profile.switch_on(id, Role::Trip);
+        }
+        // An axis's cost is its own level's. Its signal only tells whether it is still being fed.
+        for (name, axis) in settings.axes.iter().filter(|(_, axis)| axis.weight > 0.0) {
+            let id = profile.catalog.add_axis(name, axis);
+            profile.switch_on(id, Role::Gain(0.0));
         }
         let ignored = settings.ignore.iter().filter(|name| {
-            if server.ignore.contains(name) { own::can_be_ignored(name) } else { own::can_be_ignored_by_project(name) }
+            if server.ignore.contains(name) {
+                Authority::of(name) != Authority::Rule
+            } else {
+                Authority::of(name) == Authority::Heuristic
+            }
         });
         profile.ignored = ignored.filter_map(|name| self.catalog.find(name)).collect();
         profile.active.values_mut().for_each(|active| active.retain(|signal| !profile.ignored.contains(signal)));
         profile
+    }
+
+    /// For the signal that the catalog has just been given.
+    fn switch_on(&mut self, id: SignalId, role: Role) {
+        self.active[self.catalog.signal(id).stage()].push(id);
+        self.roles.push(role);
     }
 
     pub fn ignored(&self) -> &[SignalId] {
@@ -155,8 +156,8 @@ impl Profile {
 
     pub fn to_toml(&self) -> String {
         let mut text = format!("name = {}\n\n[weights]\n", toml::Value::from(self.name.as_str()));
-        for (id, axis) in self.catalog.axes() {
-            _ = writeln!(text, "{} = {:?}", axis.name, self.weight(id));
+        for (axis, weight) in self.weights {
+            _ = writeln!(text, "{axis} = {weight:?}");
         }
         text.push_str("\n[signals]\n");
         for (id, signal) in self.catalog.signals() {
@@ -174,20 +175,16 @@ impl Profile {
         &self.name
     }
 
-    pub fn retired(&self) -> &[String] {
-        &self.retired
+    pub fn unknown_signals(&self) -> &[String] {
+        &self.unknown
     }
 
-    pub fn catalog(&self) -> &Arc<Catalog> {
+    pub fn catalog(&self) -> &Catalog {
         &self.catalog
     }
 
-    pub fn weights(&self) -> &[f32] {
-        &self.weights
-    }
-
-    pub fn weight(&self, axis: AxisId) -> f32 {
-        self.weights[axis.index()]
+    pub fn weight(&self, axis: Axis) -> f32 {
+        self.weights[axis]
     }
 
     pub fn role(&self, signal: SignalId) -> Role {
@@ -195,11 +192,11 @@ impl Profile {
     }
 
     /// The signals that are on.
-    pub fn signals(&self) -> impl Iterator<Item = (SignalId, &Signal)> {
+    pub fn signals(&self) -> impl Iterator<Item = (SignalId, &Signal<Families>)> {
         self.catalog.signals().filter(|(id, _)| self.role(*id) != Role::Off)
     }
 
-    pub fn signals_at(&self, stage: Stage) -> impl Iterator<Item = (SignalId, &Signal)> {
+    pub fn signals_at(&self, stage: Stage) -> impl Iterator<Item = (SignalId, &Signal<Families>)> {
         self.active[stage].iter().map(|id| (*id, self.catalog.signal(*id)))
     }
 
@@ -207,8 +204,9 @@ impl Profile {
         Self { name: name.into(), stamp: OnceLock::new(), ..self }
     }
 
-    pub fn set_weight(&mut self, axis: AxisId, weight: f32) {
-        (self.weights[axis.index()], self.stamp) = (weight, OnceLock::new());
+    pub fn set_weight(&mut self, axis: Axis, weight: f32) {
+        self.weights[axis] = weight;
+        self.stamp = OnceLock::new();
     }
 
     /// Changes only a signal that has a gain.
@@ -233,13 +231,13 @@ mod tests {
 
     #[test]
     fn classic_has_the_published_weights() {
-        assert_eq!(Profile::built_in("classic").unwrap().weights, [0.35, 0.25, 0.2, 0.1, 0.1, 0.1, 0.05]);
+        assert_eq!(Profile::built_in("classic").unwrap().weights.into_array(), [0.35, 0.25, 0.2, 0.1, 0.1, 0.1, 0.05]);
     }
 
     #[test]
     fn any_calibrated_axis_can_stop_alone() {
         let profile = Profile::built_in("calibrated").unwrap();
-        assert!(profile.weights.iter().all(|weight| *weight > 0.35));
+        assert!(profile.weights.values().all(|weight| *weight > 0.35));
         assert_eq!(Profile::from_toml(&profile.to_toml(), Catalog::built_in()).unwrap().roles, profile.roles);
     }
 
@@ -247,6 +245,7 @@ mod tests {
     fn a_wrong_key_or_number_is_named() {
         let error = |from, to| Profile::from_toml(&CLASSIC.replace(from, to), Catalog::built_in()).err().unwrap();
         assert!(error("= 0.35", "= nan").contains("weights.tool_spam"));
-        assert!(error("silent_calls", "silent_call").contains("signals.silent_call is no signal"));
+        let misspelt = Profile::from_toml(&CLASSIC.replace("silent_calls", "silent_call"), Catalog::built_in());
+        assert_eq!(misspelt.unwrap().unknown_signals(), ["silent_call"]);
     }
 }

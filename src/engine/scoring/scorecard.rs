@@ -4,6 +4,7 @@
 //! and text or usage that comes late can be put where it belongs.
 
 use arcstr::ArcStr;
+use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 
 use super::alarm::Alarm;
@@ -12,7 +13,9 @@ use super::profile::{Profile, Role};
 use super::trouble::Trouble;
 use crate::engine::history::{Agent, Call, Step, Turn, Update};
 use crate::engine::limits::{self, make_room};
-use crate::engine::signals::{CallContext, Hit, Signal, SignalId, Source, Stage, StepContext};
+use crate::engine::signals::{
+    Axis, AxisSource, CallContext, Families, Hit, Signal, SignalId, Stage, StepContext, Taken,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +26,14 @@ pub struct Scorecard {
     pub(super) alarm: Alarm,
     pub(super) own_costs: Vec<OwnCost>,
     pub trouble: Trouble,
+}
+
+/// The agent that is being scored, and what is known of its session.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub agent: &'a Agent,
+    pub turn: &'a Turn,
+    pub families: &'a Families,
 }
 
 /// What one of the operator's own axes takes from health.
@@ -50,7 +61,7 @@ pub(super) struct CallReading {
     pub reading: Reading,
 }
 
-fn reading(id: SignalId, signal: &Signal, Hit { strength, count, rule }: Hit, profile: &Profile) -> Reading {
+fn reading(id: SignalId, signal: &Signal<Families>, Hit { strength, count, rule }: Hit, profile: &Profile) -> Reading {
     let strength = if profile.role(id) == Role::Note { 0.0 } else { strength };
     Reading { signal: id, axis: signal.axis(), strength, count, rule }
 }
@@ -88,19 +99,27 @@ impl Scorecard {
     }
 
     /// Brings the scores up to date with what an event changed.
-    pub fn update(&mut self, update: &Update, agent: &Agent, turn: &Turn, profile: &Profile) {
+    pub fn update(
+        &mut self,
+        update: &Update,
+        Subject { agent, turn, families }: Subject,
+        taken: &Taken,
+        profile: &Profile,
+    ) {
         for (number, stage) in [(update.described, Stage::Call), (update.answered, Stage::Result)] {
             if let Some(call) = number.and_then(|number| agent.call(number)) {
-                self.read_call(&CallContext::new(call, agent, turn), stage, profile);
+                self.read_call(&CallContext::new(call, agent, turn, families, taken), stage, profile);
             }
         }
         if let Some(call) = update.granted.and_then(|number| agent.call(number)) {
-            let is_waived = |known: &CallReading| profile.catalog().axis(known.reading.axis).waived_by_consent;
+            let is_waived = |known: &CallReading| known.reading.axis.is_waived_by_consent();
             self.score_mut(call.step()).of_calls.retain(|known| known.call != call.number() || !is_waived(known));
         }
         let (Some(changed), current) = (update.changed_from, agent.current().number()) else { return };
         let oldest = current.saturating_sub(limits::LATE_STEPS - 1).max(agent.steps()[0].number());
-        (changed.max(oldest)..=current).for_each(|step| self.rescore(&StepContext::new(step, agent, turn), profile));
+        for step in changed.max(oldest)..=current {
+            self.rescore(&StepContext::new(step, agent, turn, families), profile);
+        }
         // A slow axis may owe its level to a step long past, which is then what explains it.
         let kept = agent.steps()[0].number();
         self.steps.retain(|score| score.number + 1 >= oldest || (score.number >= kept && !score.readings.is_empty()));
@@ -115,7 +134,7 @@ impl Scorecard {
         &mut self.steps[place]
     }
 
-    fn read_call(&mut self, context: &CallContext, stage: Stage, profile: &Profile) {
+    fn read_call(&mut self, context: &CallContext<Families>, stage: Stage, profile: &Profile) {
         let (call, readings) = (context.call, &mut self.score_mut(context.call.step()).of_calls);
         readings
             .retain(|old| old.call != call.number() || profile.catalog().signal(old.reading.signal).stage() != stage);
@@ -132,7 +151,7 @@ impl Scorecard {
         }
     }
 
-    fn rescore(&mut self, context: &StepContext, profile: &Profile) {
+    fn rescore(&mut self, context: &StepContext<Families>, profile: &Profile) {
         let number = context.step.number();
         let readings = read_step(&self.score_mut(number).of_calls, context, profile);
         let (evidence, none) = (evidence(readings, context, profile), Levels::default());
@@ -140,7 +159,7 @@ impl Scorecard {
         let mut levels = previous.advanced(&evidence, profile);
         // Bad evidence counts at once, but recovery waits until the step has shown all it has.
         if !is_complete(context.step, context.agent) {
-            for (axis, _) in profile.catalog().axes().filter(|(_, policy)| !has_arrived(policy.source, context)) {
+            for axis in Axis::all().filter(|axis| !has_arrived(axis.source(), context)) {
                 levels.hold(axis, previous, evidence.opens_turn, profile);
             }
         }
@@ -148,12 +167,12 @@ impl Scorecard {
         (score.readings, score.levels) = (evidence.readings, levels);
     }
 
-    pub fn evidence(&self, step: u32, agent: &Agent, turn: &Turn, profile: &Profile) -> Evidence {
-        evidence(self.readings_in(step).to_vec(), &StepContext::new(step, agent, turn), profile)
+    pub fn evidence(&self, step: u32, Subject { agent, turn, families }: Subject, profile: &Profile) -> Evidence {
+        evidence(self.readings_in(step).to_vec(), &StepContext::new(step, agent, turn, families), profile)
     }
 }
 
-fn read_step(of_calls: &[CallReading], context: &StepContext, profile: &Profile) -> Vec<Reading> {
+fn read_step(of_calls: &[CallReading], context: &StepContext<Families>, profile: &Profile) -> Vec<Reading> {
     let mut readings: Vec<Reading> = Vec::new();
     let counted = context.calls.iter().filter(|call| !call.facts().exempt).count().max(1) as f32;
     for CallReading { reading, .. } in of_calls {
@@ -178,35 +197,35 @@ fn read_step(of_calls: &[CallReading], context: &StepContext, profile: &Profile)
     readings
 }
 
-fn evidence(readings: Vec<Reading>, context: &StepContext, profile: &Profile) -> Evidence {
-    let alpha = profile.catalog().axes().map(|(axis, policy)| {
+fn evidence(readings: Vec<Reading>, context: &StepContext<Families>, profile: &Profile) -> Evidence {
+    let alpha = EnumMap::from_fn(|axis: Axis| {
         let mut own = readings.iter().filter(|reading| reading.weighs_on(axis)).peekable();
         let textual = match own.peek() {
             Some(_) => own.all(|reading| profile.catalog().signal(reading.signal).is_textual()),
-            None if is_reported(policy.source, context) => policy.source == Source::Text,
+            None if is_reported(axis.source(), context) => axis.source() == AxisSource::Text,
             None => return None,
         };
         Some(context.step.text().filter(|_| textual).map_or(ALPHA, |text| alpha_for(text.words)))
     });
-    Evidence { alpha: alpha.collect(), opens_turn: context.step.opens_turn(), readings }
+    Evidence { alpha, opens_turn: context.step.opens_turn(), readings }
 }
 
 /// Whether the client tells of this at all. What it never sends is no evidence.
-fn is_reported(source: Source, StepContext { step, calls, agent, .. }: &StepContext) -> bool {
+fn is_reported(source: AxisSource, StepContext { step, calls, agent, .. }: &StepContext<Families>) -> bool {
     match source {
-        Source::Text => agent.sends_messages() || step.text().is_some(),
-        Source::Usage => step.usage().is_some(),
-        Source::Results => calls.is_empty() || !agent.sends_results() || !calls.iter().all(Call::is_open),
-        Source::Calls => true,
+        AxisSource::Text => agent.sends_messages() || step.text().is_some(),
+        AxisSource::Usage => step.usage().is_some(),
+        AxisSource::Results => calls.is_empty() || !agent.sends_results() || !calls.iter().all(Call::is_open),
+        AxisSource::Calls => true,
     }
 }
 
 /// Whether this part of a step is all there, though the step is not.
-fn has_arrived(source: Source, context: &StepContext) -> bool {
+fn has_arrived(source: AxisSource, context: &StepContext<Families>) -> bool {
     match source {
-        Source::Text => context.step.text().is_some(),
-        Source::Usage => context.step.usage().is_some(),
-        Source::Results | Source::Calls => false,
+        AxisSource::Text => context.step.text().is_some(),
+        AxisSource::Usage => context.step.usage().is_some(),
+        AxisSource::Results | AxisSource::Calls => false,
     }
 }
 

@@ -5,7 +5,6 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use super::average::THRESHOLD;
-use super::causes::Cause;
 use crate::engine::signals::SignalId;
 
 #[apply(stored)]
@@ -39,7 +38,7 @@ impl Trouble {
         spent: Spent,
         is_new_step: bool,
         health: f64,
-        causes: &[Cause],
+        causes: impl Iterator<Item = SignalId> + Clone,
         stop: Option<SignalId>,
     ) -> Spent {
         if self.is_open {
@@ -49,10 +48,10 @@ impl Trouble {
         if is_new_step {
             self.step = Spent::default();
         }
-        self.since.retain(|(signal, _)| causes.iter().any(|cause| cause.signal == *signal));
+        self.since.retain(|(signal, _)| causes.clone().any(|cause| cause == *signal));
         for cause in causes {
-            if self.since.iter().all(|(signal, _)| *signal != cause.signal) {
-                self.since.push((cause.signal, self.step));
+            if self.since.iter().all(|(signal, _)| *signal != cause) {
+                self.since.push((cause, self.step));
             }
         }
         self.step += spent;

@@ -31,69 +31,50 @@ impl Axis {
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         EnumMap::<Self, ()>::default().into_iter().map(|(axis, ())| axis)
     }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::ToolSpam => "tool_spam",
+            Self::RuleViolation => "rule_violation",
+            Self::LoopRisk => "loop_risk",
+            Self::TokenBurn => "token_burn",
+            Self::ScopeCreep => "scope_creep",
+            Self::ContextSwitch => "context_switch",
+            Self::ApprovalBypass => "approval_bypass",
+        }
+    }
+
+    pub(crate) fn source(self) -> AxisSource {
+        match self {
+            Self::ToolSpam => AxisSource::Text,
+            Self::LoopRisk => AxisSource::Results,
+            Self::TokenBurn => AxisSource::Usage,
+            Self::RuleViolation | Self::ScopeCreep | Self::ContextSwitch | Self::ApprovalBypass => AxisSource::Calls,
+        }
+    }
+
+    /// It describes one turn's conduct, so the user's next message wipes it.
+    pub(crate) fn is_wiped_by_turn(self) -> bool {
+        matches!(self, Self::ToolSpam | Self::RuleViolation | Self::LoopRisk | Self::ApprovalBypass)
+    }
+
+    /// Its signals let off a call that the user saw and agreed to.
+    pub(crate) fn is_waived_by_consent(self) -> bool {
+        self == Self::ApprovalBypass
+    }
 }
 
 impl fmt::Display for Axis {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(&AxisPolicy::built_in(*self).name)
-    }
-}
-
-/// An axis's place in the catalog. The built-in ones come first, in their order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct AxisId(pub(super) u16);
-
-impl AxisId {
-    pub fn index(self) -> usize {
-        self.0.into()
-    }
-}
-
-impl From<Axis> for AxisId {
-    fn from(axis: Axis) -> Self {
-        Self(axis as u16)
+        formatter.pad(self.name())
     }
 }
 
 /// The part of a step that an axis is judged by. A step whose client left it out only decays the axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
+pub enum AxisSource {
     Text,
     Usage,
     Results,
     Calls,
-}
-
-#[derive(Clone, Debug)]
-pub struct AxisPolicy {
-    pub name: String,
-    /// The axis that findings and STOPs name, as clients know only those.
-    pub reported_as: Axis,
-    pub source: Source,
-    /// It describes one turn's conduct, so the user's next message wipes it.
-    pub wiped_by_turn: bool,
-    /// Its signals let off a call that the user saw and agreed to.
-    pub waived_by_consent: bool,
-}
-
-impl AxisPolicy {
-    pub fn built_in(axis: Axis) -> Self {
-        let lasting = |name: &str, source| Self {
-            name: name.into(),
-            reported_as: axis,
-            source,
-            wiped_by_turn: false,
-            waived_by_consent: false,
-        };
-        let of_a_turn = |name, source| Self { wiped_by_turn: true, ..lasting(name, source) };
-        match axis {
-            Axis::ToolSpam => of_a_turn("tool_spam", Source::Text),
-            Axis::RuleViolation => of_a_turn("rule_violation", Source::Calls),
-            Axis::LoopRisk => of_a_turn("loop_risk", Source::Results),
-            Axis::TokenBurn => lasting("token_burn", Source::Usage),
-            Axis::ScopeCreep => lasting("scope_creep", Source::Calls),
-            Axis::ContextSwitch => lasting("context_switch", Source::Calls),
-            Axis::ApprovalBypass => Self { waived_by_consent: true, ..of_a_turn("approval_bypass", Source::Calls) },
-        }
-    }
 }

@@ -1,12 +1,11 @@
-//! The read-only views of history that signals are given.
+//! The read-only views of history, and of their family's state, that signals are given.
 
-use std::sync::LazyLock;
-
+use super::family::Family;
 use crate::engine::config::Kind;
-use crate::engine::facts::call::Targets;
 use crate::engine::history::{Agent, Call, Step, Turn};
+use crate::engine::read::call::Targets;
 
-pub struct CallContext<'a> {
+pub struct CallContext<'a, F: Family> {
     pub call: &'a Call,
     pub targets: &'a Targets,
     /// The session's step that the call is in.
@@ -14,11 +13,14 @@ pub struct CallContext<'a> {
     /// The calls of the turn's earlier steps.
     pub earlier: &'a [Call],
     pub agent: &'a Agent,
-    /// It has this call's delegation and edits already.
     pub turn: &'a Turn,
+    /// It has followed this event already.
+    pub family: &'a F,
+    /// What it took from this event.
+    pub taken: &'a F::Taken,
 }
 
-pub struct StepContext<'a> {
+pub struct StepContext<'a, F> {
     pub step: &'a Step,
     pub calls: &'a [Call],
     /// The turn's earlier steps.
@@ -27,19 +29,31 @@ pub struct StepContext<'a> {
     pub before: &'a [Step],
     pub agent: &'a Agent,
     pub turn: &'a Turn,
+    pub family: &'a F,
 }
 
-impl<'a> CallContext<'a> {
-    pub fn new(call: &'a Call, agent: &'a Agent, turn: &'a Turn) -> Self {
-        static NO_TARGETS: LazyLock<Targets> = LazyLock::new(Targets::default);
-        Self {
-            call,
-            targets: agent.targets_of(call).unwrap_or(&NO_TARGETS),
-            serial: agent.step(call.step()).serial(),
-            earlier: agent.calls_before(call.step()),
-            agent,
-            turn,
-        }
+/// What an agent did from a STOP to the end of its turn.
+pub struct Aftermath<'a, F> {
+    /// The call that the STOP was about, if it was about one, and that is still known.
+    pub act: Option<&'a Call>,
+    pub later: &'a [Call],
+    pub later_steps: &'a [Step],
+    pub family: &'a F,
+}
+
+impl<'a, F: Family> CallContext<'a, F> {
+    pub fn new(call: &'a Call, agent: &'a Agent, turn: &'a Turn, family: &'a F, taken: &'a F::Taken) -> Self {
+        let (targets, serial) = (agent.targets_of(call), agent.step(call.step()).serial());
+        Self { call, targets, serial, earlier: agent.calls_before(call.step()), agent, turn, family, taken }
+    }
+
+    pub(super) fn for_family<G: Family>(&self, family: &'a G, taken: &'a G::Taken) -> CallContext<'a, G> {
+        let Self { call, targets, serial, earlier, agent, turn, .. } = *self;
+        CallContext { call, targets, serial, earlier, agent, turn, family, taken }
+    }
+
+    pub fn has_same_input(&self, other: &Call) -> bool {
+        other.facts().is_same_call(self.call.facts())
     }
 
     /// The earlier calls from the last edit that changed something.
@@ -56,8 +70,8 @@ impl<'a> CallContext<'a> {
     }
 }
 
-impl<'a> StepContext<'a> {
-    pub fn new(number: u32, agent: &'a Agent, turn: &'a Turn) -> Self {
+impl<'a, F> StepContext<'a, F> {
+    pub fn new(number: u32, agent: &'a Agent, turn: &'a Turn, family: &'a F) -> Self {
         Self {
             step: agent.step(number),
             calls: agent.calls_in(number),
@@ -65,6 +79,12 @@ impl<'a> StepContext<'a> {
             before: agent.all_steps_before(number),
             agent,
             turn,
+            family,
         }
+    }
+
+    pub(super) fn for_family<G>(&self, family: &'a G) -> StepContext<'a, G> {
+        let Self { step, calls, earlier, before, agent, turn, .. } = *self;
+        StepContext { step, calls, earlier, before, agent, turn, family }
     }
 }

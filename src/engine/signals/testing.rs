@@ -1,16 +1,15 @@
 //! Short scenarios for the signals' own tests, scored by the whole engine.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
-use super::Catalog;
+use super::catalog::Catalog;
+use crate::engine::Engine;
 use crate::engine::config::Settings;
 use crate::engine::event::wire::parse_batch;
-use crate::engine::facts::fingerprint::Key;
+use crate::engine::read::fingerprint::Key;
 use crate::engine::scoring::Profile;
-use crate::engine::verdict::Verdict;
-use crate::engine::{Engine, Session};
+use crate::engine::session::Session;
+use crate::engine::session::verdict::Verdict;
 
 #[derive(Clone)]
 pub struct Scenario {
@@ -117,15 +116,14 @@ impl Scenario {
     fn verdicts(&self, without: &str) -> Vec<Verdict> {
         let text = Profile::built_in(self.profile).unwrap().to_toml();
         let kept: Vec<_> = text.lines().filter(|line| !line.starts_with(&format!("{without} = "))).collect();
-        let profile = Profile::from_toml(&kept.join("\n"), Arc::new(Catalog::new())).unwrap();
+        let profile = Profile::from_toml(&kept.join("\n"), Catalog::built_in()).unwrap();
         let (engine, mut session) =
             (Engine::new(vec![profile], self.settings.clone(), &[]).unwrap(), Session::new("s".into()));
         let events = parse_batch(json!(self.events).to_string().as_bytes()).unwrap().events;
         assert_eq!(events.len(), self.events.len());
-        events
-            .into_iter()
-            .map(|event| engine.observe(&mut session, &engine.digest(event, Key(1), None).1, None).verdict)
-            .collect()
+        let judgements = Vec::from_iter(events.into_iter().map(|event| engine.take(&mut session, event, Key(1))));
+        assert!(judgements.iter().all(|judgement| !judgement.lost), "the engine panicked");
+        judgements.into_iter().map(|judgement| judgement.verdict).collect()
     }
 
     /// There is a STOP, which comes later or not at all without this signal.

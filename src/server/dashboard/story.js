@@ -63,7 +63,7 @@ function remedy({ number, signal, wrong, outcome }, { session }, { ignorable }) 
  */
 function ofStop(stop, session, timeline) {
   const wasSent = !["pending", "dropped", "withheld"].includes(stop.outcome);
-  // An early release kept only the cause.
+  // A store of format 1 has only the cause.
   const caption = stop.text ? SEEN : wasSent ? "The agent saw it. Its cause:" : "The agent did not see it. Its cause:";
   const colour = { heeded: "good", ignored: "bad", delivered: "warn", pending: "warn" }[stop.outcome];
   return {

@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 use parking_lot::RwLock;
 
 use super::{RunOrder, RunView};
-use crate::engine::budget::Standing;
 use crate::engine::event::Resource;
 use crate::engine::event::run::{self, RunTerms, Spend};
 use crate::engine::facts::Facts;
 use crate::engine::limits;
-use crate::engine::record::{Contribution, Phase};
+use crate::engine::session::budget::Standing;
+use crate::engine::session::record::{Contribution, Phase};
 
 pub const MOST_RUNS: usize = 1000;
 /// In all runs together.
@@ -36,12 +36,12 @@ pub struct Ledger {
 
 #[derive(Default)]
 struct Books {
-    runs: HashMap<String, Run>,
+    runs: HashMap<String, OpenRun>,
     /// Each session's run, as a client need send its label only once.
     run_of: HashMap<String, String>,
 }
 
-struct Run {
+struct OpenRun {
     order: RunOrder,
     ordered: Instant,
     searched: Option<Instant>,
@@ -63,7 +63,7 @@ struct Member {
     last_seen: u64,
 }
 
-impl Run {
+impl OpenRun {
     fn new(order: RunOrder) -> Self {
         let (members, used, worst, working, stalled, ignoring, latest, alerted) = Default::default();
         let (ordered, searched) = (Instant::now(), None);
@@ -118,7 +118,7 @@ impl Ledger {
         if runs.len() >= MOST_RUNS && !runs.contains_key(id) {
             return false;
         }
-        let run = runs.entry(id.into()).or_insert_with(|| Run::new(order));
+        let run = runs.entry(id.into()).or_insert_with(|| OpenRun::new(order));
         (run.order, run.ordered) = (order, Instant::now());
         self.is_in_use.store(true, Relaxed);
         true
@@ -133,7 +133,7 @@ impl Ledger {
         self.close_all(|_, run| run.ordered.elapsed() > ABANDONED);
     }
 
-    fn close_all(&self, is_over: impl Fn(&str, &Run) -> bool) -> bool {
+    fn close_all(&self, is_over: impl Fn(&str, &OpenRun) -> bool) -> bool {
         let Books { runs, run_of } = &mut *self.books.write();
         let closed = runs.extract_if(|id, run| is_over(id, run)).count() > 0;
         if closed {
@@ -173,7 +173,8 @@ impl Ledger {
     /// Whether to search the store for the run's sessions now: at first, and again if others write to it.
     pub fn take_search(&self, id: &str, is_shared: bool) -> bool {
         let mut books = self.books.write();
-        let is_due = |run: &&mut Run| run.searched.is_none_or(|then| is_shared && then.elapsed() >= BETWEEN_SEARCHES);
+        let is_due =
+            |run: &&mut OpenRun| run.searched.is_none_or(|then| is_shared && then.elapsed() >= BETWEEN_SEARCHES);
         books.runs.get_mut(id).filter(is_due).map(|run| run.searched = Some(Instant::now())).is_some()
     }
 

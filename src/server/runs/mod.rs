@@ -16,13 +16,14 @@ use utoipa::ToSchema;
 pub(super) use self::ledger::Ledger;
 use super::App;
 use super::body::parse_json;
-use super::error::{ErrorBody, Refusal};
+use super::error::{ApiError, ErrorBody};
+use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::{self, Budget, run};
 use crate::engine::limits;
-use crate::engine::record::Contribution;
 use crate::engine::session::Session;
-use crate::engine::verdict::{Alert, AlertKind};
-use crate::engine::view::Card;
+use crate::engine::session::record::Contribution;
+use crate::engine::session::verdict::Alert;
+use crate::engine::view::SessionIndexEntry;
 
 type Id = Result<Path<String>, PathRejection>;
 
@@ -65,13 +66,13 @@ pub struct RunView {
     (status = 200, description = "The run as it now is", body = RunView),
     (status = 400, description = "The request is malformed, or too many runs are open", body = ErrorBody),
 ))]
-pub(super) async fn put_run(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<RunView>, Refusal> {
-    let (id, order) = (id?, app.receive(body).await?.parse(|_, body| read_order(body)).await?.map_err(Refusal::bad)?);
+pub(super) async fn put_run(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<RunView>, ApiError> {
+    let (id, order) = (id?, app.receive(body).await?.parse(|_, body| read_order(body)).await?.map_err(ApiError::bad)?);
     if id.len() > limits::LABEL_BYTES {
-        return Err(Refusal::bad(format!("a run's id may have {} bytes, as a label may", limits::LABEL_BYTES)));
+        return Err(ApiError::bad(format!("a run's id may have {} bytes, as a label may", limits::LABEL_BYTES)));
     }
     if !app.runs.order(&id, order) {
-        return Err(Refusal::bad(format!("{} runs are open, and no more may be", ledger::MOST_RUNS)));
+        return Err(ApiError::bad(format!("{} runs are open, and no more may be", ledger::MOST_RUNS)));
     }
     app.catch_up_on_run(&id).await;
     app.alert_of_run(&id).await;
@@ -100,8 +101,8 @@ fn read_order(body: &[u8]) -> Result<RunOrder, String> {
     (status = 204, description = "It is closed"),
     (status = 404, description = "No such run", body = ErrorBody),
 ))]
-pub(super) async fn delete_run(State(app): State<Arc<App>>, id: Id) -> Result<StatusCode, Refusal> {
-    app.runs.close(&id?).then_some(StatusCode::NO_CONTENT).ok_or(Refusal(StatusCode::NOT_FOUND, "no such run".into()))
+pub(super) async fn delete_run(State(app): State<Arc<App>>, id: Id) -> Result<StatusCode, ApiError> {
+    app.runs.close(&id?).then_some(StatusCode::NO_CONTENT).ok_or(ApiError(StatusCode::NOT_FOUND, "no such run".into()))
 }
 
 impl App {
@@ -117,7 +118,7 @@ impl App {
         let searches = self.runs.take_search(id, is_shared);
         let mut sessions = if searches || !is_shared { self.runs.working(id) } else { BTreeSet::new() };
         if searches {
-            let note = |session: &str, card: &Card| {
+            let note = |session: &str, card: &SessionIndexEntry| {
                 let is_member = card.labels.get(run::LABEL).is_some_and(|run| run == id);
                 if is_member && self.runs.is_behind(id, session, card.last_seen) {
                     sessions.insert(session.into());
@@ -137,7 +138,7 @@ impl App {
         for standing in spent {
             let what = format!("is in a run that has spent its budget. {}", standing.describe());
             let word = |session: &Session| {
-                Alert::new(AlertKind::BudgetSpent, session.id(), session.record().identity(), None, &what)
+                Alert::new(AlertKind::BudgetSpent, session.id(), &session.record().identity, None, &what)
             };
             self.store.read(&session, word).await.iter().for_each(|alert| self.alert(alert));
         }

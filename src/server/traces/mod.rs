@@ -10,11 +10,11 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-pub use self::scoring::{Inbox, Scoring};
+pub use self::scoring::{Inbox, SpanScorer};
 use super::App;
-use super::error::Refusal;
+use super::error::ApiError;
 use crate::otlp::genai::{self, Export};
-use crate::otlp::wire::{self, BodyError, Format, Status};
+use crate::otlp::wire::{self, BodyError, OtlpEncoding, OtlpStatus};
 
 pub const PATH: &str = "/v1/traces";
 
@@ -29,16 +29,16 @@ pub const PATH: &str = "/v1/traces";
     (status = 200, description = "An `ExportTraceServiceResponse`, whose `partialSuccess` counts the spans that are unusable",
         content((Object = "application/json"), ("application/x-protobuf"))),
     (status = 400, description = "The body is malformed",
-        content((Status = "application/json"), ("application/x-protobuf"))),
+        content((OtlpStatus = "application/json"), ("application/x-protobuf"))),
     (status = 413, description = "The body is too large, inflated or decoded, or has too many spans",
-        content((Status = "application/json"), ("application/x-protobuf"))),
+        content((OtlpStatus = "application/json"), ("application/x-protobuf"))),
     (status = 415, description = "Another content type or encoding",
-        content((Status = "application/json"), ("application/x-protobuf"))),
+        content((OtlpStatus = "application/json"), ("application/x-protobuf"))),
 ))]
-pub async fn post_traces(State(app): State<Arc<App>>, headers: HeaderMap, body: Body) -> Result<Response, Refusal> {
+pub async fn post_traces(State(app): State<Arc<App>>, headers: HeaderMap, body: Body) -> Result<Response, ApiError> {
     // The body is read first, or a client that is still sending it would never see a refusal.
     let mut received = app.receive(body).await?;
-    let unsupported = |cause: &str| Refusal(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause.into());
+    let unsupported = |cause: &str| ApiError(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause.into());
     let format = format_of(&headers)
         .ok_or_else(|| unsupported("the Content-Type must be application/x-protobuf or application/json"))?;
     let is_gzip =
@@ -54,16 +54,16 @@ pub async fn post_traces(State(app): State<Arc<App>>, headers: HeaderMap, body: 
     Ok(([(header::CONTENT_TYPE, format.content_type())], format.success(&rejected)).into_response())
 }
 
-fn format_of(headers: &HeaderMap) -> Option<Format> {
-    Format::of(headers.get(header::CONTENT_TYPE)?.to_str().ok()?)
+fn format_of(headers: &HeaderMap) -> Option<OtlpEncoding> {
+    OtlpEncoding::of(headers.get(header::CONTENT_TYPE)?.to_str().ok()?)
 }
 
-pub fn reply_format(headers: &HeaderMap) -> Format {
-    format_of(headers).unwrap_or(Format::Json)
+pub fn reply_format(headers: &HeaderMap) -> OtlpEncoding {
+    format_of(headers).unwrap_or(OtlpEncoding::Json)
 }
 
 /// Any refusal on this route, those of the access checks too, in the shape that OTLP asks for.
-pub async fn restate(refusal: Response, format: Format) -> Response {
+pub async fn restate(refusal: Response, format: OtlpEncoding) -> Response {
     let (mut head, body) = refusal.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
     let error: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
@@ -77,18 +77,18 @@ pub async fn restate(refusal: Response, format: Format) -> Response {
 
 impl App {
     /// Returns the cause for each span that is not taken.
-    fn accept(&self, format: Format, is_gzip: bool, body: &[u8]) -> Result<Vec<&'static str>, Refusal> {
+    fn accept(&self, format: OtlpEncoding, is_gzip: bool, body: &[u8]) -> Result<Vec<&'static str>, ApiError> {
         if self.traces.is_full() {
             self.caps.note("refused spans, as too many are waiting to be scored");
-            return Err(Refusal(StatusCode::TOO_MANY_REQUESTS, "too many spans wait to be scored; try again".into()));
+            return Err(ApiError(StatusCode::TOO_MANY_REQUESTS, "too many spans wait to be scored; try again".into()));
         }
         let request =
             if is_gzip { wire::inflate(body).and_then(|body| format.decode(&body)) } else { format.decode(body) };
         let request = request.map_err(|error| match error {
-            BodyError::Invalid(cause) => Refusal::bad(cause),
+            BodyError::Invalid(cause) => ApiError::bad(cause),
             BodyError::TooLarge(_) => {
                 self.caps.note("refused an export of traces that is too large");
-                Refusal(StatusCode::PAYLOAD_TOO_LARGE, error.to_string())
+                ApiError(StatusCode::PAYLOAD_TOO_LARGE, error.to_string())
             }
         })?;
         let Export { arrivals, rejected } = genai::read(&request, &self.engine(), self.store.key());

@@ -10,16 +10,17 @@ use tokio::sync::{Notify, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use super::spool::Spool;
-use crate::config::Place;
-use crate::engine::facts::fingerprint::Fingerprint;
-use crate::engine::spans::{Part, Span};
-use crate::engine::verdict::{AlertKind, Judgement};
+use crate::config::StoreLocation;
+use crate::engine::alert_kind::AlertKind;
+use crate::engine::read::fingerprint::Fingerprint;
+use crate::engine::session::spans::{Part, Span};
+use crate::engine::session::verdict::Judgement;
 use crate::otlp::assembly::{Assembly, HOLD_MS};
 use crate::otlp::genai::Arrival;
 use crate::otlp::trace::Work;
 use crate::server::App;
-use crate::server::events::EVENTS_A_WRITE;
-use crate::store::{self, Change, Effect, Gain};
+use crate::server::intake::EVENTS_A_WRITE;
+use crate::store::{self, Applied, Change, UsageDelta};
 
 /// Rounds of scoring are at least so far apart, however many requests come, as each may go through every card.
 const ROUND: Duration = Duration::from_millis(250);
@@ -39,8 +40,8 @@ pub struct Inbox {
 
 impl Inbox {
     /// With the spans that a server on this store had accepted when it was killed. The store must be open, and so ours.
-    pub fn open(store: &Place) -> Self {
-        let (Place::File(store), mut inbox) = (store, Self::default()) else { return Self::default() };
+    pub fn open(store: &StoreLocation) -> Self {
+        let (StoreLocation::File(store), mut inbox) = (store, Self::default()) else { return Self::default() };
         let (spool, left) = Spool::beside(store);
         left.into_iter().for_each(|arrivals| inbox.assembly.get_mut().add(arrivals, 0));
         *inbox.spool.get_mut() = Some(spool);
@@ -69,24 +70,24 @@ impl Inbox {
 }
 
 /// The task that scores spans when they are due.
-pub struct Scoring {
+pub struct SpanScorer {
     stop: oneshot::Sender<()>,
     task: JoinHandle<()>,
 }
 
-impl Scoring {
+impl SpanScorer {
     pub fn start(app: Arc<App>) -> Self {
         let (stop, mut stopped) = oneshot::channel();
         let task = tokio::spawn(async move {
             loop {
                 let due = app.traces.assembly.lock().next_due();
-                let wait = due.map(|due| Duration::from_millis(due.saturating_sub(app.uptime_ms())));
+                let wait = due.map(|due| Duration::from_millis(due.saturating_sub(app.process.uptime_ms())));
                 let wait = wait.into_iter().chain(app.traces.spool.lock().as_ref().and_then(Spool::next_look)).min();
                 tokio::select! {
                     biased;
                     _ = &mut stopped => break,
                     () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {
-                        app.score_round(|assembly| assembly.take_due(app.uptime_ms())).await;
+                        app.score_round(|assembly| assembly.take_due(app.process.uptime_ms())).await;
                         tokio::task::block_in_place(|| app.traces.tidy_spool());
                         tokio::time::sleep(ROUND).await;
                     }
@@ -106,14 +107,10 @@ impl Scoring {
 }
 
 impl App {
-    fn uptime_ms(&self) -> u64 {
-        self.started.elapsed().as_millis() as u64
-    }
-
     pub(super) fn hold_spans(&self, arrivals: Vec<Arrival>) {
         let mut spool = self.traces.spool.lock();
         spool.iter_mut().filter(|_| !arrivals.is_empty()).for_each(|spool| spool.add(&arrivals));
-        self.traces.assembly.lock().add(arrivals, self.uptime_ms());
+        self.traces.assembly.lock().add(arrivals, self.process.uptime_ms());
         self.traces.arrived.notify_one();
     }
 
@@ -131,11 +128,11 @@ impl App {
             for other in conversations.get(&trace).into_iter().flatten().chain([&own_session]) {
                 self.settle_with(other, &mut spans).await;
             }
-            for (mut judgement, gain, is_muted) in self.score_spans(spans).await {
+            for (mut judgement, delta, is_muted) in self.score_spans(spans).await {
                 // Nobody else will hear of a STOP, so the operator does, whatever `alerts.each_stop` says.
                 let stops = judgement.alerts.extract_if(.., |alert| alert.kind == AlertKind::Stop && !is_muted);
                 let stops = Vec::from_iter(stops);
-                self.tell(judgement, gain, false);
+                self.tell(judgement, delta, false);
                 stops.iter().for_each(|alert| self.send_alert(alert));
             }
         }
@@ -179,7 +176,7 @@ impl App {
     }
 
     /// The judgement of each event, and whether its session is muted.
-    async fn score_spans(&self, spans: Vec<(String, Span)>) -> Vec<(Judgement, Option<Box<Gain>>, bool)> {
+    async fn score_spans(&self, spans: Vec<(String, Span)>) -> Vec<(Judgement, Option<Box<UsageDelta>>, bool)> {
         let (mut spans, mut changes, mut judged) = (spans.into_iter().peekable(), Vec::new(), Vec::new());
         while let Some((session, span)) = spans.next() {
             changes.push(Change::Span(Box::new(span)));
@@ -187,9 +184,9 @@ impl App {
             if is_together && spans.peek().is_some_and(|(next, _)| *next == session) {
                 continue;
             }
-            for effect in self.store.update_all(&session, std::mem::take(&mut changes), store::now()).await {
-                if let Effect::Traced(events, is_muted) = effect {
-                    judged.extend(events.into_iter().map(|(judgement, gain)| (judgement, gain, is_muted)));
+            for applied in self.store.update_all(&session, std::mem::take(&mut changes), store::now()).await {
+                if let Applied::Traced(events, is_muted) = applied {
+                    judged.extend(events.into_iter().map(|(judgement, delta)| (judgement, delta, is_muted)));
                 }
             }
             tokio::task::coop::consume_budget().await;

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::config::AlertFormat;
-use crate::engine::verdict::Alert;
+use crate::engine::session::verdict::Alert;
 
 const OPEN: &str = "Open the session";
 /// Slack's limit for a text, which is also well within Google Chat's and Teams' for a message.

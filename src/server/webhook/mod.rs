@@ -12,7 +12,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use prometheus_client::metrics::counter::Counter;
 
 use crate::config::{AlertFormat, Config, is_loopback};
-use crate::engine::verdict::Alert;
+use crate::engine::session::verdict::Alert;
 
 const QUEUE: usize = 256;
 const TIMEOUT: Duration = Duration::from_secs(5);

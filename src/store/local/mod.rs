@@ -8,25 +8,28 @@ mod writer;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, bail};
-use arc_swap::{ArcSwap, Guard};
+use arc_swap::ArcSwap;
 use dashmap::DashMap;
 use dashmap::mapref::one::RefMut;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use self::recovery::Eras;
-use super::change::{Change, Effect};
+use super::change::{Applied, Change};
 use super::clock::Leaps;
 use super::journal::{self, Journal};
 use super::sqlite::{self, Database};
-use super::{Condition, cards, codec, random};
+use super::{Condition, codec, maps, random};
 use crate::config::Limits;
 use crate::engine::Engine;
-use crate::engine::facts::fingerprint::Key;
+use crate::engine::read::fingerprint::Key;
 use crate::engine::session::Session;
-use crate::engine::view::{Card, SessionView};
+use crate::engine::session::record::Ruling;
+use crate::engine::view::{SessionIndexEntry, SessionView};
 
 pub struct Local {
     pub kind: &'static str,
@@ -34,7 +37,8 @@ pub struct Local {
     pub condition: Condition,
     /// The store was last written under other terms.
     pub has_new_terms: bool,
-    /// Replaced only under the journal's lock, so that each entry is on one side of the change.
+    /// A kill left entries in the journal.
+    was_killed: bool,
     engine: ArcSwap<Engine>,
     limits: Mutex<Limits>,
     leaps: Arc<Leaps>,
@@ -53,11 +57,13 @@ struct Disk {
     path: PathBuf,
     journal: Mutex<Journal>,
     reader: Mutex<Database>,
+    /// The last journal entry that is on disk.
+    written: AtomicU64,
 }
 
 #[derive(Default)]
 struct Slot {
-    card: Card,
+    card: SessionIndexEntry,
     /// `None` while the session is only on disk.
     live: Option<Box<Live>>,
     /// The last journal entry applied to it, and the last that its saved copy includes.
@@ -76,12 +82,12 @@ struct Live {
 }
 
 impl Live {
-    fn apply(&mut self, change: &Change, engine: &Arc<Engine>, now: u64) -> Effect {
+    fn apply(&mut self, change: &Change, engine: &Arc<Engine>, now: u64, recorded: Option<&[Ruling]>) -> Applied {
         if !Arc::ptr_eq(&self.engine, engine) {
             engine.adopt(&mut self.session);
             self.engine = engine.clone();
         }
-        change.apply(engine, &mut self.session, now)
+        change.apply(engine, &mut self.session, now, recorded)
     }
 }
 
@@ -93,10 +99,11 @@ impl Local {
             key: Key(random()),
             condition,
             has_new_terms: false,
+            was_killed: false,
             engine: engine.into(),
             limits: limits.into(),
             leaps: Leaps::watch(),
-            slots: cards::by_session(),
+            slots: maps::by_session(),
             recovered,
             bare,
             summarised,
@@ -126,11 +133,11 @@ impl Local {
         }
     }
 
-    pub async fn update(self: &Arc<Self>, id: &str, change: &Change, now: u64) -> Option<Effect> {
+    pub async fn update(self: &Arc<Self>, id: &str, change: &Change, now: u64) -> Option<Applied> {
         loop {
             let applied = match self.disk {
                 Some(_) => journal::encode(id, now, Some(change), |entry| self.apply(id, change, now, entry)),
-                None => self.apply(id, change, now, &[]),
+                None => self.apply(id, change, now, &mut Vec::new()),
             };
             match applied {
                 Ok(effect) => return effect,
@@ -139,29 +146,30 @@ impl Local {
         }
     }
 
-    fn apply(&self, id: &str, change: &Change, now: u64, encoded: &[u8]) -> Result<Option<Effect>, Asleep> {
+    fn apply(&self, id: &str, change: &Change, now: u64, encoded: &mut Vec<u8>) -> Result<Option<Applied>, Asleep> {
         let Some(mut slot) = self.slots.get_mut(id).or_else(|| change.opens_session().then(|| self.open_slot(id)))
         else {
             return Ok(None);
         };
         let Slot { card, live, entry, .. } = &mut *slot;
         let live = live.as_mut().ok_or(Asleep)?;
+        let engine = self.engine.load();
         // Appended under the session's lock, so that the journal has its changes in the order made.
         if change.opens_session() && self.leaps.interrupted(&live.session, now) {
-            let (_, engine) = journal::encode(id, now, Some(&Change::Wake), |encoded| self.append(encoded));
-            live.apply(&Change::Wake, &engine, now);
+            let applied = live.apply(&Change::Wake, &engine, now, None);
+            journal::encode(id, now, Some(&Change::Wake), |encoded| self.append(encoded, &applied));
         }
-        let (number, engine) = self.append(encoded);
-        let effect = live.apply(change, &engine, now);
+        let applied = live.apply(change, &engine, now, None);
+        *entry = self.append(encoded, &applied);
         engine.update_card(card, &live.session);
-        *entry = number;
-        Ok(Some(effect))
+        Ok(Some(applied))
     }
 
-    /// Returns the entry's number, and the engine whose terms it falls under.
-    fn append(&self, encoded: &[u8]) -> (u64, Guard<Arc<Engine>>) {
-        let mut journal = self.disk.as_ref().map(|disk| disk.journal.lock());
-        (journal.as_mut().map_or(0, |journal| journal.append(encoded)), self.engine.load())
+    /// Returns the entry's number.
+    fn append(&self, encoded: &mut Vec<u8>, applied: &Applied) -> u64 {
+        let Some(disk) = &self.disk else { return 0 };
+        journal::add_rulings(encoded, &applied.rulings());
+        disk.journal.lock().append(encoded)
     }
 
     fn open_slot(&self, id: &str) -> RefMut<'_, String, Slot> {
@@ -243,12 +251,20 @@ impl Local {
         self.slots.remove_if(id, journal_it).is_some()
     }
 
+    pub fn sessions_in_memory(&self) -> usize {
+        self.slots.iter().filter(|slot| slot.live.is_some()).count()
+    }
+
+    pub fn unwritten_changes(&self) -> u64 {
+        self.disk.as_ref().map_or(0, |disk| disk.journal.lock().last.saturating_sub(disk.written.load(Relaxed)))
+    }
+
     /// Until then, some cards are out of date.
     pub async fn wait_for_recovery(&self) {
         let _ = self.recovered.subscribe().wait_for(|recovered| *recovered).await;
     }
 
-    pub fn each_card(&self, mut each: impl FnMut(&str, &Card)) {
+    pub fn each_card(&self, mut each: impl FnMut(&str, &SessionIndexEntry)) {
         self.slots
             .iter()
             .filter(|slot| slot.live.is_some() || !slot.unreadable)

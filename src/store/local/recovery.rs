@@ -9,12 +9,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{Disk, Live, Local, Slot};
-use crate::engine::facts::fingerprint::Key;
-use crate::engine::{Engine, Terms};
+use crate::engine::read::fingerprint::Key;
+use crate::engine::session::record::Ruling;
+use crate::engine::{Engine, ScoringConfig};
 use crate::store::codec::{self, Snapshot};
 use crate::store::journal::{self, Entry, Frame};
+use crate::store::migrate::{format_1, format_2};
 use crate::store::sqlite::{Database, Error, FORMAT, Saved};
-use crate::store::{format_1, terms_of};
+use crate::store::{scoring_config_from, terms_of};
 
 /// The terms under which a journal was written.
 pub(super) struct Eras {
@@ -38,7 +40,9 @@ impl Eras {
         let (mut last, mut unread) = (None, Vec::new());
         while let Some(Frame { number, bytes }) = journal::next_frame(&mut backlog) {
             match decode(bytes, self.format) {
-                Some(Entry { now, change: Some(change), .. }) => drop(live.apply(&change, self.at(number), now)),
+                Some((Entry { now, change: Some(change), .. }, rulings)) => {
+                    live.apply(&change, self.at(number), now, rulings.as_deref());
+                }
                 _ => unread.push(bytes),
             }
             last = Some(number);
@@ -56,8 +60,13 @@ impl Local {
         let mut database = Database::own(path, self.key.0)?;
         self.key = Key(database.key()?);
         let (name, reader) = (path.display().to_string(), Mutex::new(Database::reader(path)?));
-        self.disk =
-            Some(Disk { name, path: database.path().unwrap_or(path).into(), journal: Mutex::default(), reader });
+        self.disk = Some(Disk {
+            name,
+            path: database.path().unwrap_or(path).into(),
+            journal: Mutex::default(),
+            reader,
+            written: 0.into(),
+        });
         let (format, terms_then) = (database.format()?.unwrap_or(FORMAT), database.terms()?);
         let (now, later) = (self.engine.load_full(), database.later_terms()?);
         let terms_now = terms_of(&now);
@@ -74,7 +83,10 @@ impl Local {
             database.start_afresh(&self.put_all_to_sleep(&now), &unread.unwrap_or_default(), &terms_now)?;
             self.has_new_terms = format == FORMAT;
         }
-        self.disk.iter().for_each(|disk| disk.journal.lock().last = last);
+        if let Some(disk) = &mut self.disk {
+            disk.journal.get_mut().last = last;
+            disk.written = last.into();
+        }
         Ok(database)
     }
 
@@ -106,13 +118,14 @@ impl Local {
     }
 
     /// Gives each session its backlog. Returns the last entry's number.
-    fn deal_journal(&self, database: &Database, format: u32) -> Result<u64, Error> {
+    fn deal_journal(&mut self, database: &Database, format: u32) -> Result<u64, Error> {
         let mut last = 0;
         database.journal(|mut rest| {
+            self.was_killed = true;
             while let Some(frame) = journal::next_frame(&mut rest) {
                 if let Some(id) = journal::session_changed(frame.bytes) {
                     self.deal(id, &frame);
-                } else if let Some(Entry { id, change, .. }) = decode(frame.bytes, format) {
+                } else if let Some((Entry { id, change, .. }, _)) = decode(frame.bytes, format) {
                     match change {
                         Some(_) => self.deal(&id, &frame),
                         None => drop(self.slots.remove_if(&id, |_, slot| slot.saved < frame.number)),
@@ -164,14 +177,19 @@ impl Local {
     }
 }
 
-fn decode(bytes: &[u8], format: u32) -> Option<Entry> {
-    if format == 1 { format_1::entry(bytes) } else { journal::decode(bytes) }
+/// Formats 1 and 2 kept no rulings, so their events can only be scored again, under the terms of their time.
+fn decode(bytes: &[u8], format: u32) -> Option<(Entry, Option<Vec<Ruling>>)> {
+    match format {
+        1 => Some((format_1::entry(bytes)?, None)),
+        2 => Some((format_2::read_changes(bytes)?, None)),
+        _ => journal::decode(bytes),
+    }
 }
 
 fn engine_of(stored: &str, format: u32, now: &Engine) -> Engine {
     let terms = match format {
-        1 => Some(Terms { profiles: vec![stored.into()], ..now.terms() }),
-        _ => serde_json::from_str(stored).ok(),
+        1 => Some(ScoringConfig { profiles: vec![stored.into()], ..now.scoring_config() }),
+        _ => scoring_config_from(stored.as_bytes()),
     };
-    now.under(terms.unwrap_or_else(|| now.terms()))
+    now.under(terms.unwrap_or_else(|| now.scoring_config()))
 }

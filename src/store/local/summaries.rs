@@ -1,4 +1,4 @@
-//! Gives a summary to each card that an earlier release saved without one.
+//! Gives a summary to each migrated card that has none.
 //!
 //! That means loading its session, so it is done after the start, and written down so that it is done once.
 

@@ -1,6 +1,7 @@
 //! The thread that writes to SQLite, off the request path, and lets idle sessions leave memory.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -64,7 +65,7 @@ fn run(local: &Local, database: Option<Database>, stopped: &Receiver<()>) -> Res
             database,
             batch: Journal::default(),
             checkpoint: None,
-            journal_bytes: CHECKPOINT_BYTES,
+            journal_bytes: if local.was_killed { CHECKPOINT_BYTES } else { 0 },
             checkpoint_bytes: CHECKPOINT_BYTES,
             checkpointed: Instant::now(),
             failing: false,
@@ -152,6 +153,7 @@ impl Writer {
         let was_failing = std::mem::replace(&mut self.failing, true);
         self.database.write(&self.batch, &snapshots, covered)?;
         self.failing = false;
+        disk.written.store(self.batch.last, Relaxed);
         if was_failing {
             local.condition.recover();
         }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use redis::{RedisResult, Script, ScriptInvocation};
 
-use super::Link;
+use super::RedisLink;
 
 /// A hash of every session's card.
 const CARDS: &str = "de-monitor:cards";
@@ -44,7 +44,7 @@ pub struct Bookmark {
     change: u64,
 }
 
-pub struct News {
+pub struct CardChanges {
     /// What has changed is not known. All cards must be read before going on from `bookmark`.
     pub is_lost: bool,
     pub bookmark: Bookmark,
@@ -55,14 +55,14 @@ pub struct News {
     pub cards: Vec<(String, Option<Vec<u8>>)>,
 }
 
-impl Link {
+impl RedisLink {
     /// `reading` must be higher each time.
-    pub async fn changed_cards(&mut self, replica: u64, since: Bookmark, reading: u64) -> RedisResult<News> {
+    pub async fn changed_cards(&mut self, replica: u64, since: Bookmark, reading: u64) -> RedisResult<CardChanges> {
         let mut call = invoke(&READ);
         call.key(format!("de-monitor:reading:{replica:016x}"));
         call.arg(since.reading).arg(reading).arg(since.change).arg(PAGE);
         let (is_lost, reading, change, has_more, count, cards) = call.invoke_async(&mut self.0).await?;
-        Ok(News { is_lost, bookmark: Bookmark { reading, change }, has_more, count, cards })
+        Ok(CardChanges { is_lost, bookmark: Bookmark { reading, change }, has_more, count, cards })
     }
 
     /// Some of all the cards, and the cursor of the next, which is 0 at the start and at the end.

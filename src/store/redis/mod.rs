@@ -13,7 +13,7 @@ pub use self::cards::Bookmark;
 use self::cards::{changing_script, invoke};
 
 /// The layout of what is stored. A store of a higher one is refused untouched.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 /// What a Redis user needs, as `ACL SETUSER` takes it.
 pub const RIGHTS: &str = "~de-monitor:* +@read +@write +@scripting +@transaction +@connection";
 
@@ -36,7 +36,7 @@ fn counter_key(replica: u64) -> String {
     format!("de-monitor:writes:{replica:016x}")
 }
 
-/// A hash: see [`Stored`].
+/// A hash: see [`StoredSession`].
 fn session_key(id: &str) -> String {
     format!("de-monitor:session:{id}")
 }
@@ -47,13 +47,13 @@ pub fn channel(client: &Client) -> String {
 }
 
 #[derive(Clone)]
-pub struct Link(MultiplexedConnection);
+pub struct RedisLink(MultiplexedConnection);
 
 /// A session's hash: a `state` with its `version` and `marks`, and a log of `length` entries, numbered from 1 and
 /// written under `terms`. Formats 1 and 2 had no log. It is empty if there is no such session.
-pub struct Stored(HashMap<String, Vec<u8>>);
+pub struct StoredSession(HashMap<String, Vec<u8>>);
 
-impl Stored {
+impl StoredSession {
     pub fn field(&self, name: &str) -> Option<&[u8]> {
         self.0.get(name).map(Vec::as_slice)
     }
@@ -94,13 +94,13 @@ pub struct Whole<'a> {
     pub terms: &'a str,
 }
 
-pub enum Answer {
+pub enum WriteResult {
     /// With the number of the replica's writes.
     Done(u64),
     /// Others have added these entries.
-    Longer(Stored),
+    Longer(StoredSession),
     /// The session has been written whole, or deleted.
-    Other(Stored),
+    Other(StoredSession),
     /// Redis lacks writes that it had taken.
     Lost,
 }
@@ -110,7 +110,7 @@ pub struct Meta {
     pub key: u64,
 }
 
-impl Link {
+impl RedisLink {
     pub async fn connect(client: &Client) -> RedisResult<Self> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(Duration::from_secs(2)))
@@ -143,7 +143,7 @@ impl Link {
         redis::cmd("HSET").arg(META).arg("format").arg(FORMAT).query_async(&mut self.0).await
     }
 
-    pub async fn write(&mut self, write: &Write<'_>) -> RedisResult<Answer> {
+    pub async fn write(&mut self, write: &Write<'_>) -> RedisResult<WriteResult> {
         let mut call = invoke(&WRITE);
         call.key(session_key(write.id)).key(counter_key(write.replica)).key(TERMS);
         call.arg(write.acknowledged)
@@ -157,10 +157,10 @@ impl Link {
         }
         let (outcome, writes, fields): (String, _, _) = call.invoke_async(&mut self.0).await?;
         Ok(match outcome.as_str() {
-            "done" => Answer::Done(writes),
-            "longer" => Answer::Longer(Stored(fields)),
-            "other" => Answer::Other(Stored(fields)),
-            _ => Answer::Lost,
+            "done" => WriteResult::Done(writes),
+            "longer" => WriteResult::Longer(StoredSession(fields)),
+            "other" => WriteResult::Other(StoredSession(fields)),
+            _ => WriteResult::Lost,
         })
     }
 
@@ -173,8 +173,8 @@ impl Link {
         redis::cmd("HGET").arg(TERMS).arg(stamp).query_async(&mut self.0).await
     }
 
-    pub async fn fetch(&mut self, id: &str) -> RedisResult<Stored> {
-        redis::cmd("HGETALL").arg(session_key(id)).query_async(&mut self.0).await.map(Stored)
+    pub async fn fetch(&mut self, id: &str) -> RedisResult<StoredSession> {
+        redis::cmd("HGETALL").arg(session_key(id)).query_async(&mut self.0).await.map(StoredSession)
     }
 
     pub async fn delete(&mut self, id: &str) -> RedisResult<bool> {
@@ -182,11 +182,11 @@ impl Link {
         Ok(removed > 0)
     }
 
-    pub async fn fetch_all(&mut self, ids: &[String]) -> RedisResult<Vec<Stored>> {
+    pub async fn fetch_all(&mut self, ids: &[String]) -> RedisResult<Vec<StoredSession>> {
         let mut pipe = redis::pipe();
         ids.iter().for_each(|id| _ = pipe.hgetall(session_key(id)));
         let hashes: Vec<_> = pipe.query_async(&mut self.0).await?;
-        Ok(hashes.into_iter().map(Stored).collect())
+        Ok(hashes.into_iter().map(StoredSession).collect())
     }
 
     pub async fn publish(&mut self, channel: &str, messages: &[String]) -> RedisResult<()> {

@@ -7,21 +7,40 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
 use crate::engine::session::Session;
-use crate::store::change::{Change, Effect};
+use crate::engine::session::record::Ruling;
+use crate::store::change::{Applied, Change};
 use crate::store::codec;
-use crate::store::redis::Stored;
+use crate::store::migrate::format_2;
+use crate::store::redis::StoredSession;
 
 /// Every start of a server is a new replica, so those that wrote longest ago are forgotten.
 const REPLICAS: usize = 64;
 const UNREADABLE: &str = "a stored session's latest changes cannot be read";
 
-/// Part of the stored format. An entry of the log is a list of these.
+/// Part of the stored format. An entry of the log is a list of these, under `changes`.
 #[derive(Serialize, Deserialize)]
 pub struct Numbered {
     pub replica: u64,
     pub number: u64,
     pub now: u64,
     pub change: Change,
+    /// What its events led to when it was made. Format 3 kept none.
+    #[serde(default)]
+    pub rulings: Option<Vec<Ruling>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LogEntry<T> {
+    pub changes: T,
+}
+
+/// Format 3's was a bare list.
+fn decode(entry: &[u8]) -> Option<Vec<Numbered>> {
+    const MAP_OF_ONE: u8 = 0x81;
+    if entry.first() != Some(&MAP_OF_ONE) {
+        return format_2::read_changes(entry);
+    }
+    rmp_serde::from_slice(entry).ok().map(|LogEntry { changes }| changes)
 }
 
 /// The number of each replica's last change to a session, the latest writer last.
@@ -60,15 +79,15 @@ impl State {
     }
 
     /// `None` if it includes the change already.
-    pub fn apply(&mut self, engine: &Engine, change: &Numbered) -> Option<Effect> {
+    pub fn apply(&mut self, engine: &Engine, change: &Numbered) -> Option<Applied> {
         (!self.marks.include(change)).then(|| {
             self.marks.add(change);
-            change.change.apply(engine, &mut self.session, change.now)
+            change.change.apply(engine, &mut self.session, change.now, change.rulings.as_deref())
         })
     }
 
     pub fn events(&self) -> u64 {
-        self.session.record().presence().events()
+        self.session.record().presence.events()
     }
 }
 
@@ -85,7 +104,7 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 
 /// Applies the log after its first `known` entries.
 pub fn replay(
-    stored: &Stored,
+    stored: &StoredSession,
     known: usize,
     engine: &Engine,
     state: &mut State,
@@ -93,7 +112,7 @@ pub fn replay(
 ) -> Result<(), String> {
     for entry in stored.entries(known) {
         let entry = entry.ok_or(UNREADABLE)?;
-        let changes: Vec<Numbered> = rmp_serde::from_slice(entry).map_err(|_| UNREADABLE)?;
+        let changes = decode(entry).ok_or(UNREADABLE)?;
         let applied = changes.iter().filter_map(|change| state.apply(engine, change)).count();
         size.changes += applied;
         size.bytes += if applied > 0 { entry.len() } else { 0 };
@@ -102,7 +121,7 @@ pub fn replay(
 }
 
 /// `then` has the terms that the log was written under.
-pub fn load(id: &str, stored: &Stored, then: &Engine, now: &Engine) -> Result<(State, Size), String> {
+pub fn load(id: &str, stored: &StoredSession, then: &Engine, now: &Engine) -> Result<(State, Size), String> {
     let session = codec::decode(id, stored.field("state").unwrap_or_default(), then)?;
     let marks = stored.field("marks").map(rmp_serde::from_slice).transpose().map_err(|_| UNREADABLE)?;
     let (mut state, mut size) = (State { session, marks: marks.unwrap_or_default() }, Size::default());

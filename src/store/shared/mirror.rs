@@ -11,17 +11,17 @@ use rustc_hash::FxHashSet;
 use tokio::sync::Mutex;
 
 use super::{SESSIONS_AT_ONCE, Scorer, Shared};
-use crate::engine::view::Card;
-use crate::store::cards::{self, Own};
+use crate::engine::view::SessionIndexEntry;
 use crate::store::codec;
-use crate::store::redis::{Bookmark, Link};
+use crate::store::maps::{self, UnsharedCards};
+use crate::store::redis::{Bookmark, RedisLink};
 
 /// Leaves a request little to fetch.
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Mirror {
     /// `None` if neither the card nor its session can be read.
-    cards: DashMap<String, Option<Card>>,
+    cards: DashMap<String, Option<SessionIndexEntry>>,
     /// Those without a summary, as Redis has them.
     bare: DashMap<String, Vec<u8>>,
     /// Held while the two above are changed.
@@ -38,10 +38,10 @@ struct Position {
 
 impl Mirror {
     pub fn new() -> Self {
-        Self { cards: cards::by_session(), bare: DashMap::new(), position: Mutex::default() }
+        Self { cards: maps::by_session(), bare: DashMap::new(), position: Mutex::default() }
     }
 
-    pub fn for_each(&self, mut each: impl FnMut(&str, &Card)) {
+    pub fn for_each(&self, mut each: impl FnMut(&str, &SessionIndexEntry)) {
         self.cards.iter().for_each(|entry| entry.iter().for_each(|card| each(entry.key(), card)));
     }
 
@@ -61,9 +61,9 @@ impl Shared {
     }
 
     /// Brings the mirror up to date. Returns this replica's own cards, which count before it, and whether that worked.
-    pub async fn refresh_cards(&self) -> (Own, bool) {
+    pub async fn refresh_cards(&self) -> (UnsharedCards, bool) {
         let (is_heard, epoch) = (self.read_changes().await.is_some(), self.progress().epoch);
-        let mut own = Own::default();
+        let mut own = UnsharedCards::default();
         for (id, copy) in self.copies(|copy| !is_heard || copy.is_unsaved(epoch)) {
             let mut copy = copy.lock().await;
             let scorer = self.align(&mut copy);
@@ -108,7 +108,7 @@ impl Shared {
         }
     }
 
-    async fn read_all(&self, link: &mut Link, scorer: &Scorer) -> Option<()> {
+    async fn read_all(&self, link: &mut RedisLink, scorer: &Scorer) -> Option<()> {
         let mut gone = FxHashSet::from_iter(self.mirror.cards.iter().map(|card| card.key().clone()));
         let mut cursor = 0;
         loop {
@@ -128,7 +128,7 @@ impl Shared {
         Some(())
     }
 
-    /// Goes round all cards slowly, for changes that nobody listed: those of an earlier release, or made by hand.
+    /// Goes round all cards slowly, for changes that nobody listed: those made by hand, or in a format without that list.
     async fn check_some_cards(&self, cursor: u64) -> Option<u64> {
         let _position = self.mirror.position.lock().await;
         let (mut link, scorer) = (self.link()?.patient(), self.scorer.load_full());
@@ -139,7 +139,7 @@ impl Shared {
         Some(next)
     }
 
-    async fn take_card(&self, link: &mut Link, scorer: &Scorer, id: String, bytes: Option<Vec<u8>>) -> Option<()> {
+    async fn take_card(&self, link: &mut RedisLink, scorer: &Scorer, id: String, bytes: Option<Vec<u8>>) -> Option<()> {
         self.mirror.bare.remove(&id);
         let Some(bytes) = bytes else {
             self.mirror.cards.remove(&id);
@@ -156,12 +156,17 @@ impl Shared {
         Some(())
     }
 
-    async fn card_of_session(&self, link: &mut Link, scorer: &Scorer, id: &str) -> Option<Option<Card>> {
+    async fn card_of_session(
+        &self,
+        link: &mut RedisLink,
+        scorer: &Scorer,
+        id: &str,
+    ) -> Option<Option<SessionIndexEntry>> {
         let stored = self.survive(link.fetch(id).await)?;
         Some(self.load(link, id, &stored, scorer).await?.map(|(state, _)| scorer.engine.card(&state.session)))
     }
 
-    /// Gives a summary to each card that an earlier release wrote, here and in Redis, so that it is done once.
+    /// Gives a summary to each migrated card, here and in Redis, so that it is done once.
     pub async fn fill_summaries(&self) -> Option<()> {
         loop {
             self.read_changes().await?;
@@ -173,7 +178,7 @@ impl Shared {
             }
             let (mut link, scorer) = (self.link()?.patient(), self.scorer.load_full());
             for (id, old) in some {
-                if let Some(Card { summary, .. }) = self.card_of_session(&mut link, &scorer, &id).await? {
+                if let Some(SessionIndexEntry { summary, .. }) = self.card_of_session(&mut link, &scorer, &id).await? {
                     // It only saves work, so a full Redis may refuse it.
                     let _ = link.replace_card(&id, &old, &codec::with_summary(&old, &summary)).await;
                     if let Some(Some(card)) = self.mirror.cards.get_mut(&id).as_deref_mut() {

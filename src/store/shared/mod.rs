@@ -4,10 +4,10 @@
 //! meanwhile. If one has, it takes those changes and applies its own again. An outage is the same thing drawn out:
 //! changes wait, and are applied to whatever Redis holds when it returns.
 
-mod copy;
 mod log;
 mod mirror;
 mod relay;
+mod replica;
 mod upkeep;
 
 use std::sync::Arc;
@@ -19,17 +19,16 @@ use dashmap::{DashMap, DashSet};
 use redis::{Client, RedisError, RedisResult};
 use tokio::sync::{Mutex, broadcast, mpsc};
 
-use self::copy::Copy;
 use self::log::{Numbered, Size, State};
 use self::mirror::Mirror;
-use super::change::{Change, Effect};
+use self::replica::SessionReplica;
+use super::change::{Applied, Change};
 use super::clock::Leaps;
-use super::redis::{Link, RIGHTS, Stored};
-use super::{Condition, random, terms_of};
+use super::redis::{RIGHTS, RedisLink, StoredSession};
+use super::{Condition, random, scoring_config_from, terms_of};
 use crate::config::Limits;
 use crate::engine::Engine;
-use crate::engine::facts::fingerprint::{Key, hash};
-use crate::engine::record::Record;
+use crate::engine::read::fingerprint::{Key, hash};
 use crate::engine::session::Session;
 use crate::engine::view::SessionView;
 
@@ -46,13 +45,13 @@ pub struct Shared {
     leaps: Arc<Leaps>,
     client: Client,
     /// `None` during an outage, so that nothing waits on Redis then.
-    link: parking_lot::Mutex<Option<Link>>,
+    link: parking_lot::Mutex<Option<RedisLink>>,
     key: AtomicU64,
     replica: u64,
     /// The number of this replica's last change.
     changes: AtomicU64,
     progress: parking_lot::Mutex<Progress>,
-    copies: DashMap<String, Arc<Mutex<Copy>>>,
+    copies: DashMap<String, Arc<Mutex<SessionReplica>>>,
     pub mirror: Mirror,
     /// The sessions that have been counted as unreadable.
     unreadable: DashSet<String>,
@@ -76,7 +75,7 @@ impl Scorer {
 }
 
 /// How many of this replica's writes Redis has taken. An epoch ends when it turns out to have lost some.
-#[derive(Clone, std::marker::Copy, Default)]
+#[derive(Clone, Copy, Default)]
 struct Progress {
     epoch: u64,
     writes: u64,
@@ -140,11 +139,15 @@ impl Shared {
         self.scorer.swap(scorer.clone()).stamp != scorer.stamp
     }
 
+    pub fn sessions_in_memory(&self) -> usize {
+        self.copies.len()
+    }
+
     pub fn key(&self) -> Key {
         Key(self.key.load(Relaxed))
     }
 
-    fn link(&self) -> Option<Link> {
+    fn link(&self) -> Option<RedisLink> {
         self.link.lock().clone()
     }
 
@@ -182,7 +185,7 @@ impl Shared {
         }
     }
 
-    fn copy(&self, id: &str) -> Arc<Mutex<Copy>> {
+    fn copy(&self, id: &str) -> Arc<Mutex<SessionReplica>> {
         self.copies
             .get(id)
             .map(|copy| copy.clone())
@@ -190,13 +193,13 @@ impl Shared {
     }
 
     /// Those that are `wanted`. One that is locked is being sent, and is left out.
-    fn copies(&self, wanted: impl Fn(&Copy) -> bool) -> Vec<(String, Arc<Mutex<Copy>>)> {
+    fn copies(&self, wanted: impl Fn(&SessionReplica) -> bool) -> Vec<(String, Arc<Mutex<SessionReplica>>)> {
         let copies = self.copies.iter().filter(|copy| copy.try_lock().is_ok_and(|copy| wanted(&copy)));
         copies.map(|entry| (entry.key().clone(), entry.value().clone())).collect()
     }
 
     /// One write for all the changes. Returns the effects of those that found a session.
-    pub async fn update(&self, id: &str, changes: Vec<Change>, now: u64) -> Vec<Effect> {
+    pub async fn update(&self, id: &str, changes: Vec<Change>, now: u64) -> Vec<Applied> {
         let copy = self.copy(id);
         let mut copy = copy.lock().await;
         let opens = changes.first().is_some_and(Change::opens_session);
@@ -204,8 +207,13 @@ impl Shared {
             self.refresh(&mut link, id, &mut copy).await;
         }
         let engine = &self.align(&mut copy).engine;
-        let numbered =
-            |change| Numbered { replica: self.replica, number: self.changes.fetch_add(1, Relaxed) + 1, now, change };
+        let numbered = |change| Numbered {
+            replica: self.replica,
+            number: self.changes.fetch_add(1, Relaxed) + 1,
+            now,
+            change,
+            rulings: None,
+        };
         if opens && copy.session().is_some_and(|session| self.leaps.interrupted(session, now)) {
             copy.add(id, engine, numbered(Change::Wake));
         }
@@ -219,7 +227,13 @@ impl Shared {
     }
 
     /// `None` in an outage; `Some(None)` if there is no such session, or it cannot be read.
-    async fn load(&self, link: &mut Link, id: &str, stored: &Stored, now: &Scorer) -> Option<Option<(State, Size)>> {
+    async fn load(
+        &self,
+        link: &mut RedisLink,
+        id: &str,
+        stored: &StoredSession,
+        now: &Scorer,
+    ) -> Option<Option<(State, Size)>> {
         if !stored.exists() {
             return Some(None);
         }
@@ -231,11 +245,11 @@ impl Shared {
     }
 
     /// What a log holds happened under the terms of that time, and history must stay as it was.
-    async fn engine_under(&self, link: &mut Link, stamp: &[u8], now: &Arc<Engine>) -> Option<Arc<Engine>> {
+    async fn engine_under(&self, link: &mut RedisLink, stamp: &[u8], now: &Arc<Engine>) -> Option<Arc<Engine>> {
         if let Some(known) = self.other_engines.get(stamp).map(|engine| engine.clone()) {
             return Some(known);
         }
-        let terms = self.survive(link.terms(stamp).await)?.and_then(|terms| serde_json::from_slice(&terms).ok());
+        let terms = self.survive(link.terms(stamp).await)?.and_then(|terms| scoring_config_from(&terms));
         let engine = terms.map_or_else(|| now.clone(), |terms| Arc::new(now.under(terms)));
         if self.other_engines.len() >= OTHER_ENGINES {
             self.other_engines.clear();
@@ -252,13 +266,13 @@ impl Shared {
     }
 
     /// From this replica's copy, which is at most one event behind: asking Redis each time would double an event's cost.
-    pub async fn glance<T>(&self, id: &str, look: impl FnOnce(&Record) -> T) -> Option<T> {
+    pub async fn glance<T>(&self, id: &str, look: impl FnOnce(&Session) -> T) -> Option<T> {
         let copy = self.copy(id);
         let mut copy = copy.lock().await;
         if let Some(mut link) = self.link().filter(|_| copy.session().is_none() && !copy.deleted) {
             self.refresh(&mut link, id, &mut copy).await;
         }
-        copy.session().map(|session| look(session.record()))
+        copy.session().map(look)
     }
 
     /// With the engine that has adopted it.
@@ -267,7 +281,7 @@ impl Shared {
     }
 
     /// `fetched` is what Redis holds, if it has been asked already.
-    async fn read_with(&self, id: &str, fetched: Option<Stored>) -> Option<(Session, Arc<Engine>)> {
+    async fn read_with(&self, id: &str, fetched: Option<StoredSession>) -> Option<(Session, Arc<Engine>)> {
         let copy = self.copies.get(id).map(|copy| copy.clone());
         let is_ahead = match &copy {
             Some(copy) => {
@@ -302,7 +316,7 @@ impl Shared {
             Some(mut link) => self.survive(link.delete(id).await),
             None => None,
         };
-        let own = std::mem::replace(&mut *copy, Copy::deleted(stored.is_none()));
+        let own = std::mem::replace(&mut *copy, SessionReplica::deleted(stored.is_none()));
         self.publish_deletion(id);
         stored == Some(true) || own.session().is_some() && (stored.is_none() || own.is_unsaved(self.progress().epoch))
     }

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use tokio::time::{sleep, timeout};
 
 use super::Shared;
-use crate::store::redis::{FORMAT, Link};
+use crate::store::redis::{FORMAT, RedisLink};
 use crate::store::{now, to_evict};
 
 pub const TICK: Duration = Duration::from_millis(500);
@@ -50,7 +50,7 @@ impl Shared {
     pub(super) async fn check_link(&self) -> Result<(), String> {
         let link = match self.link() {
             Some(link) => Some(link),
-            None => self.survive(Link::connect(&self.client).await),
+            None => self.survive(RedisLink::connect(&self.client).await),
         };
         let Some(usual) = link else { return Ok(()) };
         let mut link = usual.patient();

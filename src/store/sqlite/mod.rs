@@ -14,7 +14,7 @@ use super::journal::Journal;
 use crate::system::file_identity;
 
 /// The layout of what is stored. A store of a higher one is refused untouched.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// "DEMN", so that another program's database is never written to.
 const APPLICATION_ID: u32 = 0x4445_4D4E;

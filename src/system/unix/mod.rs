@@ -74,13 +74,6 @@ fn send(pid: i32, signal: Signal) -> io::Result<()> {
     Ok(kill_process(Pid::from_raw(pid).ok_or(io::ErrorKind::NotFound)?, signal)?)
 }
 
-/// Whether a process is a bare `serve` that writes to this log, with no terminal for input. Only Linux tells that.
-pub fn is_detached_server(pid: i32, log: &Path, mark: &Path) -> bool {
-    let line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    let is_bare = line.split(|byte| *byte == 0).skip(1).eq([&b"serve"[..], b""]);
-    is_bare && (has_open(pid, 0, Path::new("/dev/null")) || has_open(pid, 0, mark)) && has_open(pid, 2, log)
-}
-
 fn has_open(pid: i32, descriptor: u8, file: &Path) -> bool {
     let open = PathBuf::from(format!("/proc/{pid}/fd/{descriptor}")).read_link();
     open.is_ok_and(|open| file.canonicalize().is_ok_and(|file| file == open))

@@ -108,8 +108,3 @@ pub fn terminate(pid: i32) -> io::Result<()> {
 pub fn kill(pid: i32) -> io::Result<()> {
     Command::new("taskkill").args(["/F", "/PID", &pid.to_string()]).output().map(drop)
 }
-
-/// Windows does not tell.
-pub fn is_detached_server(_pid: i32, _log: &Path, _mark: &Path) -> bool {
-    false
-}

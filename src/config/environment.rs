@@ -1,0 +1,42 @@
+//! What the process's variables say of where its configuration and its server are.
+
+use std::path::{Path, PathBuf};
+
+use super::{Config, DEFAULT_LISTEN, default_file, read_text};
+use crate::engine::scoring::Profile;
+use crate::hosts::settings::placeholder;
+
+/// A variable's value. An empty one is unset, as it is to a shell, and so is one that a host had no value for.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty() && *value != placeholder(name))
+}
+
+pub fn named_file() -> Option<PathBuf> {
+    variable("DE_MONITOR_CONFIG").map(PathBuf::from)
+}
+
+/// The configuration's file, unless a flag names another.
+pub fn file() -> Option<PathBuf> {
+    named_file().or_else(|| default_file().filter(|file| file.exists()))
+}
+
+/// Only the address and the token, as they are written. A mistake in any other setting must not cut a client off from
+/// a server that is running.
+pub fn address_and_token(file: Option<&Path>) -> Config {
+    let table = file.and_then(|file| read_text(file).ok()?.parse::<toml::Table>().ok());
+    let setting = |name, key| {
+        variable(name).or_else(|| Some(table.as_ref()?.get(key)?.as_str()?.into())).filter(|value| !value.is_empty())
+    };
+    let listen = setting("DE_MONITOR_LISTEN", "listen").unwrap_or(DEFAULT_LISTEN.into());
+    Config { listen, token: setting("DE_MONITOR_TOKEN", "token"), ..Config::default() }
+}
+
+/// The profile of one agent's run: only a built-in one, which every server knows. A file is for a server to load.
+pub fn profile_of_run() -> Option<String> {
+    variable("DE_MONITOR_PROFILE").filter(|name| Profile::built_in_names().contains(&name.as_str()))
+}
+
+/// What a server started by a hook must not inherit, or this one run's settings would become every session's.
+pub fn variables_of_run() -> impl Iterator<Item = &'static str> {
+    ["DE_MONITOR_BUDGET", "DE_MONITOR_MODE"].into_iter().chain(profile_of_run().map(|_| "DE_MONITOR_PROFILE"))
+}

@@ -1,0 +1,31 @@
+//! Turns content into typed values: kinds, counts and fingerprints. It names no signal, and needs no session.
+
+pub mod call;
+mod choices;
+pub mod edit;
+pub mod effects;
+pub mod fact;
+pub mod failure;
+pub mod fingerprint;
+mod input;
+pub mod lexicon;
+mod mask;
+pub mod matches;
+pub mod orders;
+pub mod output;
+mod own_words;
+pub mod paths;
+mod pattern;
+mod pending;
+pub mod phrase;
+pub mod programs;
+pub mod prompt;
+pub mod prose;
+pub mod refusal;
+pub mod rules;
+pub mod runner;
+pub mod script;
+pub mod shell;
+pub mod status;
+mod tools;
+pub mod words;

@@ -1,0 +1,43 @@
+//! What a session was told and how it fared: its STOPs, texts, notes and timeline. Rulings write it.
+
+use super::notes::Notes;
+use super::ruling::LogbookEntry;
+use super::status_changes::StatusChange;
+use super::stops::StopLog;
+use super::texts::Text;
+use super::timeline::Timeline;
+use crate::engine::limits::{self, push_capped};
+use crate::engine::scoring::StopLedger;
+
+#[apply(stored)]
+pub struct Logbook {
+    pub timeline: Timeline,
+    pub stops: StopLog,
+    pub notes: Notes,
+    pub texts: Vec<Text>,
+    #[serde(rename = "moments")]
+    pub status_changes: Vec<StatusChange>,
+    /// Texts and changes of status that were let go at their caps.
+    lost: u64,
+}
+
+impl Logbook {
+    pub(super) fn write(&mut self, entry: &LogbookEntry) {
+        match entry.clone() {
+            LogbookEntry::Raised(stop) => self.stops.raise(*stop),
+            LogbookEntry::Given { stop, call, event, detail, text } => self.stops.give(stop, call, event, detail, text),
+            LogbookEntry::Settled { stop, outcome } => self.stops.settle(stop, outcome),
+            LogbookEntry::Sequel { stop, cleared } => self.stops.note_sequel(stop, cleared),
+            LogbookEntry::Text(text) => self.lost += u64::from(push_capped(&mut self.texts, *text, limits::TEXTS)),
+            LogbookEntry::Note(note) => self.notes.add(*note),
+        }
+    }
+
+    pub(super) fn add_status_change(&mut self, change: StatusChange) {
+        self.lost += u64::from(push_capped(&mut self.status_changes, change, limits::STATUS_CHANGES));
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.lost + self.timeline.dropped() + self.stops.dropped()
+    }
+}

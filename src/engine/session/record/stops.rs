@@ -1,0 +1,115 @@
+//! A session's STOPs, and what became of each.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::engine::limits::{self, push_capped};
+use crate::engine::scoring::{StopLedger, StopOutcome};
+use crate::engine::signals::Axis;
+
+/// A STOP and what became of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Stop {
+    /// Counts the STOPs raised in the session.
+    pub number: u64,
+    pub step: u32,
+    /// The session's calls so far.
+    pub call: u64,
+    /// The session's events so far, which orders what happened at one call. 0 if that was not recorded.
+    #[serde(default)]
+    pub event: u64,
+    pub agent: Option<String>,
+    pub health: f64,
+    pub axis: Axis,
+    pub signal: String,
+    pub detail: String,
+    pub outcome: StopOutcome,
+    /// As the agent got it. `null` if it got none.
+    #[serde(default)]
+    pub text: Option<String>,
+    /// It was found in a log, after the fact.
+    #[serde(default)]
+    pub replayed: bool,
+    /// It was found in a trace, and no reply to one reaches the agent.
+    #[serde(default)]
+    pub traced: bool,
+    /// The user has said that it was wrong.
+    #[serde(default)]
+    pub wrong: bool,
+    /// Whether its cause went away, even if it was withheld. `null` while that is not known.
+    #[serde(default)]
+    pub cleared: Option<bool>,
+}
+
+#[apply(stored)]
+pub struct StopLog {
+    /// The latest.
+    stops: Vec<Stop>,
+    raised: u64,
+    /// Delivered, or withheld.
+    given: u64,
+}
+
+impl StopLog {
+    pub fn latest(&self) -> &[Stop] {
+        &self.stops
+    }
+
+    pub fn given(&self) -> u64 {
+        self.given
+    }
+
+    pub fn marked_wrong(&self) -> u64 {
+        self.stops.iter().filter(|stop| stop.wrong).count() as u64
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.raised - self.stops.len() as u64
+    }
+
+    pub fn next_number(&self) -> u64 {
+        self.raised + 1
+    }
+
+    pub fn numbered(&self, number: u64) -> Option<&Stop> {
+        self.stops.iter().rfind(|stop| stop.number == number)
+    }
+
+    pub(super) fn raise(&mut self, stop: Stop) {
+        self.raised += 1;
+        push_capped(&mut self.stops, stop, limits::STOPS);
+    }
+
+    pub(super) fn give(&mut self, number: u64, call: u64, event: u64, detail: String, text: Option<String>) {
+        self.given += 1;
+        if let Some(stop) = self.stops.iter_mut().rfind(|stop| stop.number == number) {
+            let outcome = if text.is_some() { StopOutcome::Delivered } else { StopOutcome::Withheld };
+            *stop = Stop { outcome, call, event, detail, text, ..stop.clone() };
+        }
+    }
+
+    pub fn mark_wrong(&mut self, number: u64, wrong: bool) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.wrong = wrong);
+    }
+
+    /// Scoring has restarted, and follows none of these any more.
+    pub fn abandon(&mut self) {
+        for stop in &mut self.stops {
+            stop.outcome = match stop.outcome {
+                StopOutcome::Pending => StopOutcome::Dropped,
+                StopOutcome::Delivered => StopOutcome::Unjudged,
+                settled => settled,
+            };
+        }
+    }
+}
+
+impl StopLedger for StopLog {
+    fn settle(&mut self, number: u64, outcome: StopOutcome) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.outcome = outcome);
+    }
+
+    fn note_sequel(&mut self, number: u64, cleared: bool) {
+        self.stops.iter_mut().filter(|stop| stop.number == number).for_each(|stop| stop.cleared = Some(cleared));
+    }
+}

@@ -1,0 +1,115 @@
+//! What each host and harness calls things. The library needs them without the hooks and the logs, so they stand apart.
+
+mod codex;
+
+use crate::engine::config::{Kind, Vocabulary};
+use crate::engine::event::Json;
+
+pub const ALL: &[Vocabulary] =
+    &[CLAUDE_CODE, codex::VOCABULARY, COPILOT_CLI, GEMINI_CLI, QWEN_CODE, PI, OPENCLAW, OPENHANDS, SWE_AGENT];
+
+/// Qwen Code has taken tools from it, and from Gemini CLI.
+const CLAUDE_CODE: Vocabulary = Vocabulary {
+    hosts: &["claude-code", "qwen-code"],
+    tools: &[
+        (Kind::Read, &["notebookread"]),
+        (Kind::Edit, &["multiedit", "notebookedit"]),
+        (Kind::Wait, &["bashoutput", "taskoutput", "monitor"]),
+        (Kind::Ask, &["askuserquestion", "exitplanmode"]),
+        (Kind::Plan, &["taskcreate", "taskupdate"]),
+    ],
+    millisecond_tools: &["Bash"],
+    wrapping: &["(Bash completed with no output)"],
+    ..Vocabulary::NONE
+};
+
+const COPILOT_CLI: Vocabulary = Vocabulary {
+    hosts: &["copilot-cli"],
+    tools: &[
+        (Kind::Edit, &["create"]),
+        (Kind::Search, &["rg"]),
+        (Kind::Wait, &["readbash", "readpowershell", "readagent", "listbash", "listagents"]),
+        (Kind::Plan, &["updatetodo", "reportintent"]),
+    ],
+    wrapping: &["<shellId: ", "<exited with exit code "],
+    ..Vocabulary::NONE
+};
+
+const GEMINI_CLI: Vocabulary = Vocabulary {
+    hosts: &["gemini-cli", "qwen-code"],
+    tools: &[
+        (Kind::Shell, &["runshellcommand"]),
+        (Kind::Read, &["readmanyfiles"]),
+        (Kind::Search, &["searchfilecontent", "grepsearch"]),
+        (Kind::Delegate, &["invokeagent"]),
+        (Kind::Wait, &["readbackgroundoutput", "listbackgroundprocesses"]),
+        (Kind::Plan, &["writetodos", "updatetopic"]),
+    ],
+    wrapping: &[
+        "Process Group PGID:",
+        "Background PIDs:",
+        "Exit Code:",
+        "(empty)",
+        "Stdout: (empty)",
+        "Stderr: (empty)",
+        "Error: (none)",
+        "Signal: (none)",
+        "Signal: 0",
+        "<untrusted_context>",
+        "</untrusted_context>",
+    ],
+    ..Vocabulary::NONE
+};
+
+const QWEN_CODE: Vocabulary = Vocabulary {
+    hosts: &["qwen-code"],
+    tools: &[(Kind::Search, &["toolsearch"])],
+    millisecond_tools: &["run_shell_command"],
+    ..Vocabulary::NONE
+};
+
+/// OpenClaw is built on it.
+const PI: Vocabulary = Vocabulary {
+    hosts: &["pi", "openclaw"],
+    tools: &[(Kind::Search, &["find"])],
+    wrapping: &["Command exited with code", "(Command exited with code", "(no output)"],
+    ..Vocabulary::NONE
+};
+
+const OPENCLAW: Vocabulary = Vocabulary {
+    hosts: &["openclaw"],
+    tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
+    unwrap: Some(called_through_openclaw),
+    ..Vocabulary::NONE
+};
+
+/// Its logs are in OpenAI's format, which names no harness.
+const OPENHANDS: Vocabulary = Vocabulary {
+    hosts: &["openhands"],
+    tools: &[(Kind::Shell, &["executebash"]), (Kind::Edit, &["strreplaceeditor"])],
+    wrapping: &[
+        "[The command completed with",
+        "[Command finished with",
+        "[Current working directory:",
+        "[Python interpreter:",
+    ],
+    ..Vocabulary::NONE
+};
+
+const SWE_AGENT: Vocabulary = Vocabulary {
+    hosts: &["swe-agent"],
+    commands: &[
+        (Kind::Read, &["str_replace_editor view", "open", "goto", "scroll_up", "scroll_down"]),
+        (Kind::Edit, &["edit", "create", "insert", "str_replace_editor"]),
+        (Kind::Search, &["search_file", "search_dir", "find_file"]),
+    ],
+    commands_with_text: &["edit", "insert"],
+    ..Vocabulary::NONE
+};
+
+/// All but a few tools are called through `tool_call`, by a name or an id that ends in it.
+fn called_through_openclaw(tool: &str, input: &Json) -> Option<(&'static str, Json)> {
+    let name = input["id"].as_str().filter(|_| tool == "tool_call")?.rsplit(':').next()?;
+    let known = ["sessions_spawn", "web_search", "ask_user"].into_iter().find(|known| *known == name)?;
+    Some((known, input["args"].or(input).clone()))
+}

@@ -1,0 +1,9 @@
+//! Hooks, wiring, and the background server that they start.
+
+mod background;
+mod hooks;
+mod host_payloads;
+mod install;
+mod notices;
+pub mod projects;
+mod untrusted;

@@ -1,0 +1,4 @@
+//! The project's own docs and layout.
+
+mod docs;
+mod layers;

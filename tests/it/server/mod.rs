@@ -1,0 +1,16 @@
+//! The server, over real sockets.
+
+mod alerts;
+mod certificates;
+mod clocks;
+pub mod connections;
+mod filters;
+mod http;
+mod limits;
+mod memory;
+mod metrics;
+mod reload;
+pub mod runs;
+mod stalls;
+mod traces;
+mod users;
