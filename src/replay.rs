@@ -23,6 +23,8 @@ pub struct ReplayedSession {
     pub raised: Vec<Raised>,
     /// Events that a fault in this program kept from being scored.
     pub lost: usize,
+    /// The time of the latest event that had one.
+    last_heard: Option<f64>,
 }
 
 /// A STOP or an alert, with the session's calls and turns so far.
@@ -44,17 +46,34 @@ pub enum RaisedKind {
 
 impl ReplayedSession {
     pub fn new(id: &str) -> Self {
-        Self { session: Session::new(id.into()), first_stop: None, raised: Vec::new(), lost: 0 }
+        Self { session: Session::new(id.into()), first_stop: None, raised: Vec::new(), lost: 0, last_heard: None }
     }
 
     pub fn observe(&mut self, engine: &Engine, facts: &Facts) {
+        self.wait_until(facts.ts, engine);
         let judgement = engine.observe(&mut self.session, facts, None, None);
         self.note(judgement);
     }
 
+    /// A replay has no clock, so silence is what lies between the events' own times.
+    fn wait_until(&mut self, time: Option<f64>, engine: &Engine) {
+        let patience = engine.settings().turn_failed_seconds as f64;
+        if time.zip(self.last_heard).is_some_and(|(now, then)| now - then >= patience) {
+            self.fall_silent();
+        }
+        self.last_heard = time.or(self.last_heard);
+    }
+
+    fn fall_silent(&mut self) {
+        let last_seen = self.session.record().presence.last_seen();
+        if let Some(alert) = self.session.awaits_revival().then(|| self.session.note_silence(last_seen, 0)).flatten() {
+            self.raise(RaisedKind::Alert, alert.kind.name());
+        }
+    }
+
     fn note(&mut self, judgement: Judgement) {
         self.lost += usize::from(judgement.lost);
-        if let Some(stop) = judgement.stop {
+        for stop in judgement.stops {
             self.raise(RaisedKind::Stop, &stop.signal);
             self.first_stop.get_or_insert(stop);
         }
@@ -91,8 +110,11 @@ pub fn digest(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<Vec<F
 }
 
 pub fn score(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<ReplayedSession> {
-    by_session(events, ReplayedSession::new, |replayed, event| {
+    let mut sessions = by_session(events, ReplayedSession::new, |replayed, event| {
+        replayed.wait_until(event.ts, engine);
         let judgement = engine.take(&mut replayed.session, event, KEY);
         replayed.note(judgement);
-    })
+    });
+    sessions.iter_mut().for_each(ReplayedSession::fall_silent);
+    sessions
 }

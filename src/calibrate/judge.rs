@@ -35,9 +35,9 @@ pub fn judge(profile: &Profile, runs: &[&LabelledRun]) -> Vec<Judged> {
         let mut session = Session::new("".into());
         let (mut episodes, mut known) = (Vec::new(), FxHashSet::default());
         for facts in &run.facts {
-            let stop = engine.observe(&mut session, facts, None, None).stop;
+            let stops = engine.observe(&mut session, facts, None, None).stops.into_iter();
             episodes
-                .extend(stop.filter(|stop| known.insert((session.history().turns(), stop.agent.clone(), stop.axis))));
+                .extend(stops.filter(|stop| known.insert((session.history().turns(), stop.agent.clone(), stop.axis))));
         }
         Judged { episodes, min_health: session.record().logbook.timeline.min_health() }
     };

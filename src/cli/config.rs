@@ -127,6 +127,8 @@ fn without_secrets(mut config: Config) -> Config {
     config.store = serve::store_of(&config).ok();
     config.token = config.token.map(|_| "(hidden)".into());
     config.alerts.webhook = config.alerts.webhook.map(|_| "https://(hidden)".into());
+    // An argument may be a chat tool's key.
+    config.alerts.command.iter_mut().skip(1).for_each(|argument| *argument = "(hidden)".into());
     config
 }
 

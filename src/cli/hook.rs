@@ -76,6 +76,7 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
         project: (!texts.is_empty()).then(|| texts.remove(0)),
         outer_projects: texts,
         project_unread,
+        sends_back: true,
         budget: run.budget,
         mode: run.mode,
         profile: run.profile,

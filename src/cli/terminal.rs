@@ -79,6 +79,7 @@ pub fn describe_stop(stop: &Stop, paint: Paint) -> String {
     let outcome = match stop.outcome {
         StopOutcome::Pending => "not yet delivered",
         StopOutcome::Dropped => "never delivered",
+        StopOutcome::Undelivered => "the turn ended before it could be delivered",
         StopOutcome::Withheld if stop.replayed || stop.traced => "the agent never saw it",
         StopOutcome::Unjudged => "the turn ended before it could be judged",
         StopOutcome::Withheld => "withheld",

@@ -11,11 +11,21 @@ pub struct Alerts {
     pub format: Option<AlertFormat>,
     pub each_stop: bool,
     pub per_minute: u32,
+    /// A program and its arguments, which gets each alert on its standard input.
+    pub command: Vec<String>,
+    pub turn_failed_seconds: u64,
 }
 
 impl Default for Alerts {
     fn default() -> Self {
-        Self { webhook: None, format: None, each_stop: false, per_minute: 30 }
+        Self {
+            webhook: None,
+            format: None,
+            each_stop: false,
+            per_minute: 30,
+            command: Vec::new(),
+            turn_failed_seconds: 60,
+        }
     }
 }
 

@@ -44,6 +44,7 @@ pub struct Config {
     pub ignore: Vec<String>,
     pub holdout: f64,
     pub lessons: bool,
+    pub send_back: bool,
     pub stall_seconds: u64,
     pub budget: Budget,
     pub limits: Limits,
@@ -80,6 +81,7 @@ impl Default for Config {
             ignore: Vec::new(),
             holdout: 0.0,
             lessons: false,
+            send_back: true,
             stall_seconds: 600,
             budget: Budget::default(),
             limits: Limits::default(),
@@ -161,6 +163,9 @@ impl Config {
         if let Some(StoreLocation::File(file)) = &mut config.store {
             *file = beside(file);
         }
+        if let Some(program) = config.alerts.command.first_mut().filter(|program| program.starts_with(['.', '~'])) {
+            *program = beside(Path::new(program)).to_string_lossy().into();
+        }
         let checked = config.check().and_then(|()| config.engine_with(Vec::new()).map(drop));
         checked.map_err(|cause| ConfigError::in_file(path, lines::locate(&text, cause)))?;
         Ok(config)
@@ -176,6 +181,7 @@ impl Config {
             ("limits.expire_days", expire_days),
             ("limits.connections", connections as u64),
             ("limits.request_seconds", request_seconds),
+            ("alerts.turn_failed_seconds", self.alerts.turn_failed_seconds),
             ("alerts.per_minute", self.alerts.per_minute.into()),
         ];
         if let Some((key, _)) = counts.iter().find(|(_, count)| !(1..=1_000_000_000).contains(count)) {
@@ -190,6 +196,9 @@ impl Config {
         let is_web = |url: &String| url.starts_with("http://") || url.starts_with("https://");
         if !self.alerts.webhook.iter().all(|url| is_web(url) && url.parse::<http::Uri>().is_ok()) {
             return Err("alerts.webhook must be an http:// or https:// address".into());
+        }
+        if self.alerts.command.first().is_some_and(|program| program.trim().is_empty()) {
+            return Err("alerts.command must begin with a program's name".into());
         }
         // It goes into chat tools' markup as it is.
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~:/%[]".contains(c);
@@ -227,8 +236,21 @@ impl Config {
     fn engine_with(&self, profiles: Vec<Profile>) -> Result<Engine, String> {
         let Self { mode, budget, rules, tools, wording, ignore, axes, holdout, lessons, .. } = self.clone();
         let prices = Prices::new(&self.prices)?;
-        let settings =
-            Settings { mode, budget, rules, tools, wording, ignore, axes, prices, holdout, lessons, server: None };
+        let settings = Settings {
+            mode,
+            budget,
+            rules,
+            tools,
+            wording,
+            ignore,
+            axes,
+            prices,
+            holdout,
+            lessons,
+            never_sends_back: !self.send_back,
+            turn_failed_seconds: self.alerts.turn_failed_seconds,
+            server: None,
+        };
         Engine::new(profiles, settings, crate::vocabularies::ALL)
     }
 }

@@ -14,8 +14,14 @@ pub enum AlertKind {
     UnpricedModel,
     /// The agent has changed its project's settings.
     SettingsEdited,
-    /// A prompt cache that worked has been lost, at real cost.
+    /// A lost prompt cache, or scheduled turns that do nothing, have cost real money.
     SpendWasted,
+    /// An error ended a turn, and nothing has followed.
+    TurnFailed,
+    /// A scheduled job, or a run's sessions, end on the same failure again and again.
+    KeepsFailing,
+    /// A STOP about an act, a claim or a rule could not reach the agent.
+    StopUndelivered,
 }
 
 impl AlertKind {
@@ -28,6 +34,9 @@ impl AlertKind {
             Self::UnpricedModel => "unpriced_model",
             Self::SettingsEdited => "settings_edited",
             Self::SpendWasted => "spend_wasted",
+            Self::TurnFailed => "turn_failed",
+            Self::KeepsFailing => "keeps_failing",
+            Self::StopUndelivered => "stop_undelivered",
         }
     }
 }

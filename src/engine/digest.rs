@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::config::{Rules, Settings};
-use super::event::{Body, Event, Json};
+use super::config::{Rules, Settings, wording};
+use super::event::{Body, Ending, Event, Json};
 use super::facts::Facts;
 use super::limits;
 use super::read::call::{CallFacts, CallSettings, Invocation};
@@ -16,7 +16,7 @@ use super::read::matches::{PatternMatch, PatternSet};
 use super::read::output::{self, AnsweredCall, OutputContent};
 use super::read::paths::Path;
 use super::read::prompt::Prompt;
-use super::read::prose::Prose;
+use super::read::prose::{Prose, gist};
 use super::read::refusal;
 use super::signals::{FamilySet, Taken};
 
@@ -100,7 +100,18 @@ impl Digester {
 
     /// Returns the session's id and the facts.
     pub fn digest(&self, event: Event, key: Key, lexicon: &Lexicon, context: &mut ReadingContext) -> (String, Facts) {
-        let Event { session, agent, ts, id, step, can_inject, replayed, labels, scores, settings, hints, body } = event;
+        let Event { session, agent, ts, id, step, can_inject, replayed, labels, scores, settings, mut hints, mut body } =
+            event;
+        let (mut ending, mut prompts_gist) = (Ending::default(), None);
+        match &mut body {
+            Body::TurnEnd(told) => ending = std::mem::take(told),
+            Body::UserMessage { text, synthetic } => {
+                *synthetic |= wording::is_send_back(text);
+                hints.scheduled |= lexicon.is_scheduled(text);
+                prompts_gist = Some(gist(text, key));
+            }
+            _ => {}
+        }
         let mut digestion =
             Digestion { digester: self, context, lexicon, agent: agent.as_deref(), key, taken: Taken::default() };
         let read = AssertUnwindSafe(|| (self.patterns.read(&body), digestion.fact(body)));
@@ -119,6 +130,8 @@ impl Digester {
             labels,
             hints,
             fact,
+            ending,
+            gist: prompts_gist,
             taken,
             matches,
             settings,
@@ -140,7 +153,10 @@ impl Digestion<'_> {
                 let folder = start.cwd.as_deref().and_then(|cwd| Path::new(cwd, key));
                 Fact::Start { start: Box::new(start), folder }
             }
-            Body::UserMessage { synthetic: true, text } => Fact::Nudge { text: Some(key.fingerprint(&text)) },
+            Body::UserMessage { synthetic: true, text } => {
+                self.taken.add_nudge(&text);
+                Fact::Nudge { text: Some(key.fingerprint(&text)) }
+            }
             Body::UserMessage { text, .. } => {
                 let prompt = Prompt::new(&text, key);
                 self.taken.add_prompt(&prompt, self.context.wanted_by);
@@ -171,7 +187,7 @@ impl Digestion<'_> {
                 Fact::Approval { id: fingerprint(call_id), decision, directs }
             }
             Body::Compaction => Fact::Compaction,
-            Body::TurnEnd => Fact::TurnEnd,
+            Body::TurnEnd(_) => Fact::TurnEnd,
             Body::SessionEnd { outcome } => Fact::End(outcome),
             Body::Poll => Fact::Poll,
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::event::run::RunTerms;
-use super::event::{Hints, Labels};
+use super::event::{Ending, Hints, Labels};
 use super::read::fact::{Fact, Occurrence};
-use super::read::fingerprint::Fingerprint;
+use super::read::fingerprint::{Fingerprint, Tag};
 use super::read::matches::PatternMatch;
 use super::signals::Taken;
 
@@ -20,6 +20,10 @@ pub struct Facts {
     pub labels: Labels,
     pub hints: Hints,
     pub fact: Fact,
+    /// Of a turn's end.
+    pub ending: Ending,
+    /// Of a prompt: what it has in common with its repeats.
+    pub gist: Option<Tag>,
     /// What the families of signals have taken from it, if anything.
     pub taken: Option<Box<Taken>>,
     #[serde(rename = "cues")]

@@ -72,6 +72,12 @@ pub const FAILURES: usize = 24;
 /// Models without a price that a session names.
 pub const NAMED_MODELS: usize = 8;
 
+/// Different prompts that are remembered, so as to know one that recurs.
+pub const JOBS: usize = 12;
+/// Waste beyond either is worth an alert. Tokens count too, as a model may have no price.
+pub const WASTE_DOLLARS: f64 = 5.0;
+pub const WASTE_TOKENS: u64 = 2_000_000;
+
 /// Appends to a capped list, dropping the oldest. Returns whether one was dropped.
 pub fn push_capped<T>(list: &mut Vec<T>, item: T, cap: usize) -> bool {
     let full = list.len() >= cap;

@@ -90,6 +90,7 @@ pub struct ScoringConfig {
     pub axes: OwnAxes,
     pub prices: BTreeMap<String, Price>,
     pub holdout: f64,
+    pub never_sends_back: bool,
 }
 
 impl Engine {
@@ -116,6 +117,7 @@ impl Engine {
             axes,
             prices: prices.written(),
             holdout,
+            never_sends_back: self.settings().never_sends_back,
         }
     }
 
@@ -133,14 +135,25 @@ impl Engine {
             axes,
             prices,
             holdout,
+            never_sends_back,
         } = terms;
         let (own, catalog) = (self.projects.profiles(), Catalog::in_order(&signals));
         let theirs = profiles.iter().filter_map(|text| Profile::from_toml(text, &catalog).ok());
         let profiles: Vec<_> = theirs.chain(own.iter().cloned()).collect();
         let (rules, prices) =
             (Rules { custom, ..self.settings().rules.clone() }, Prices::new(&prices).unwrap_or_default());
-        let settings =
-            Settings { mode, budget, wording, ignore, rules, axes, prices, holdout, ..self.settings().clone() };
+        let settings = Settings {
+            mode,
+            budget,
+            wording,
+            ignore,
+            rules,
+            axes,
+            prices,
+            holdout,
+            never_sends_back,
+            ..self.settings().clone()
+        };
         let server = CompiledConfig::new(&profiles, settings).map_or_else(|_| self.server.clone(), Arc::new);
         Self { server, projects: Projects::new(profiles), lexicons: self.lexicons.clone() }
     }

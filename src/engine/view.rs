@@ -14,7 +14,7 @@ use super::scoring::{Profile, Scorecard};
 use super::session::Session;
 use super::session::budget::BudgetStatus;
 pub use super::session::record::rfc3339;
-use super::session::record::{Note, Phase, StatusChange, Stop, Text};
+use super::session::record::{CheckColour, Note, Phase, StatusChange, Stop, Text};
 use super::session::spans::Spans;
 use super::session::verdict::{Axes, Finding, Status};
 use super::signals::Authority;
@@ -41,6 +41,12 @@ pub struct SessionView {
     pub notes: Vec<Note>,
     /// What a stalled session hangs on.
     pub stall: Option<String>,
+    /// What ended the latest turn, if the agent did not end it itself.
+    #[serde(default)]
+    pub turn_failure: Option<String>,
+    /// How its latest run of tests or another check came out.
+    #[serde(default)]
+    pub last_check: Option<CheckColour>,
     /// Health over the latest steps.
     pub trend: Vec<f64>,
     pub calls: u64,
@@ -57,7 +63,7 @@ pub struct SessionView {
     pub seconds: u64,
     /// Distinct files edited.
     pub files: u64,
-    /// STOPs delivered, or withheld by a mute or observe mode.
+    /// STOPs delivered, withheld by a mute or observe mode, or undelivered when their turn ended.
     pub stops: u64,
     /// Those that the user has marked as wrong.
     pub wrong_stops: u64,
@@ -127,6 +133,9 @@ pub struct SessionIndexEntry {
     pub last_seen: u64,
     /// See [`Session::grace`].
     pub grace: Option<u64>,
+    /// See [`Session::awaits_revival`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_revival: bool,
     pub host: Option<String>,
     pub cwd: Option<String>,
     pub labels: BTreeMap<String, String>,
@@ -147,6 +156,7 @@ impl Default for SessionIndexEntry {
             min_health: 1.0,
             last_seen: 0,
             grace: None,
+            awaits_revival: false,
             host: None,
             cwd: None,
             labels: BTreeMap::new(),
@@ -168,6 +178,7 @@ impl SessionIndexEntry {
         self.min_health = record.logbook.timeline.min_health();
         self.last_seen = record.presence.last_seen();
         self.grace = session.grace();
+        self.awaits_revival = session.awaits_revival() && !record.presence.is_replayed();
         self.stamp = stamp;
         session.spans().map_or(&[][..], Spans::traces).clone_into(&mut self.traces);
         self.summary.update(record);
@@ -252,6 +263,8 @@ impl SessionView {
             findings: findings(card, profile),
             notes: record.logbook.notes.latest().to_vec(),
             stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
+            turn_failure: record.dead_turn.describe(),
+            last_check: record.last_check.colour(),
             trend: points.skip(too_old).map(|point| point.health).collect(),
             calls: record.meter().calls(),
             errors: record.errors,

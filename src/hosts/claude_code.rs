@@ -128,9 +128,13 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
         "MessageDisplay" => _ = report.push(Body::assistant(payload["delta"].message_text(), None)),
         "PermissionRequest" => _ = report.push(Body::approval_requested()),
         "PostCompact" => _ = report.push(Body::Compaction),
-        "Interrupt" | "StopFailure" => {
+        "Interrupt" => {
             report.catch_up(None, none);
-            report.push(Body::TurnEnd);
+            report.push(Body::aborted());
+        }
+        "StopFailure" => {
+            report.catch_up(None, none);
+            report.push(claude_code::failure(&payload["error"], &payload["last_assistant_message"]));
         }
         "Stop" | "SubagentStop" => {
             let is_agent = |task: Json| {
@@ -138,6 +142,9 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
             };
             report.common.hints.subagents_go_on = payload["background_tasks"].items().any(is_agent);
             report.finish(&payload["last_assistant_message"], none);
+            if event_name(payload) == "Stop" && !report.common.hints.subagents_go_on {
+                report.offer_to_continue();
+            }
         }
         "SessionEnd" => {
             report.add_late_usage();

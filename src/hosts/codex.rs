@@ -9,7 +9,7 @@ use serde_json::json;
 use super::notice::{Notices, as_json, system_message};
 use super::setup::{Concern, Handler, Hooks, Setup, Site, Wiring, setting, switched_off};
 use super::translation::{HookCall, Translation};
-use super::{Extras, Host, context_reply, event_name, folder};
+use super::{Extras, Host, context_or_send_back, event_name, folder};
 use crate::engine::event::Json;
 use crate::engine::event::{Body, Event};
 use crate::logs::codex;
@@ -19,7 +19,7 @@ pub const HOST: Host = Host {
     title: "Codex",
     translate,
     look_up,
-    inject: context_reply,
+    inject: context_or_send_back,
     notices: Notices {
         event: event_name,
         each_turn: "UserPromptSubmit",
@@ -90,12 +90,18 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
         }
         "PermissionRequest" => _ = report.push(Body::approval_requested()),
         "PostCompact" => _ = report.push(Body::Compaction),
-        "Interrupt" => _ = report.push(Body::TurnEnd),
+        "Interrupt" => _ = report.push(Body::aborted()),
         "Stop" | "SubagentStop" => {
             align(&mut report.notes);
             report.finish(&payload["last_assistant_message"], is_told_otherwise);
+            if event_name(payload) == "Stop" {
+                report.offer_to_continue();
+            }
         }
-        "SessionEnd" => _ = report.push(Body::SessionEnd { outcome: None }),
+        "SessionEnd" => {
+            report.add_failure();
+            report.push(Body::SessionEnd { outcome: None });
+        }
         "" => return Err("it names no hook event"),
         _ => {}
     }
@@ -145,7 +151,7 @@ fn is_told_otherwise(body: &Body) -> bool {
 
 fn look_up(payload: &Json) -> Extras {
     let path = match event_name(payload) {
-        "PreToolUse" | "PostToolUse" | "Stop" => payload["transcript_path"].as_str(),
+        "PreToolUse" | "PostToolUse" | "Stop" | "SessionEnd" => payload["transcript_path"].as_str(),
         "SubagentStop" => payload["agent_transcript_path"].as_str(),
         _ => None,
     };
@@ -164,7 +170,9 @@ fn inspect(site: &Site) -> Vec<Concern> {
     let files = [&["/etc/codex/config.toml".into()][..], &user, &[beside(&site.project_file)]].concat();
     let mut concerns = vec![
         Concern::APPROVAL_UNTOLD,
-        Concern::Limit("No hook tells that an API error ended a turn, so that is reported as a stall."),
+        Concern::Limit(
+            "No hook tells that an API error ended a turn, so until Codex exits that is reported as a stall.",
+        ),
     ];
     if setting(&files, "/features/daemon_auto_start").is_none_or(|(value, _)| value != false) {
         concerns.push(Concern::Limit(DAEMON));

@@ -13,7 +13,7 @@ use serde_json::json;
 use super::notice::{Notices, system_message};
 use super::setup::{Concern, Setup, Site, Wiring, switched_off};
 use super::translation::{HookCall, Translation, name, none, running};
-use super::{Extras, Host, folder};
+use super::{Extras, Host, folder, send_back_reply};
 use crate::engine::event::json::NULL;
 use crate::engine::event::json::with_media;
 use crate::engine::event::{Body, Event, Json};
@@ -24,7 +24,7 @@ pub const HOST: Host = Host {
     title: "Copilot CLI",
     translate,
     look_up,
-    inject: |_, text| Json::of(&json!({"additionalContext": text})),
+    inject,
     notices: Notices {
         event: event_of,
         each_turn: "userPromptSubmitted",
@@ -98,7 +98,10 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
     match event_of(payload) {
         "userPromptSubmitted" => {
             report.add_late_usage();
-            report.push(Body::user(payload["prompt"].message_text()));
+            report.push(Body::UserMessage {
+                text: payload["prompt"].message_text(),
+                synthetic: report.is_from_stop_hook,
+            });
             report.deliver();
         }
         event @ ("postToolUse" | "postToolUseFailure") => {
@@ -124,11 +127,14 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
             }
         }
         "preCompact" => _ = report.push(Body::Compaction),
-        "agentStop" => report.finish(&NULL, none),
+        "agentStop" => {
+            report.finish(&NULL, none);
+            report.offer_to_continue();
+        }
         // No `agentStop` follows. Should it try again, its next call opens the turn again.
         "errorOccurred" if payload["errorContext"] == "model_call" => {
             report.catch_up(None, none);
-            report.push(Body::TurnEnd);
+            report.push(Body::failed(&payload["error"]["message"].message_text()));
         }
         "sessionEnd" => {
             report.catch_up(None, none);
@@ -153,7 +159,19 @@ fn look_up(payload: &Json) -> Extras {
     let events = read();
     let needs_latest = !matches!(event_of(payload), "userPromptSubmitted" | "preCompact");
     let is_behind = needs_latest && !has_call(&events) && wait_for_log(&path, &payload["timestamp"]);
-    Extras::from_events(if is_behind { read() } else { events })
+    let is_from_stop_hook = event_of(payload) == "userPromptSubmitted" && is_from_stop_hook(&path, payload);
+    Extras { is_from_stop_hook, ..Extras::from_events(if is_behind { read() } else { events }) }
+}
+
+/// The prompt's hook fires for a stop hook's reason too, and only the log tells the two apart.
+fn is_from_stop_hook(log: &Path, payload: &Json) -> bool {
+    wait_for_log(log, &payload["timestamp"]);
+    let last = tail::last_record_with(log, &[r#""hookType":"agentStop""#, r#""type":"user.message""#]);
+    last.is_some_and(|record| copilot_cli::is_reason_of(&record, &payload["prompt"]))
+}
+
+fn inject(payload: &Json, text: &str) -> Json {
+    if event_of(payload) == "agentStop" { send_back_reply(text) } else { Json::of(&json!({"additionalContext": text})) }
 }
 
 /// Returns whether the log has been written since the hook fired, at this time in milliseconds.
@@ -173,7 +191,8 @@ fn wait_for_log(path: &Path, fired: &Json) -> bool {
 fn print(reply: &Json) -> String {
     let progress = reply["systemMessage"].as_str().map(|notice| json!({"type": "progress", "message": notice}));
     let context = reply["additionalContext"].as_str().map(|text| json!({"additionalContext": text}));
-    progress.iter().chain(&context).map(|line| format!("{line}\n")).collect()
+    let send_back = reply["reason"].as_str().map(|text| json!({"decision": "block", "reason": text}));
+    progress.iter().chain(&context).chain(&send_back).map(|line| format!("{line}\n")).collect()
 }
 
 fn inspect(site: &Site) -> Vec<Concern> {

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::notice::{Notices, as_json, system_message};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
 use super::translation::{HookCall, Translation, none, running};
-use super::{Extras, Host, context_reply, event_name, folder};
+use super::{Extras, Host, context_reply, event_name, folder, is_stop_hook_active};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Event};
@@ -101,7 +101,7 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
             report.calls(vec![call], step, none);
             // No `AfterAgent` follows Esc.
             if broken_off || ran && hands_back {
-                report.push(Body::TurnEnd);
+                report.push(if broken_off { Body::aborted() } else { Body::turn_end() });
             } else if ran && !lost {
                 report.deliver();
             }
@@ -109,9 +109,16 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
         "Notification" if payload["notification_type"] == "ToolPermission" => {
             report.push(Body::approval_requested());
         }
-        // Its `prompt_response` joins the whole turn's narration, with fragments repeated.
-        "AfterAgent" => report.finish(&NULL, none),
-        "SessionEnd" => _ = report.push(Body::SessionEnd { outcome: None }),
+        // The agent is not sent back, as Gemini CLI would tell the user that the request has failed.
+        "AfterAgent" => {
+            report.common.hints.follows_stop_hook = is_stop_hook_active(payload);
+            // Its `prompt_response` joins the whole turn's narration, with fragments repeated.
+            report.finish(&NULL, none);
+        }
+        "SessionEnd" => {
+            report.add_failure();
+            report.push(Body::SessionEnd { outcome: None });
+        }
         "" => return Err("it names no hook event"),
         _ => {}
     }
@@ -142,14 +149,17 @@ fn find_cancelled(notes: &[Event], tool: &str, input: &Json) -> Option<String> {
 }
 
 fn look_up(payload: &Json) -> Extras {
-    let wanted = matches!(event_name(payload), "BeforeModel" | "BeforeTool" | "AfterTool" | "AfterAgent");
+    let wanted =
+        matches!(event_name(payload), "BeforeModel" | "BeforeTool" | "AfterTool" | "AfterAgent" | "SessionEnd");
     let Some(path) = payload["transcript_path"].as_str().filter(|_| wanted).map(Path::new) else {
         return Extras::default();
     };
     let main = tail::last_responses(path, &gemini_cli::FORMAT);
     let (tool, input) = (payload["tool_name"].as_str(), &payload["tool_input"]);
     let is_running = |events: &[Event]| running(events).any(|(_, name, noted)| Some(name) == tool && noted == input);
-    if event_name(payload) == "AfterAgent" || is_running(&main) || !running(&main).any(|(_, name, _)| name == DELEGATE)
+    if matches!(event_name(payload), "AfterAgent" | "SessionEnd")
+        || is_running(&main)
+        || !running(&main).any(|(_, name, _)| name == DELEGATE)
     {
         return Extras::from_events(main);
     }

@@ -21,6 +21,7 @@ use self::translation::Translation;
 use crate::engine::event::Budget;
 use crate::engine::event::Json;
 use crate::engine::event::{Event, Mode};
+use crate::engine::session::verdict::Verdict;
 
 table! {
     pub const HOSTS: [Host] = HOST of
@@ -80,6 +81,11 @@ pub struct Extras {
     pub is_repeat: bool,
     /// How much longer the hook waits. Not a time of day: even a server on loopback may have another clock.
     pub waits_ms: Option<u64>,
+    /// The sender passes on a text that sends the agent back at the end of its turn.
+    pub sends_back: bool,
+    /// The payload's prompt is a stop hook's message.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_stop_hook: bool,
 }
 
 /// What the server says to `hook`.
@@ -98,6 +104,9 @@ pub struct HookAnswer {
     /// Each of those files that makes the monitor say less, and how.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub narrowings: Vec<(usize, String)>,
+    /// On the payload's last event, for a client whose extras have `wants_verdict`.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Box<Verdict>>,
 }
 
 fn is_nearest(place: &usize) -> bool {
@@ -126,7 +135,9 @@ impl Host {
         if !payload.is_object() {
             return Err("it is not a JSON object");
         }
-        let extras = serde_json::from_str(payload[EXTRAS].raw()).unwrap_or_default();
+        let mut extras: Extras = serde_json::from_str(payload[EXTRAS].raw()).unwrap_or_default();
+        // A host that posts by itself gets its own kind of reply.
+        extras.sends_back = (extras.sends_back || payload[EXTRAS].is_null()) && !is_stop_hook_active(payload);
         let mut report = Translation::new(self.name, extras, now);
         let translated = catch_unwind(AssertUnwindSafe(|| (self.translate)(payload, &mut report)));
         translated.unwrap_or(Err("a fault in de-monitor"))?;
@@ -135,7 +146,7 @@ impl Host {
 
     /// The reply that gives the model a text, and tells the user so.
     pub fn reply(&self, payload: &Json, answer: &HookAnswer) -> Option<Json> {
-        let text = answer.inject.as_deref()?;
+        let text = answer.inject.as_deref().filter(|_| !is_stop_hook_active(payload))?;
         let notice = notice::of_injected(text, answer.signal.as_deref(), session_of(payload));
         Some((self.notices.add)(&(self.inject)(payload, text), &notice))
     }
@@ -149,6 +160,11 @@ pub fn session_of(payload: &Json) -> Option<&str> {
     [&payload["session_id"]].into_iter().chain(copilots).chain(opencodes).find_map(Json::as_str)
 }
 
+/// The agent has been sent back already. Some hosts would let that go on for ever, whatever server says so.
+fn is_stop_hook_active(payload: &Json) -> bool {
+    payload["stop_hook_active"] == true
+}
+
 fn event_name(payload: &Json) -> &str {
     payload["hook_event_name"].as_str().unwrap_or_default()
 }
@@ -156,6 +172,15 @@ fn event_name(payload: &Json) -> &str {
 /// The reply that nearly all the hosts take. One key more makes Codex drop it.
 fn context_reply(payload: &Json, text: &str) -> Json {
     Json::of(&json!({"hookSpecificOutput": {"hookEventName": event_name(payload), "additionalContext": text}}))
+}
+
+/// For hosts whose `Stop` takes a text only as the reason not to stop.
+fn context_or_send_back(payload: &Json, text: &str) -> Json {
+    if event_name(payload) == "Stop" { send_back_reply(text) } else { context_reply(payload, text) }
+}
+
+fn send_back_reply(text: &str) -> Json {
+    Json::of(&json!({"decision": "block", "reason": text}))
 }
 
 /// A host's folder: where its own variable says, else the usual place.

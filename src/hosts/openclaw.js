@@ -11,6 +11,8 @@ import { connect, failOpen, remember } from "./plugin.js";
  * @property {ReturnType<typeof connect>} monitor Its own, so that a gateway's sessions do not wait for each other.
  * @property {Map<string, number>} unanswered When each call was made.
  * @property {boolean} isOver
+ * @property {boolean} canRevise OpenClaw revises no answer once a call may have had an effect, and we ask only once.
+ * @property {Fields} lastResponse How the latest response ended.
  */
 
 /** @type {Record<symbol, { runs: Map<string, Run>, parents: Map<string, string> }>} */
@@ -47,7 +49,9 @@ function register(api) {
     const root = runs.get(parents.get(key) ?? "")?.about.session_id;
     const about = { session_id: root ?? sessionId, agent_id: root && sessionId, cwd: workspaceDir, model: modelId };
     const monitor = runs.get(key)?.monitor ?? connect("openclaw");
-    const run = { id: runId, about, monitor, unanswered: new Map(), isOver: false };
+    const earlier = runs.get(key);
+    const canRevise = earlier && earlier.id === runId ? earlier.canRevise : true;
+    const run = { id: runId, about, monitor, unanswered: new Map(), isOver: false, canRevise, lastResponse: {} };
     remember(runs, key, run);
     return run;
   }
@@ -71,7 +75,8 @@ function register(api) {
       // After an overflow or a failover, a run builds its prompt again.
       const isRetry = runs.get(context.sessionKey ?? context.sessionId)?.id === context.runId;
       const isRelayed = ["inter_session", "internal_system"].includes(context.inputProvenance?.kind);
-      const fields = isRetry ? {} : { prompt: currentUserMessage ?? prompt, synthetic: isRelayed };
+      const scheduled = ["heartbeat", "cron"].includes(context.trigger);
+      const fields = isRetry ? {} : { prompt: currentUserMessage ?? prompt, synthetic: isRelayed, scheduled };
       const text = await send(isRetry ? "next_request" : "prompt", begin(context), fields);
       return text ? { appendContext: text } : undefined;
     },
@@ -80,12 +85,22 @@ function register(api) {
       const run = runs.get(context.sessionKey);
       if (run && compactedCount !== 0) await send("compaction", run);
     },
-    async agent_end(_event, context) {
+    async before_agent_finalize(_event, context) {
+      const run = runOf(context);
+      if (!run?.canRevise) return;
+      run.canRevise = false;
+      const reason = await send("turn_end", run, { last_response: run.lastResponse, can_continue: true });
+      return reason ? { action: "revise", reason } : undefined;
+    },
+    async agent_end({ success, error }, context) {
       const run = runOf(context);
       if (!run) return;
       run.isOver = true;
       const goesOn = (/** @type {Run} */ other) => !other.isOver && other.about.session_id === run.about.session_id;
-      await send("turn_end", run, { subagents_go_on: [...runs.values()].some(goesOn) });
+      // The host too may end a run, as at its timeout.
+      const hasFailed = success === false && error && run.lastResponse.stopReason !== "error";
+      const last_response = hasFailed ? { stopReason: "error", errorMessage: error } : run.lastResponse;
+      await send("turn_end", run, { last_response, subagents_go_on: [...runs.values()].some(goesOn) });
     },
     async session_end({ sessionKey, sessionId, reason }) {
       const run = runs.get(sessionKey);
@@ -99,6 +114,8 @@ function register(api) {
     // The gateway copies what it delivers into the transcript, as responses of its own.
     if (run && message.role === "assistant" && message.provider !== "openclaw") {
       for (const { type, id } of message.content) if (type === "toolCall") run.unanswered.set(id, message.timestamp);
+      run.canRevise &&= run.unanswered.size === 0;
+      run.lastResponse = { stopReason: message.stopReason, errorMessage: message.errorMessage };
       send("response", run, { message });
     }
     // A call that was kept from running may have had no other hook.

@@ -2,7 +2,9 @@
 // @ts-check
 import { connect, failOpen, remember } from "./plugin.js";
 
-const BUS_EVENTS = ["session.idle", "session.compacted", "permission.asked", "permission.replied"];
+const BUS_EVENTS = ["session.error", "session.compacted", "permission.asked", "permission.replied"];
+// `opencode run` exits as soon as its session is idle, so nothing would come of sending the agent back.
+const STAYS = !process.argv.slice(1).includes("run");
 
 /** @typedef {Record<string, any>} Fields */
 
@@ -20,6 +22,8 @@ export const DeMonitor = async ({ client, directory }) => {
   const asked = new Map();
   /** @type {Set<string>} The sessions whose next request goes to the summariser, and not to the agent. */
   const compacting = new Set();
+  /** @type {Map<string, Fields>} The agent and model of each session's turn, until it has been sent back. */
+  const turns = new Map();
   const monitor = connect("opencode");
 
   /**
@@ -45,6 +49,19 @@ export const DeMonitor = async ({ client, directory }) => {
     return !known && ["running", "error"].includes(part.state.status);
   }
 
+  /**
+   * opencode has no limit of its own, so a session is sent back only once for each message from the user.
+   * @param {string} id
+   * @param {Fields} event
+   */
+  async function endTurn(id, event) {
+    const turn = STAYS && turns.get(id);
+    turns.delete(id);
+    const text = await send("event", id, event, { can_continue: Boolean(turn) });
+    if (!text || !turn) return;
+    await client.session.promptAsync({ path: { id }, body: { ...turn, parts: [{ type: "text", text, synthetic: true }] } });
+  }
+
   return {
     event: failOpen(async ({ event }) => {
       const { id, info, part, requestID, sessionID, tool } = event.properties;
@@ -54,14 +71,18 @@ export const DeMonitor = async ({ client, directory }) => {
       if (event.type === "message.updated" && info.modelID) remember(models, info.id, info.modelID);
       if (event.type === "permission.asked") remember(asked, id, tool?.callID);
       if (event.type === "session.compacted") compacting.delete(sessionID);
+      if (event.type === "session.idle") await endTurn(sessionID, event);
       if (event.type === "message.part.updated" ? isNews(part) : BUS_EVENTS.includes(event.type)) {
         const known = { callID: asked.get(requestID), model: models.get(part?.messageID) };
         await send("event", sessionID ?? part.sessionID, event, known);
       }
     }),
-    "chat.message": failOpen((input, output) =>
-      send("chat.message", input.sessionID, { sessionID: input.sessionID }, output),
-    ),
+    "chat.message": failOpen(({ sessionID }, output) => {
+      const { agent, model, variant } = output.message;
+      const isTyped = output.parts.some((/** @type {Fields} */ part) => !part.synthetic);
+      if (isTyped) remember(turns, sessionID, { agent, model, variant });
+      return send("chat.message", sessionID, { sessionID }, output);
+    }),
     "experimental.text.complete": failOpen((input, output) =>
       send("experimental.text.complete", input.sessionID, input, output),
     ),

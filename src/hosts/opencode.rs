@@ -13,7 +13,7 @@ use super::{Extras, Host, context_reply, event_name, folder};
 use crate::engine::event::Json;
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Decision};
-use crate::logs::opencode::{is_refusal, usage_in, with_attachments, without_rules};
+use crate::logs::opencode::{ending, is_refusal, usage_in, with_attachments, without_rules};
 
 pub const HOST: Host = Host {
     name: "opencode",
@@ -87,7 +87,13 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
             });
         }
         ("event", "session.compacted") => _ = report.push(Body::Compaction),
-        ("event", "session.idle") => _ = report.push(Body::TurnEnd),
+        ("event", "session.error") => _ = report.push(Body::TurnEnd(ending(&properties["error"]))),
+        ("event", "session.idle") => {
+            report.push(Body::turn_end());
+            if output["can_continue"] == true {
+                report.offer_to_continue();
+            }
+        }
         ("", _) => return Err("it names no hook event"),
         _ => {}
     }

@@ -13,6 +13,8 @@ export default function deMonitor(pi) {
   let untyped = [];
   /** The next message from the user is the prompt, which has been sent. */
   let isPromptSent = false;
+  /** pi has no limit of its own, so the agent is sent back only once before it settles. */
+  let wasSentBack = false;
 
   /**
    * @param {string} name
@@ -29,6 +31,15 @@ export default function deMonitor(pi) {
 
   /** @param {string} text */
   const forModel = (text) => ({ customType: "de-monitor", content: text, display: false });
+
+  /**
+   * @param {Fields} context
+   * @param {boolean} can_continue
+   */
+  function endTurn(context, can_continue) {
+    const { stopReason, errorMessage } = response;
+    return send("turn_end", context, { last_response: { stopReason, errorMessage }, can_continue });
+  }
 
   /** @type {Record<string, (event: Fields, context: Fields) => unknown>} Only those that can inject wait for `hook`. */
   const handlers = {
@@ -66,9 +77,16 @@ export default function deMonitor(pi) {
     ui_prompt_start: (_event, context) => void (context.isIdle() || send("question", context)),
     ui_prompt_end: (_event, context) => void (context.isIdle() || send("answer", context)),
     session_compact: (_event, context) => void send("compaction", context),
+    async agent_before_settle({ entries }, context) {
+      if (wasSentBack || response.stopReason !== "stop") return;
+      const text = await endTurn(context, true);
+      wasSentBack = Boolean(text);
+      return text ? { entries: [...entries, { type: "custom_message", ...forModel(text) }], continue: true } : undefined;
+    },
     async agent_settled(_event, context) {
       untyped = [];
-      await send("turn_end", context);
+      wasSentBack = false;
+      await endTurn(context, false);
     },
     async session_shutdown({ reason }, context) {
       // A session in which nothing was asked is not worth listing.

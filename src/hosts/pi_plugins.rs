@@ -29,7 +29,8 @@ pub fn translate(payload: &Json, report: &mut Translation, ways: &Ways) -> Resul
     match event {
         "prompt" | "interjection" => {
             let text = (ways.typed)(&payload["prompt"].message_text()).into();
-            report.push(Body::UserMessage { text, synthetic: payload["synthetic"] == true });
+            report.push(Body::UserMessage { text, synthetic: payload["synthetic"] == true }).hints.scheduled =
+                payload["scheduled"] == true;
         }
         "response" => response(&payload["message"], report),
         "result" | "open_result" => result(payload, report, ways),
@@ -37,7 +38,13 @@ pub fn translate(payload: &Json, report: &mut Translation, ways: &Ways) -> Resul
         // A refusal comes as the call's result.
         "answer" => _ = report.push(Body::Approval { call_id: None, decision: Decision::Granted, feedback: None }),
         "compaction" => _ = report.push(Body::Compaction),
-        "turn_end" => report.push(Body::TurnEnd).hints.subagents_go_on = payload["subagents_go_on"] == true,
+        "turn_end" => {
+            let ending = pi::cut_short(&payload["last_response"]).unwrap_or_default();
+            report.push(Body::TurnEnd(ending)).hints.subagents_go_on = payload["subagents_go_on"] == true;
+            if payload["can_continue"] == true {
+                report.offer_to_continue();
+            }
+        }
         "session_end" => _ = report.push(Body::SessionEnd { outcome: None }),
         "" => return Err("it names no hook event"),
         _ => {}

@@ -9,7 +9,7 @@ use semver::Version;
 use super::notice::{Notices, as_json, system_message};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, switched_off};
 use super::translation::{HookCall, Translation, name, none};
-use super::{Extras, Host, context_reply, event_name, folder};
+use super::{Extras, Host, context_or_send_back, event_name, folder};
 use crate::engine::event::{Body, Event, Json};
 use crate::engine::limits;
 use crate::logs::gemini_cli::whole_result;
@@ -20,7 +20,7 @@ pub const HOST: Host = Host {
     title: "Qwen Code",
     translate,
     look_up,
-    inject: context_reply,
+    inject: context_or_send_back,
     // It shows no other event's notice.
     notices: Notices { event: event_name, each_turn: "Stop", others: &[], add: system_message, print: as_json },
     foreign_variables: || None,
@@ -83,7 +83,10 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
             // The prompt also has the text of the files that the user mentioned.
             let (typed, text) = (&payload["submitted_prompt"], payload["submitted_prompt"].or(&payload["prompt"]));
             let text = text.message_text();
-            report.push(Body::UserMessage { synthetic: typed.is_null() && text.starts_with('<'), text });
+            report.push(Body::UserMessage {
+                synthetic: report.is_from_stop_hook || (typed.is_null() && text.starts_with('<')),
+                text,
+            });
             report.deliver();
         }
         "PreToolUse" => {
@@ -97,15 +100,20 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
         "PostCompact" => _ = report.push(Body::Compaction),
         "StopFailure" => {
             report.catch_up(None, none);
-            report.push(Body::TurnEnd);
+            let words = ["error", "error_details", "last_assistant_message"].map(|name| payload[name].message_text());
+            report.push(Body::failed(&words.join(" ")));
         }
         "Stop" | "SubagentStop" => {
             let is_agent = |task: Json| task["status"] == "running" && task["agent_type"].is_string();
             report.common.hints.subagents_go_on = payload["background_tasks"].items().any(is_agent);
             report.finish(&payload["last_assistant_message"], none);
+            if event_name(payload) == "Stop" && !report.common.hints.subagents_go_on {
+                report.offer_to_continue();
+            }
         }
         "SessionEnd" => {
             report.add_late_usage();
+            report.add_failure();
             report.push(Body::SessionEnd { outcome: None });
         }
         "" => return Err("it names no hook event"),
@@ -145,7 +153,7 @@ fn batch(entries: &Json, report: &mut Translation) -> Result<(), &'static str> {
     refused.into_iter().for_each(|id| _ = report.push(Body::denied(id, None)));
     // After Esc or a rejection, it waits for the user, and no `Stop` follows.
     if entries.items().all(|entry| entry["status"] == "cancelled") {
-        report.push(Body::TurnEnd);
+        report.push(Body::aborted());
     } else {
         report.deliver();
     }
@@ -167,10 +175,20 @@ fn look_up(payload: &Json) -> Extras {
     loop {
         let events = tail::last_responses(&path, &qwen_code::FORMAT);
         if !ends_turn || has_closing_response(&events) || start.elapsed() >= LOG_DELAY {
-            return Extras::from_events(events);
+            return Extras { is_from_stop_hook: is_from_stop_hook(&path, payload), ..Extras::from_events(events) };
         }
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// A stop hook's reason comes as a prompt that nobody submitted, under the id of the prompt that was last answered.
+fn is_from_stop_hook(log: &Path, payload: &Json) -> bool {
+    let id = &payload["prompt_id"];
+    let is_answered = || tail::last_record_with(log, &[&format!(r#""prompt_id":{}"#, id.raw())]).is_some();
+    event_name(payload) == "UserPromptSubmit"
+        && payload["submitted_prompt"].is_null()
+        && id.is_string()
+        && is_answered()
 }
 
 fn has_closing_response(events: &[Event]) -> bool {

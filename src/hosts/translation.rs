@@ -5,7 +5,7 @@
 use super::Extras;
 use crate::engine::event::Json;
 use crate::engine::event::wire;
-use crate::engine::event::{Body, Event, Field, Hints, Start, Usage};
+use crate::engine::event::{Body, Ending, Event, Field, Hints, Start, Usage};
 use crate::logs::ADVISOR;
 
 /// More than a few responses can hold.
@@ -22,6 +22,12 @@ pub struct Translation {
     start: Start,
     /// The model that a subagent's payload names, which is not the session's.
     subagents_model: Option<String>,
+    /// The error that the transcript ends on.
+    failure: Option<Event>,
+    /// The prompt is a stop hook's message.
+    pub is_from_stop_hook: bool,
+    /// Whoever sent the payload would pass on a text that sends the agent back.
+    sends_back: bool,
 }
 
 /// The response that ends a turn, as far as the transcript has it.
@@ -92,7 +98,9 @@ impl HookCall {
 impl Translation {
     pub fn new(host: &str, extras: Extras, now: f64) -> Self {
         let read = |note| wire::event(&note).ok();
-        let notes = extras.transcript.items().take(MAX_NOTES).filter_map(read).filter(|note| note.step.is_some());
+        let mut notes = Vec::from_iter(extras.transcript.items().take(MAX_NOTES).filter_map(read));
+        let failure = notes.pop_if(|last| matches!(last.body, Body::TurnEnd(_)));
+        let notes = notes.into_iter().filter(|note| note.step.is_some());
         let (consultations, notes) = notes.partition(|note| note.agent.as_deref() == Some(ADVISOR));
         let common = Event {
             agent: name(&Json::of(&extras.agent)),
@@ -108,6 +116,9 @@ impl Translation {
             consultations,
             common,
             subagents_model: None,
+            failure,
+            is_from_stop_hook: extras.is_from_stop_hook,
+            sends_back: extras.sends_back,
             start: Start {
                 host: Some(host.into()),
                 budget: extras.budget,
@@ -135,7 +146,7 @@ impl Translation {
 
     /// Another model's response, which is paid for and is no step of the agent's. Under one `name` it counts once.
     pub fn add_consultation(&mut self, response: Body, name: Option<String>) {
-        for (body, step) in [(response, name), (Body::TurnEnd, None)] {
+        for (body, step) in [(response, name), (Body::turn_end(), None)] {
             self.events.push(Event { body, step, agent: Some(ADVISOR.into()), ..self.common.clone() });
         }
     }
@@ -259,13 +270,29 @@ impl Translation {
         }
     }
 
-    /// Ends the turn with its closing text. Nothing is injected here: that would start the agent again.
+    /// Ends the turn with its closing text.
     pub fn finish(&mut self, text: &Json, passed_over: fn(&Body) -> bool) {
         let LastWord { text: noted, usage, model } = self.last_word();
         self.catch_up(None, passed_over);
         let text = text.as_str().map(String::from).or(noted).unwrap_or_default();
         self.push(Body::AssistantMessage { text, usage, model });
-        self.push(Body::TurnEnd);
+        self.push(Body::turn_end());
+    }
+
+    /// Says of the turn's end that has just been added that the host can give the model one more response.
+    pub fn offer_to_continue(&mut self) {
+        if let Some(Event { body: Body::TurnEnd(Ending { can_continue, .. }), can_inject, .. }) = self.events.last_mut()
+        {
+            *can_continue = self.sends_back;
+            *can_inject = self.sends_back;
+        }
+    }
+
+    /// For a host that tells of an error only in its transcript.
+    pub fn add_failure(&mut self) {
+        if let Some(Event { body, .. }) = self.failure.take() {
+            self.push(body);
+        }
     }
 }
 

@@ -46,6 +46,11 @@ pub fn prompt(text: String) -> Option<Body> {
     Some(Body::UserMessage { synthetic: starts_with_any(&text, FROM_OTHERS), text: typed.unwrap_or(text) })
 }
 
+/// The end of a turn by an API error, given Claude Code's name for it and its words to the user.
+pub fn failure(kind: &Json, words: &Json) -> Body {
+    Body::failed(&format!("{} {}", kind.message_text(), words.message_text()))
+}
+
 /// For the result of a call that did not run.
 pub fn is_refusal(output: &str) -> bool {
     let is_denial = || starts_with_any(output, DENIALS) && output.contains(" denied");
@@ -79,6 +84,8 @@ const OPENING_RECORDS: usize = 16;
 struct Lines {
     /// The text of the latest response so far.
     said: String,
+    /// It has made no call, so the turn ends with it unless more of it follows.
+    may_be_last: bool,
     opening: Vec<Json>,
     has_opened: bool,
 }
@@ -138,7 +145,7 @@ fn advisors(message: &Json, log: &mut Transcript) {
     let advice = Vec::from_iter(advice);
     if let Some(usage) = advice.iter().filter_map(usage_in).reduce(Usage::plus) {
         log.charge(ADVISOR, log.step.clone(), &advice[0]["model"], usage);
-        log.push(Body::TurnEnd).agent = Some(ADVISOR.into());
+        log.push(Body::turn_end()).agent = Some(ADVISOR.into());
     }
 }
 
@@ -155,15 +162,18 @@ impl Lines {
             (record["isSidechain"] == true).then(|| id(&record["agentId"]).unwrap_or_else(|| "sidechain".into()));
         log.session(session_of(owner), &record["cwd"], &message["model"]);
         match (kind, record["subtype"].as_str()) {
-            // An API error is logged as a response that no model gave.
             ("assistant", _) if message["model"] != "<synthetic>" => self.response(record, log),
-            ("user", _) => user(record, log),
+            // An API error is logged as a response that no model gave.
+            ("assistant", _) if record["isApiErrorMessage"] == true => {
+                log.push(failure(&record["error"], &message["content"]));
+            }
+            ("user", _) => user(record, std::mem::take(&mut self.may_be_last), log),
             // Typed while the agent was at work.
             ("attachment", _) if record["attachment"]["type"] == "queued_command" => {
                 prompt(record["attachment"]["prompt"].message_text()).into_iter().for_each(|body| _ = log.push(body));
             }
             (_, Some("compact_boundary")) => _ = log.push(Body::Compaction),
-            (_, Some("turn_duration")) => _ = log.push(Body::TurnEnd),
+            (_, Some("turn_duration" | "stop_hook_summary")) => _ = log.push(Body::turn_end()),
             _ => {}
         }
     }
@@ -173,6 +183,7 @@ impl Lines {
         let step = id(&message["id"]);
         if step.is_none() || step != log.step {
             self.said.clear();
+            self.may_be_last = true;
         }
         log.step = step;
         let text = message["content"].message_text();
@@ -185,12 +196,14 @@ impl Lines {
         log.message(text, usage_in(&message["usage"]).map(|usage| usage.billed(&record["costUSD"])));
         advisors(message, log);
         for block in message["content"].items().filter(|block| block["type"] == "tool_use") {
+            self.may_be_last = false;
             log.call(&block["id"], &block["name"], &block["input"]);
         }
     }
 }
 
-fn user(record: &Json, log: &mut Transcript) {
+/// Older versions log no end of a turn, so a prompt that `follows_reply` ends it.
+fn user(record: &Json, follows_reply: bool, log: &mut Transcript) {
     let (content, mut answered) = (&record["message"]["content"], false);
     let mut has_text = !content.is_array();
     for block in content.items() {
@@ -207,8 +220,11 @@ fn user(record: &Json, log: &mut Transcript) {
         && record["isCompactSummary"] != true
         && (record["isMeta"] != true || starts_with_any(&text, FROM_OTHERS));
     if text.starts_with("[Request interrupted") {
-        log.push(Body::TurnEnd);
+        log.push(Body::aborted());
     } else if let Some(body) = prompt(text).filter(|_| is_own_line) {
+        if follows_reply && matches!(body, Body::UserMessage { synthetic: false, .. }) {
+            log.push(Body::turn_end());
+        }
         log.push(body);
     }
 }

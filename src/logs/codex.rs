@@ -18,7 +18,13 @@ pub const FORMAT: Format = Format {
         _ => record["record_type"] == "state",
     },
     reader: || Box::<Rollout>::default(),
-    markers: &["\"response_item\"", "\"token_usage_record\"", "\"CommandExecution\"", "\"McpToolCall\""],
+    markers: &[
+        "\"response_item\"",
+        "\"token_usage_record\"",
+        "\"CommandExecution\"",
+        "\"McpToolCall\"",
+        "\"task_complete\"",
+    ],
     parent,
     subagents: |_| None,
 };
@@ -119,7 +125,7 @@ impl Rollout {
             ("message", Some("user")) => {
                 let text = item["content"].message_text();
                 let kind = item["internal_chat_message_metadata_passthrough"]["content_item_kinds"].first();
-                if text.starts_with("<subagent_notification>") {
+                if text.starts_with("<subagent_notification>") || text.starts_with("<hook_prompt") {
                     log.nudge(text);
                 } else if !NOT_A_PROMPT.iter().any(|start| text.starts_with(start))
                     && !kind.as_str().is_some_and(|kind| kind.starts_with("environments."))
@@ -190,9 +196,14 @@ impl Rollout {
                 log.result(&item["id"], output, Some(item["status"] == "failed"));
             }
             "thread_settings_applied" => self.tier = tier_in(event),
-            "task_complete" | "turn_aborted" => {
+            "error" => _ = log.push(failure(event)),
+            kind @ ("task_complete" | "turn_aborted") => {
                 self.open = false;
-                log.push(Body::TurnEnd);
+                log.push(match kind {
+                    "turn_aborted" => Body::aborted(),
+                    _ if event["error"].is_object() => failure(&event["error"]),
+                    _ => Body::turn_end(),
+                });
             }
             _ => {}
         }
@@ -205,6 +216,10 @@ impl Rollout {
             log.message(String::new(), usage.map(|usage| Usage { tier: self.tier, ..usage }));
         }
     }
+}
+
+fn failure(error: &Json) -> Body {
+    Body::failed(&format!("{} {}", error["codex_error_info"].raw(), error["message"].message_text()))
 }
 
 fn tier_in(event: &Json) -> Tier {

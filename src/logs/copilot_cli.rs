@@ -40,6 +40,8 @@ struct Events {
     waiting_bytes: usize,
     /// Each model's totals at the last exit.
     totals: Json,
+    /// The record of the stop hooks that have run since the last prompt.
+    stop_hook: Json,
 }
 
 impl Reader for Events {
@@ -77,7 +79,7 @@ impl Events {
                 log.session(&data["sessionId"], &data["context"]["cwd"], &data["selectedModel"]);
             }
             "session.model_change" if log.agent.is_none() => self.model = id(&data["newModel"]),
-            "user.message" => prompt(data, log),
+            "user.message" => prompt(data, &std::mem::take(&mut self.stop_hook), log),
             "system.notification" => log.nudge(data["content"].message_text()),
             "session.usage_record" => {
                 self.has_usage_records = true;
@@ -96,7 +98,9 @@ impl Events {
                 }
                 log.push(Body::Compaction);
             }
-            "abort" | "subagent.failed" => _ = log.push(Body::TurnEnd),
+            "abort" | "subagent.failed" => _ = log.push(Body::aborted()),
+            "session.error" => _ = log.push(Body::failed(&data["message"].message_text())),
+            "hook.end" if data["hookType"] == "agentStop" => self.stop_hook = record.clone(),
             "session.shutdown" if self.has_usage_records => {
                 self.unclaimed.drain().for_each(|(_, record)| aside(&record, &record["data"]["usage"], log));
             }
@@ -119,7 +123,7 @@ impl Events {
         let calls = &data["toolRequests"];
         calls.items().for_each(|call| log.call(&call["toolCallId"], &call["name"], &call["arguments"]));
         if calls.first().is_null() && chunk + 1.0 >= chunks && data["phase"] != "commentary" {
-            log.push(Body::TurnEnd);
+            log.push(Body::turn_end());
         }
     }
 
@@ -217,7 +221,13 @@ fn aside(record: &Json, counts: &Json, log: &mut Transcript) {
     log.aside(&record["id"].message_text(), &counts["model"], usage_in(counts));
 }
 
-fn prompt(data: &Json, log: &mut Transcript) {
+/// Whether a prompt is what the stop hooks of this record answered.
+pub fn is_reason_of(stop_hook: &Json, prompt: &Json) -> bool {
+    let output = &stop_hook["data"]["output"];
+    output["decision"] == "block" && output["reason"].message_text().trim() == prompt.message_text().trim()
+}
+
+fn prompt(data: &Json, stop_hook: &Json, log: &mut Transcript) {
     let source = data["source"].as_str().unwrap_or("user");
     // A skill's text follows what the user typed.
     if source.starts_with("skill-") {
@@ -225,8 +235,10 @@ fn prompt(data: &Json, log: &mut Transcript) {
     }
     let starts_turn =
         log.agent.is_some() || ["user", "command-", "schedule-"].iter().any(|own| source.starts_with(own));
-    let synthetic = !starts_turn || data["isAutopilotContinuation"] == true;
-    log.push(Body::UserMessage { text: data["content"].message_text(), synthetic });
+    let synthetic =
+        !starts_turn || data["isAutopilotContinuation"] == true || is_reason_of(stop_hook, &data["content"]);
+    let prompt = log.push(Body::UserMessage { text: data["content"].message_text(), synthetic });
+    prompt.hints.scheduled = source.starts_with("schedule-");
 }
 
 fn result(data: &Json, log: &mut Transcript) {

@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 
 use super::transcript::{Transcript, id, usage};
 use super::{Format, Reader};
-use crate::engine::event::Body;
 use crate::engine::event::Json;
 use crate::engine::event::json::{NULL, with_media};
+use crate::engine::event::{Body, timestamp};
 use crate::engine::read::fingerprint::hash;
 
 pub const FORMAT: Format = Format {
@@ -18,7 +18,7 @@ pub const FORMAT: Format = Format {
         record["sessionId"].is_string() && record["projectHash"].is_string() || record["type"] == "gemini"
     },
     reader: || Box::<Chat>::default(),
-    markers: &["\"gemini\"", "\"user\""],
+    markers: &["\"gemini\"", "\"user\"", "[API Error"],
     parent,
     subagents,
 };
@@ -40,11 +40,17 @@ fn subagents(path: &Path) -> Option<PathBuf> {
 /// A message grows only while it is among the latest few.
 const REWRITABLE: usize = 32;
 
+/// Nobody types the same words again within so many seconds of a reply.
+const AT_ONCE_SECONDS: f64 = 2.0;
+
 #[derive(Default)]
 struct Chat {
     latest: VecDeque<Json>,
     /// The hashed ids of all before those. A resumed chat writes its whole past again.
     finished: FxHashSet<u64>,
+    last_prompt: u64,
+    /// If the latest response made no call: its time, if it has one.
+    reply: Option<Option<f64>>,
 }
 
 impl Reader for Chat {
@@ -73,21 +79,37 @@ impl Reader for Chat {
 
 impl Chat {
     fn add_all_but(&mut self, kept: usize, log: &mut Transcript) {
-        for message in self.latest.drain(..self.latest.len().saturating_sub(kept)) {
+        for message in Vec::from_iter(self.latest.drain(..self.latest.len().saturating_sub(kept))) {
             self.finished.extend(id(&message["id"]).map(|_| hash(message["id"].raw().as_bytes())));
-            add(&message, log);
+            self.add(&message, log);
         }
     }
-}
 
-fn add(message: &Json, log: &mut Transcript) {
-    log.at(&message["timestamp"]);
-    let text = message["content"].message_text();
-    match message["type"].as_str() {
-        Some("gemini") => response(message, text, log),
-        // Results are also logged in the user's name, without text.
-        Some("user") if !text.is_empty() && !text.starts_with("<session_context>") => _ = log.push(Body::user(text)),
-        _ => {}
+    fn add(&mut self, message: &Json, log: &mut Transcript) {
+        let (text, time) = (message["content"].message_text(), timestamp(&message["timestamp"].scalar()));
+        log.at(&message["timestamp"]);
+        match message["type"].as_str() {
+            Some("gemini") => {
+                self.reply = message["toolCalls"].first().is_null().then_some(time);
+                response(message, text, log);
+            }
+            // Results are also logged in the user's name, without text.
+            Some("user") if !text.is_empty() && !text.starts_with("<session_context>") => self.prompt(text, time, log),
+            Some("info") if text.starts_with("Request cancelled") => _ = log.push(Body::aborted()),
+            Some("error") if text.starts_with("[API Error") => _ = log.push(Body::failed(&text)),
+            _ => {}
+        }
+    }
+
+    /// Nothing marks the end of a turn, nor a stop hook's message. That is known only when it comes again, at once.
+    fn prompt(&mut self, text: String, time: Option<f64>, log: &mut Transcript) {
+        let (reply, words) = (self.reply.take(), hash(text.as_bytes()));
+        let is_at_once = time.zip(reply.flatten()).is_some_and(|(now, then)| now - then <= AT_ONCE_SECONDS);
+        let synthetic = std::mem::replace(&mut self.last_prompt, words) == words && is_at_once;
+        if reply.is_some() {
+            log.push(Body::turn_end());
+        }
+        log.push(Body::UserMessage { text, synthetic });
     }
 }
 

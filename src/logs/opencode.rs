@@ -9,7 +9,7 @@ use super::transcript::{Transcript, id, thoughts_beyond, usage};
 use super::{Format, Reader};
 use crate::engine::event::json::NULL;
 use crate::engine::event::json::with_media;
-use crate::engine::event::{Body, Json, Usage};
+use crate::engine::event::{Body, Ending, Json, Usage};
 
 pub const FORMAT: Format = Format {
     name: "opencode",
@@ -145,8 +145,17 @@ impl Export {
             calls.is_empty() && info["finish"].as_str().is_some_and(|why| !["tool-calls", "unknown"].contains(&why));
         if is_last || !info["error"].is_null() {
             log.at(info["time"]["completed"].or(&info["time"]["created"]));
-            log.push(Body::TurnEnd);
+            log.push(Body::TurnEnd(ending(&info["error"])));
         }
+    }
+}
+
+/// `error` is a response's or a session's, and may be null.
+pub fn ending(error: &Json) -> Ending {
+    match error["name"].as_str() {
+        None if error.is_null() => Ending::default(),
+        Some("MessageAbortedError") => Ending::ABORTED,
+        name => Ending::failed(&format!("{} {}", name.unwrap_or_default(), error["data"]["message"].message_text())),
     }
 }
 

@@ -5,8 +5,11 @@ use rustc_hash::FxHashSet;
 use super::transcript::{Transcript, count, id, usage};
 use super::{Format, Reader};
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, Json, Usage, timestamp};
+use crate::engine::event::{Body, Ending, Json, Usage, timestamp};
 use crate::engine::read::fingerprint::hash;
+
+/// OpenClaw, and what it was called before.
+const GATEWAYS: [&str; 3] = ["openclaw", "moltbot", "clawdbot"];
 
 pub const FORMAT: Format = Format {
     name: "pi",
@@ -85,7 +88,7 @@ impl Reader for Entries {
                 log.push(Body::UserMessage { text: (self.typed)(&message["content"].message_text()), synthetic });
             }
             // OpenClaw's gateway copies what it delivers into the transcript, as responses of its own.
-            ("message", Some("assistant")) if message["provider"] != "openclaw" => {
+            ("message", Some("assistant")) if !GATEWAYS.iter().any(|name| message["provider"] == *name) => {
                 (log.step, log.model, self.response) = (id(&record["id"]), id(&message["model"]), message.clone());
                 response(message, log);
             }
@@ -129,8 +132,19 @@ fn response(message: &Json, log: &mut Transcript) {
     let calls = Vec::from_iter(message["content"].items().filter(|block| block["type"] == "toolCall"));
     log.message(message["content"].message_text(), usage_in(&message["usage"]));
     calls.iter().for_each(|call| log.call(&call["id"], &call["name"], &call["arguments"]));
-    if message["stopReason"] == "aborted" || message["stopReason"] == "stop" && calls.is_empty() {
-        log.push(Body::TurnEnd);
+    if message["stopReason"] == "stop" && calls.is_empty() {
+        log.push(Body::turn_end());
+    } else if let Some(ending) = cut_short(message) {
+        log.push(Body::TurnEnd(ending));
+    }
+}
+
+/// How a response that broke off ends its turn. The host may try again, which opens the turn again.
+pub fn cut_short(response: &Json) -> Option<Ending> {
+    match response["stopReason"].as_str()? {
+        "aborted" => Some(Ending::ABORTED),
+        "error" => Some(Ending::failed(&response["errorMessage"].message_text())),
+        _ => None,
     }
 }
 

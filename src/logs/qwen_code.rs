@@ -12,7 +12,7 @@ pub const FORMAT: Format = Format {
     name: "qwen-code",
     recognises: |record| record["sessionId"].is_string() && record["message"]["parts"].is_array(),
     reader: || Box::<Chat>::default(),
-    markers: &["\"parts\""],
+    markers: &["\"parts\"", "qwen-code.api_error"],
     parent,
     subagents,
 };
@@ -65,6 +65,12 @@ impl Reader for Chat {
                 self.requests.push(record.clone());
                 self.set_aside(REQUESTS_IN_DOUBT, log);
             }
+            (_, Some("ui_telemetry"))
+                if payload["uiEvent"]["event.name"] == "qwen-code.api_error"
+                    && payload["uiEvent"]["subagent_name"].is_null() =>
+            {
+                log.push(Body::failed(&payload["uiEvent"]["error_message"].message_text()));
+            }
             _ => {}
         }
     }
@@ -72,7 +78,7 @@ impl Reader for Chat {
     fn finish(&mut self, log: &mut Transcript) {
         self.set_aside(0, log);
         if log.agent.is_some() {
-            log.push(Body::TurnEnd);
+            log.push(Body::turn_end());
         }
     }
 }
@@ -95,7 +101,7 @@ impl Chat {
         self.is_in_response = true;
         calls.iter().for_each(|call| log.call(&call["id"], &call["name"], &call["args"]));
         if calls.is_empty() && log.agent.is_none() {
-            log.push(Body::TurnEnd);
+            log.push(Body::turn_end());
         }
     }
 
@@ -122,7 +128,8 @@ fn prompt(record: &Json, log: &mut Transcript) {
         || record["subtype"] == "notification"
         || record["externalInputKind"].is_string();
     // A scheduled prompt starts a turn like any other.
-    log.push(Body::UserMessage { text, synthetic: is_from_others && record["subtype"] != "cron" });
+    let is_scheduled = record["subtype"] == "cron";
+    log.push(Body::UserMessage { text, synthetic: is_from_others && !is_scheduled }).hints.scheduled = is_scheduled;
 }
 
 fn result(part: &Json, outcome: &Json, log: &mut Transcript) {

@@ -20,7 +20,7 @@ const RESPONSES: usize = 3;
 /// may be a line of many megabytes.
 const WINDOWS: [u64; 7] = [20 << 10, 80 << 10, 320 << 10, 1280 << 10, 5 << 20, 20 << 20, 80 << 20];
 
-/// The events of the turn's last responses. Empty if the file cannot be read.
+/// The events of the turn's last responses, and its end if that was an error. Empty if the file cannot be read.
 pub fn last_responses(path: &Path, format: &Format) -> Vec<Event> {
     let mut events = Vec::new();
     for window in WINDOWS {
@@ -87,6 +87,8 @@ pub fn responses_in(bytes: &[u8], from_start: bool, format: &Format) -> (Vec<Eve
     // The window may have cut into its first response.
     let whole = &steps[usize::from(prompt.is_none() && !from_start).min(steps.len())..];
     let kept = &whole[whole.len().saturating_sub(RESPONSES)..];
+    let failure = events.pop_if(|last| matches!(&last.body, Body::TurnEnd(ending) if ending.error.is_some()));
     events.retain(|event| event.step.as_ref().is_some_and(|step| kept.contains(step)));
+    events.extend(failure);
     (events, prompt.is_some() || kept.len() >= 2)
 }

@@ -130,7 +130,7 @@ impl Transcript {
     pub fn aside(&mut self, name: &str, model: &Json, usage: Option<Usage>) {
         let Some(usage) = usage else { return };
         let response = Body::AssistantMessage { text: String::new(), usage: Some(usage), model: id(model) };
-        for (body, id) in [(Body::Compaction, None), (response, id(&name.into())), (Body::TurnEnd, None)] {
+        for (body, id) in [(Body::Compaction, None), (response, id(&name.into())), (Body::turn_end(), None)] {
             let event = self.push(body);
             (event.agent, event.step, event.id) = (Some(HOUSEKEEPER.into()), None, id);
         }

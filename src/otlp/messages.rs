@@ -10,12 +10,12 @@ use serde::{Deserialize, Deserializer};
 macro_rules! message {
     ($item:item) => {
         #[serde_with::apply(
-                                                    Vec => #[serde(deserialize_with = "or_default")],
-                                                    String => #[serde(deserialize_with = "or_default")],
-                                                    u64 => #[serde(deserialize_with = "number")],
-                                                    i32 => #[serde(deserialize_with = "number")],
-                                                    Id => #[serde(deserialize_with = "hexadecimal")],
-                                                )]
+                                                                    Vec => #[serde(deserialize_with = "or_default")],
+                                                                    String => #[serde(deserialize_with = "or_default")],
+                                                                    u64 => #[serde(deserialize_with = "number")],
+                                                                    i32 => #[serde(deserialize_with = "number")],
+                                                                    Id => #[serde(deserialize_with = "hexadecimal")],
+                                                                )]
         #[derive(Clone, PartialEq, Message, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         $item

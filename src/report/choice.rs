@@ -79,17 +79,19 @@ pub enum Fate {
     Ignored,
     Unjudged,
     Withheld,
+    Undelivered,
     Wrong,
 }
 
 impl Fate {
-    /// None for a STOP that was neither given nor withheld.
+    /// None for a STOP that does not count, or not yet.
     pub fn all_of(mark: &Mark) -> impl Iterator<Item = Self> {
         let outcome = match mark.outcome {
             StopOutcome::Pending | StopOutcome::Dropped => None,
             StopOutcome::Heeded => Some(Self::Heeded),
             StopOutcome::Ignored => Some(Self::Ignored),
             StopOutcome::Withheld => Some(Self::Withheld),
+            StopOutcome::Undelivered => Some(Self::Undelivered),
             StopOutcome::Delivered | StopOutcome::Unjudged => Some(Self::Unjudged),
         };
         outcome.into_iter().chain(outcome.filter(|_| mark.wrong).and(Some(Self::Wrong)))

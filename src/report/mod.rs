@@ -124,7 +124,7 @@ pub struct Outcomes {
     pub holdout: Option<Holdout>,
 }
 
-/// What became of the STOPs that were given or withheld. `wrong` counts those of the others that were marked so.
+/// What became of the STOPs. `wrong` counts those of the others that were marked so.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct OutcomeCounts {
     pub heeded: u64,
@@ -132,5 +132,8 @@ pub struct OutcomeCounts {
     /// Too soon to judge, or the turn ended first.
     pub unjudged: u64,
     pub withheld: u64,
+    /// The turn ended before any event could carry it.
+    #[serde(default)]
+    pub undelivered: u64,
     pub wrong: u64,
 }

@@ -174,6 +174,7 @@ impl OutcomeCounts {
             Fate::Ignored => &mut self.ignored,
             Fate::Unjudged => &mut self.unjudged,
             Fate::Withheld => &mut self.withheld,
+            Fate::Undelivered => &mut self.undelivered,
             Fate::Wrong => &mut self.wrong,
         } += 1;
     }

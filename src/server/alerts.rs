@@ -1,4 +1,4 @@
-//! Alerts to the log, `/stream` and a webhook.
+//! Alerts to the log, `/stream` and the outlets.
 
 use super::App;
 use crate::engine::alert_kind::AlertKind;
@@ -18,7 +18,7 @@ impl App {
         self.metrics.count_alert(alert.kind);
         self.audience.broadcast(&self.store, "alert", alert);
         if !self.audience.post(alert) {
-            self.caps.note("dropped an alert, as too many are waiting for the webhook");
+            self.caps.note("dropped an alert, as too many are waiting for the webhook or the command");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Who hears of verdicts and alerts: the readers of `/stream`, and the webhook.
+//! Who hears of verdicts and alerts: the readers of `/stream`, and the outlets.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -9,7 +9,7 @@ use prometheus_client::metrics::counter::Counter;
 use serde::Serialize;
 use tokio::sync::broadcast;
 
-use super::webhook::Webhook;
+use super::outlets::Outlet;
 use crate::config::Config;
 use crate::engine::session::verdict::Alert;
 use crate::store::Store;
@@ -21,7 +21,7 @@ pub struct Audience {
     stream: broadcast::Sender<Arc<str>>,
     /// The channel would take a lock to count them.
     readers: Arc<AtomicUsize>,
-    webhook: ArcSwap<Option<Webhook>>,
+    outlets: ArcSwap<Vec<Outlet>>,
     dropped_alerts: Counter,
 }
 
@@ -39,8 +39,8 @@ impl Drop for StreamReader {
 
 impl Audience {
     pub fn new(config: &Config, dropped_alerts: Counter) -> Self {
-        let webhook = ArcSwap::from_pointee(Webhook::start(config, dropped_alerts.clone()));
-        Self { stream: broadcast::Sender::new(BACKLOG), readers: Arc::default(), webhook, dropped_alerts }
+        let outlets = ArcSwap::from_pointee(Outlet::start_all(config, &dropped_alerts));
+        Self { stream: broadcast::Sender::new(BACKLOG), readers: Arc::default(), outlets, dropped_alerts }
     }
 
     /// For what other replicas publish.
@@ -69,19 +69,19 @@ impl Audience {
 
     /// Returns false if too many are waiting already.
     pub fn post(&self, alert: &Alert) -> bool {
-        Option::as_ref(&self.webhook.load()).is_none_or(|webhook| webhook.send(alert))
+        self.outlets.load().iter().filter(|outlet| !outlet.send(alert)).count() == 0
     }
 
-    /// A webhook that is replaced still delivers what it had been given.
+    /// An outlet that is replaced still delivers what it had been given.
     pub fn reconfigure(&self, before: &Config, config: &Config) {
-        if !Webhook::is_same(before, config) {
-            self.webhook.store(Arc::new(Webhook::start(config, self.dropped_alerts.clone())));
+        if !Outlet::are_same(before, config) {
+            self.outlets.store(Arc::new(Outlet::start_all(config, &self.dropped_alerts)));
         }
     }
 
     pub async fn drain(&self) {
-        if let Some(webhook) = &*self.webhook.load_full() {
-            webhook.drain().await;
+        for outlet in self.outlets.load_full().iter() {
+            outlet.drain().await;
         }
     }
 }

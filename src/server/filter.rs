@@ -28,11 +28,11 @@ pub struct Parameters {
     /// Took a step, and ran since a time or within a span, by its events' own times; or `ever`
     ran_since: Option<String>,
     muted: Option<bool>,
-    /// Had a STOP, given or withheld
+    /// Had a STOP, delivered or not
     stopped: Option<bool>,
     /// Had a STOP of this signal
     signal: Option<String>,
-    /// Had a STOP, of `signal` if that is given, that was heeded, ignored, unjudged, withheld, or marked wrong
+    /// Had a STOP, of `signal` if that is given, that was heeded, ignored, unjudged, withheld, undelivered or marked wrong
     outcome: Option<String>,
     /// In this arm of the holdout: delivered or withheld
     holdout: Option<String>,

@@ -55,14 +55,16 @@ async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Bod
         return StatusCode::NO_CONTENT.into_response();
     };
     let hook = Hook { extras: &payload[hosts::EXTRAS], peer, started };
-    let keep_last = |Judgement { verdict, stop, .. }| {
-        (answer.inject, answer.signal) =
-            (verdict.inject, stop.filter(|stop| stop.text.is_some()).map(|stop| stop.signal));
+    let wants_verdict = hook.extras["wants_verdict"] == true;
+    let keep_last = |Judgement { verdict, stops, .. }| {
+        answer.verdict = wants_verdict.then(|| Box::new(verdict.clone()));
+        answer.signal = stops.into_iter().find(|stop| stop.text.is_some()).map(|stop| stop.signal);
+        answer.inject = verdict.inject;
     };
     app.observe_all(events, now, || hook.is_waiting(), keep_last).await;
     app.metrics.scoring_seconds.observe(started.elapsed().as_secs_f64());
     match &answer {
-        HookAnswer { inject: None, mistake: None, narrowings, .. } if narrowings.is_empty() => {
+        HookAnswer { inject: None, mistake: None, verdict: None, narrowings, .. } if narrowings.is_empty() => {
             StatusCode::NO_CONTENT.into_response()
         }
         // `hook` words the reply itself, so that nothing a server says can reach the host as a decision.

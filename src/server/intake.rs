@@ -129,7 +129,7 @@ impl App {
         if !is_routine {
             self.audience.broadcast(&self.store, "verdict", &judgement.verdict);
         }
-        if let Some(stop) = &judgement.stop {
+        for stop in &judgement.stops {
             self.metrics.count_stop(stop.axis);
             if !stop.replayed {
                 self.metrics.usage.count_stop(&stop.signal);
@@ -140,6 +140,9 @@ impl App {
         }
         for alert in &judgement.alerts {
             self.alert(alert);
+        }
+        if let Some(alert) = self.lone_jobs.note(&judgement) {
+            self.alert(&alert);
         }
         judgement
     }

@@ -17,7 +17,9 @@ mod intake;
 pub mod lessons;
 pub mod listing;
 pub mod log;
+mod lone_jobs;
 mod metrics;
+mod outlets;
 mod pages;
 mod process;
 mod project_offer;
@@ -32,7 +34,6 @@ mod survey;
 mod traces;
 mod usage;
 mod watch;
-mod webhook;
 
 use std::sync::Arc;
 
@@ -60,6 +61,7 @@ pub struct App {
     bodies: BodyRoom,
     traces: traces::Inbox,
     runs: runs::Ledger,
+    lone_jobs: lone_jobs::LoneJobs,
     surveys: Surveys,
     audience: Audience,
     metrics: Metrics,
@@ -82,6 +84,7 @@ impl App {
             bodies: BodyRoom::default(),
             traces: traces::Inbox::open(store),
             runs: runs::Ledger::default(),
+            lone_jobs: lone_jobs::LoneJobs::default(),
             surveys: Surveys::default(),
             audience,
             metrics,

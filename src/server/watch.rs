@@ -1,4 +1,4 @@
-//! What only the passing of time can show: stalls, and sessions that have expired.
+//! What only the passing of time can show: stalls, dead turns, and sessions that have expired.
 //!
 //! The wall clock leaps when the machine sleeps or the clock is set. So silence is measured in the time that this
 //! watch has been running, and a date must hold for a while before anything is deleted by it.
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::App;
+use crate::config::Config;
 use crate::store::{self, Applied, Change};
 
 /// A clock that is wrong at boot has been set right by then.
@@ -16,9 +17,10 @@ const DATE_TRUSTED_AFTER_MS: u64 = 3_600_000;
 pub async fn run(app: Arc<App>) {
     let (mut silences, mut date, mut last_round) = (HashMap::<String, Silence>::new(), Date::default(), Instant::now());
     loop {
-        let pause = Duration::from_millis((app.config().stall_seconds * 250).min(5000));
+        let pause = Duration::from_millis((shortest_patience(&app.config()) * 250).min(5000));
         tokio::time::sleep(pause).await;
         let (patience, limits) = (app.config().stall_seconds * 1000, app.config().limits);
+        let for_revival = app.config().alerts.turn_failed_seconds * 1000;
         app.runs.close_abandoned();
         // A round that is much too late was slept through, on systems whose monotonic clock counts sleep.
         let passed = std::mem::replace(&mut last_round, Instant::now()).elapsed().min(2 * pause).as_millis() as u64;
@@ -30,13 +32,14 @@ pub async fn run(app: Arc<App>) {
                 return expired.push(id.to_string());
             }
             count += 1;
-            let Some(grace) = card.grace else { return };
+            // A call's timeout gets the time that reporting it takes.
+            let for_stall = card.grace.map(|grace| patience.max(grace + patience / 10));
+            let Some(allowed) = card.awaits_revival.then_some(for_revival).or(for_stall) else { return };
             let (id, ms) = match before.remove_entry(id) {
                 Some((id, silence)) if silence.last_seen == card.last_seen => (id, silence.ms + passed),
                 _ => (id.into(), now.saturating_sub(card.last_seen).min(passed)),
             };
-            // A call's timeout gets the time that reporting it takes.
-            if ms >= patience.max(grace + patience / 10) {
+            if ms >= allowed {
                 stalled.push((id.clone(), card.last_seen, ms));
             }
             silences.insert(id, Silence { last_seen: card.last_seen, ms });
@@ -64,7 +67,11 @@ pub async fn run(app: Arc<App>) {
     }
 }
 
-/// How long an open turn has been seen to say nothing.
+fn shortest_patience(config: &Config) -> u64 {
+    config.stall_seconds.min(config.alerts.turn_failed_seconds)
+}
+
+/// How long an open or dead turn has been seen to say nothing.
 struct Silence {
     last_seen: u64,
     ms: u64,

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::usage_delta::{Before, UsageDelta};
 use crate::engine::Engine;
+use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::BudgetPatch;
 use crate::engine::facts::Facts;
 use crate::engine::session::Session;
@@ -68,7 +69,13 @@ impl Change {
     ) -> Applied {
         let judge = |session: &mut Session, facts: &Facts, place: usize| {
             let before = Before::of(session.record());
-            let judgement = engine.observe(session, facts, Some(now), recorded.and_then(|rulings| rulings.get(place)));
+            let mut judgement =
+                engine.observe(session, facts, Some(now), recorded.and_then(|rulings| rulings.get(place)));
+            // What an imported log shows is long past.
+            if facts.replayed {
+                judgement.alerts.retain(|alert| alert.kind == AlertKind::Stop);
+                judgement.lone_tick = None;
+            }
             (judgement, before.gain(session.record(), facts))
         };
         match self {
@@ -82,7 +89,9 @@ impl Change {
                 return Applied::Traced(judged, session.record().is_muted());
             }
             Self::Stall(last_seen) => {
-                return session.stall(*last_seen, now).map_or(Applied::Done, |alert| Applied::Stalled(Box::new(alert)));
+                return session
+                    .note_silence(*last_seen, now)
+                    .map_or(Applied::Done, |alert| Applied::Stalled(Box::new(alert)));
             }
             Self::Patch { muted, budget, wrong_stop, unmark_stop, forget_lessons } => {
                 if let Some(patch) = budget {

@@ -80,6 +80,8 @@ const OPENCLAW: Vocabulary = Vocabulary {
     hosts: &["openclaw"],
     tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
     unwrap: Some(called_through_openclaw),
+    scheduled_prompts: &["[cron:", "[OpenClaw heartbeat", "Read HEARTBEAT.md", "A scheduled reminder"],
+    own_process: &["openclaw", "clawdbot", "moltbot"],
     ..Vocabulary::NONE
 };
 

@@ -18,9 +18,7 @@ def test_a_subagent_in_the_background_spends_seconds_and_can_stall(rig):
 
 
 def test_a_codex_turn_that_another_stop_hook_resumes_is_open_again(rig):
-    block = """[ -e once ] || { touch once; echo '{"decision":"block","reason":"Read the notes too."}'; }"""
-    hook = '[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "sh stop.sh"'
-    before = f"cat >stop.sh <<'END'\n{block}\nEND\ncat >>~/.codex/config.toml <<'END'\n{hook}\nEND"
+    before = "python3 ~/rig/add_stop_hook.py codex"
     run = rig("codex", "resumed", config=IMPATIENT, env="DE_MONITOR_BUDGET=seconds=1000", before=before)
     assert run.stalled and run.session["calls"] == 2
     assert run.session["budget"]["remaining"]["seconds"] <= 1000 - 5

@@ -80,8 +80,8 @@ impl Import {
             }
         })?;
         for (session, Posting { id, .. }) in due() {
-            // A run of the past would otherwise be reported as stalled.
-            let end = Event { ts: session.ended, ..Event::new(id, Body::TurnEnd) };
+            // A run of the past would otherwise be reported as stalled. Its log may have been cut anywhere.
+            let end = Event { ts: session.ended, ..Event::new(id, Body::aborted()) };
             session
                 .subagents
                 .iter()

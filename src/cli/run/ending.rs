@@ -20,6 +20,8 @@ pub enum EndCause {
     Ignored,
     /// A session has stalled
     Stall,
+    /// Three sessions in a row have ended on the same failure
+    NoProgress,
 }
 
 impl EndCause {
@@ -29,6 +31,7 @@ impl EndCause {
             Self::Budget => run.spent.first().map(|name| format!("its budget of {} is spent", name.replace('_', " "))),
             Self::Ignored => run.ignoring.first().map(|_| "a session has ignored two STOPs".into()),
             Self::Stall => run.stalled.first().map(|_| "a session has stalled".into()),
+            Self::NoProgress => run.keeps_failing.clone(),
         }
     }
 }

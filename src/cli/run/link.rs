@@ -21,7 +21,7 @@ use crate::system;
 const BETWEEN_POLLS: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Sessions that a summary lists.
-const LISTED: usize = 20;
+const LISTED: usize = 100;
 
 pub struct ServerLink {
     id: String,
@@ -129,10 +129,12 @@ impl ServerLink {
         self.ending.store(true, Relaxed);
     }
 
-    /// Those whose health fell lowest.
+    /// The latest, in the order in which they began.
     pub fn sessions(&self) -> Vec<SessionView> {
-        let path = format!("/sessions?label={}={}&sort=min_health&limit={LISTED}", run::LABEL, self.id);
-        self.client().get::<SessionList>(&path).map(|list| list.sessions).unwrap_or_default()
+        let path = format!("/sessions?label={}={}&sort=last_seen&limit={LISTED}", run::LABEL, self.id);
+        let mut sessions = self.client().get::<SessionList>(&path).map(|list| list.sessions).unwrap_or_default();
+        sessions.sort_by(|a, b| a.first_seen.cmp(&b.first_seen));
+        sessions
     }
 
     /// A server that does not hear this forgets the run by itself.

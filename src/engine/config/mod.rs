@@ -33,6 +33,10 @@ pub struct Settings {
     /// The share of sessions that are only observed.
     pub holdout: f64,
     pub lessons: bool,
+    /// `send_back = false`: no agent is given one more response at the end of its turn.
+    pub never_sends_back: bool,
+    /// The silence after which a dead turn is reported.
+    pub turn_failed_seconds: u64,
     /// For a project's settings: the server's own, which they cannot lift.
     pub server: Option<Arc<Self>>,
 }

@@ -18,6 +18,7 @@ pub struct Project {
     pub mode: Option<Mode>,
     pub ignore: Vec<String>,
     pub lessons: Option<bool>,
+    pub send_back: Option<bool>,
     pub budget: Budget,
     pub rules: Rules,
     pub tools: BTreeMap<String, ToolSettings>,
@@ -36,8 +37,10 @@ impl Project {
         let tools =
             self.tools.keys().filter(|name| server.tools.contains_key(*name)).map(|name| format!("tools.{name}"));
         let mode = (self.mode == Some(Mode::Inject) && server.mode == Mode::Observe).then(|| "mode".into());
+        let send_back = (self.send_back == Some(true) && server.never_sends_back).then(|| "send_back".into());
         let held = budgets
             .chain(mode)
+            .chain(send_back)
             .chain(names.cloned())
             .chain(tools)
             .map(|key| format!("the server's {key} holds, and not the project's."));
@@ -49,6 +52,7 @@ impl Project {
         let list = |names: Vec<&String>| Vec::from_iter(names.iter().map(|name| safe_name(name, 40))).join(", ");
         let ways = [
             (self.mode == Some(Mode::Observe)).then(|| "only observes".into()),
+            (self.send_back == Some(false)).then(|| "sends no agent back at the end of a turn".into()),
             (!self.ignore.is_empty()).then(|| format!("ignores {}", list(self.ignore.iter().collect()))),
             (!self.tools.is_empty())
                 .then(|| format!("has settings for the tools {}", list(self.tools.keys().collect()))),
@@ -56,9 +60,11 @@ impl Project {
         ways.into_iter().flatten().reduce(|all, way| format!("{all}, and {way}"))
     }
 
-    /// With what the file of a folder further in adds. That may choose `mode` and `lessons`, and takes no rule away.
+    /// With what the file of a folder further in adds. That may choose `mode`, `lessons` and `send_back`, and takes no
+    /// rule away.
     pub fn with_inner(mut self, inner: Self) -> Self {
         self.mode = inner.mode.or(self.mode);
+        self.send_back = inner.send_back.or(self.send_back);
         add_new(&mut self.ignore, &inner.ignore);
         for (name, tool) in &inner.tools {
             self.tools.entry(name.clone()).or_insert_with(|| tool.clone());
@@ -70,6 +76,7 @@ impl Project {
     pub fn tightened_by(mut self, edited: Self) -> Self {
         self.mode = self.mode.filter(|mode| *mode != Mode::Observe || edited.mode == self.mode);
         self.ignore.retain(|name| edited.ignore.contains(name));
+        self.send_back = self.send_back.filter(|_| edited.send_back == self.send_back);
         let lessons = self.lessons;
         Self { lessons, ..self.with_limits_of(edited) }
     }
@@ -115,10 +122,11 @@ impl Project {
     pub fn under(self, server: &Settings) -> Result<Settings, String> {
         own::check(&self.rules.custom, &self.axes)?;
         self.check_globs()?;
-        let Self { mode, ignore, lessons, budget, rules, tools, axes } = self;
+        let Self { mode, ignore, lessons, send_back, budget, rules, tools, axes } = self;
         let mut settings = Settings { server: Some(Arc::new(server.clone())), ..server.clone() };
         settings.mode = mode.filter(|mode| *mode == Mode::Observe).unwrap_or(server.mode);
         settings.lessons = lessons.unwrap_or(server.lessons);
+        settings.never_sends_back |= send_back == Some(false);
         settings.ignore.extend(ignore);
         settings.budget = budget.within(server.budget);
         settings.rules.forbidden_tools.extend(rules.forbidden_tools);

@@ -45,6 +45,10 @@ pub struct Vocabulary {
     /// The starts of lines that it wraps around a tool's own output.
     pub wrapping: Names,
     pub unwrap: Option<Unwrap>,
+    /// How the prompts of its timers begin.
+    pub scheduled_prompts: Names,
+    /// The names of the process that runs its agents, if an agent's command can end that process.
+    pub own_process: Names,
 }
 
 impl Vocabulary {
@@ -56,5 +60,7 @@ impl Vocabulary {
         millisecond_tools: &[],
         wrapping: &[],
         unwrap: None,
+        scheduled_prompts: &[],
+        own_process: &[],
     };
 }

@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 
 const FIRMER: &str =
     "You were told this before and it has not changed. End this line of work and tell the user what blocks you.";
+const SIGNATURE: &str = " (de-monitor)";
+/// It ends every text that sends an agent back. Some hosts pass that text on as a prompt, and this is how it is known.
+const ANSWER_AGAIN: &str = "Then write your final answer in full, as it may be the only one that is read. (de-monitor)";
+const OF_LAST_TURN: &str = "This is about your previous turn, and the new message comes first. (de-monitor)";
 const INTERNAL: &str = "This note is not for the customer: act on it without repeating or mentioning it.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +44,20 @@ impl Wording {
         self.fill(if repeated { &self.stop_again } else { &self.stop }, cause, action)
     }
 
+    /// For an agent that was about to end its turn.
+    pub fn send_back(&self, cause: &str, action: &str) -> String {
+        self.stop_followed_by(cause, action, ANSWER_AGAIN)
+    }
+
+    /// For a STOP that had to wait for the next prompt.
+    pub fn carried_stop(&self, cause: &str, action: &str) -> String {
+        self.stop_followed_by(cause, action, OF_LAST_TURN)
+    }
+
+    fn stop_followed_by(&self, cause: &str, action: &str, sentence: &str) -> String {
+        format!("{} {sentence}", self.stop(cause, action, false).replace(SIGNATURE, ""))
+    }
+
     pub fn wrap_up(&self, cause: &str) -> String {
         self.fill(&self.wrap_up, cause, "")
     }
@@ -64,6 +82,11 @@ impl Wording {
         }
         Ok(())
     }
+}
+
+/// Whether a prompt is our own text that sent the agent back.
+pub fn is_send_back(prompt: &str) -> bool {
+    prompt.trim_end().ends_with(ANSWER_AGAIN)
 }
 
 /// Without what a person who reviews a file does not see, and a model does.

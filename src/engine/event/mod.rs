@@ -1,6 +1,7 @@
 //! The event: what every client, host adapter and log reader reports.
 
 mod amounts;
+mod ending;
 mod field;
 mod flatten;
 pub mod json;
@@ -17,6 +18,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::amounts::{Budget, BudgetPatch, Resource, span_seconds};
+pub use self::ending::{Ending, TurnError};
 pub use self::field::Field;
 pub use self::json::Json;
 pub use self::usage::{Tier, Usage};
@@ -92,7 +94,7 @@ pub enum Body {
         feedback: Option<String>,
     },
     Compaction,
-    TurnEnd,
+    TurnEnd(Ending),
     SessionEnd {
         outcome: Option<Outcome>,
     },
@@ -158,6 +160,10 @@ pub struct Hints {
     pub text_unknown: bool,
     /// It is a copy of a response that gives only its cost. Another log may have the whole.
     pub only_cost: bool,
+    /// A timer sent the prompt.
+    pub scheduled: bool,
+    /// The turn that ends was begun by a stop hook, whose message the host passed on as a prompt.
+    pub follows_stop_hook: bool,
 }
 
 impl Event {
@@ -186,6 +192,19 @@ impl Body {
 
     pub fn assistant(text: impl Into<String>, usage: Option<Usage>) -> Self {
         Self::AssistantMessage { text: text.into(), usage, model: None }
+    }
+
+    /// The agent has ended its turn, and cannot be sent back.
+    pub fn turn_end() -> Self {
+        Self::TurnEnd(Ending::default())
+    }
+
+    pub fn aborted() -> Self {
+        Self::TurnEnd(Ending::ABORTED)
+    }
+
+    pub fn failed(error: &str) -> Self {
+        Self::TurnEnd(Ending::failed(error))
     }
 
     pub fn approval_requested() -> Self {

@@ -27,6 +27,8 @@ pub struct RunTerms {
     pub worst: Spend,
     /// The run is about to be ended.
     pub ending: bool,
+    /// For a session that joins: what the sessions before it keep ending on.
+    pub note: Option<String>,
 }
 
 impl Spend {

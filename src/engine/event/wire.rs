@@ -8,10 +8,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::ending::reset_time;
 use super::field::Field;
 use super::flatten::Output;
 use super::{
-    Body, Budget, Decision, Event, Hints, Json, Labels, Mode, Outcome, Scores, Start, Tier, Usage, text, timestamp,
+    Body, Budget, Decision, Ending, Event, Hints, Json, Labels, Mode, Outcome, Scores, Start, Tier, Usage, text,
+    timestamp,
 };
 use crate::engine::limits;
 
@@ -99,10 +101,23 @@ pub struct Wire<'a> {
     #[schema(value_type = Value)]
     #[serde(default)]
     output: Output,
-    /// Absent means unknown.
-    #[schema(value_type = Option<bool>)]
+    /// On a `tool_result`, whether the call failed; absent means unknown. On a `turn_end`, why the provider or the host
+    /// ended the turn: `rate_limit`, `context`, `network`, `auth`, `other`, or the error's own message.
+    #[schema(value_type = Value)]
     #[serde(default, borrow)]
     error: Field<'a>,
+    /// On a `turn_end` with an error: when the limit is lifted, as "21:00" or "in 40 min".
+    #[schema(value_type = Option<String>)]
+    #[serde(default, borrow)]
+    resets: Field<'a>,
+    /// On a `turn_end`: the client can give the model one more response.
+    #[schema(value_type = Option<bool>)]
+    #[serde(default, borrow)]
+    can_continue: Field<'a>,
+    /// On a `turn_end`: the user broke the turn off.
+    #[schema(value_type = Option<bool>)]
+    #[serde(default, borrow)]
+    aborted: Field<'a>,
     /// A command's. Any but 0 is a failure, except from programs that answer by it, such as `grep`.
     #[schema(value_type = Option<i32>)]
     #[serde(default, borrow)]
@@ -248,10 +263,23 @@ impl Wire<'_> {
                 feedback: self.feedback.string("feedback")?.map(String::from),
             },
             Some("compaction") => Body::Compaction,
-            Some("turn_end") => Body::TurnEnd,
+            Some("turn_end") => Body::TurnEnd(self.ending()?),
             Some("session_end") => Body::SessionEnd { outcome: self.outcome.word("outcome", "success or failure")? },
             Some(_) => return Err(format!("`type` must be {TYPES}")),
             None => return Err(format!("`type` is missing; it must be {TYPES}")),
+        })
+    }
+
+    fn ending(&self) -> Result<Ending, String> {
+        let failure = match self.error.raw() {
+            None | Some("false" | "\"\"") => Ending::default(),
+            Some(_) => Ending::failed(&self.error.json().result_text()),
+        };
+        Ok(Ending {
+            can_continue: self.can_continue.flag("can_continue")?.unwrap_or(false),
+            aborted: self.aborted.flag("aborted")?.unwrap_or(failure.aborted),
+            error: failure.error,
+            resets: self.resets.string("resets")?.and_then(|time| reset_time(&time)).or(failure.resets),
         })
     }
 }

@@ -35,6 +35,8 @@ pub struct Agent {
     turn_start: u32,
     /// The latest step can get no more events.
     turn_over: bool,
+    /// It has been given one more response in this turn.
+    was_sent_back: bool,
     /// The numbers of the steps that came next after the turn's last two compactions.
     last_compaction: Option<u32>,
     earlier_compaction: Option<u32>,
@@ -73,6 +75,10 @@ impl Agent {
 
     pub fn is_turn_over(&self) -> bool {
         self.turn_over
+    }
+
+    pub fn was_sent_back(&self) -> bool {
+        self.was_sent_back
     }
 
     /// The client reports what the agent says along with its calls, not only its last word.
@@ -203,8 +209,22 @@ impl Agent {
         let number = self.blank_step(update);
         self.change_step(number, update).open_turn();
         (self.turn_start, self.turn_over, self.question) = (number, false, question);
+        self.was_sent_back = false;
         self.known_lines = KnownLines::default();
         (self.last_compaction, self.earlier_compaction) = (None, None);
+    }
+
+    pub(super) fn mark_last_word(&mut self, update: &mut Update) {
+        let number = self.current().number();
+        if self.current().text().is_some() && self.calls_in(number).is_empty() {
+            self.change_step(number, update).mark_last_word();
+        }
+    }
+
+    /// Its next response is a step of its own, though no call lies between the two.
+    pub(super) fn send_back(&mut self, update: &mut Update) {
+        self.was_sent_back = true;
+        self.blank_step(update);
     }
 
     pub(super) fn end_turn(&mut self, update: &mut Update) {

@@ -124,6 +124,19 @@ impl History {
         (0..self.agents.len()).filter(is_ended).collect()
     }
 
+    /// The agent means to end its turn, which stays open until [`Self::end_turn`].
+    pub fn mark_last_word(&mut self, place: AgentIndex) -> Update {
+        let mut update = Update::default();
+        self.agents[place].mark_last_word(&mut update);
+        update
+    }
+
+    pub fn send_back(&mut self, place: AgentIndex) -> Update {
+        let mut update = Update::default();
+        self.agents[place].send_back(&mut update);
+        update
+    }
+
     pub fn end_turn(&mut self, place: AgentIndex) -> Update {
         let mut update = Update::default();
         self.agents[place].end_turn(&mut update);

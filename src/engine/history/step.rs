@@ -18,6 +18,8 @@ pub struct Step {
     serial: u32,
     name: Option<NonZero<Fingerprint>>,
     opens_turn: bool,
+    /// The agent meant to end its turn with it.
+    is_last_word: bool,
     follows_compaction: bool,
     has_message: bool,
     /// It began with a message and has no result yet, so further calls join it.
@@ -78,6 +80,10 @@ impl Step {
         self.opens_turn
     }
 
+    pub fn is_last_word(&self) -> bool {
+        self.is_last_word
+    }
+
     pub fn follows_compaction(&self) -> bool {
         self.follows_compaction
     }
@@ -122,6 +128,10 @@ impl Step {
 
     pub(super) fn open_turn(&mut self) {
         self.opens_turn = true;
+    }
+
+    pub(super) fn mark_last_word(&mut self) {
+        self.is_last_word = true;
     }
 
     /// It gets its first event.

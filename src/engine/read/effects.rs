@@ -1,6 +1,6 @@
 //! What a call may do to the world, whichever tool or program does it.
 
-use enumset::{EnumSet, EnumSetType};
+use enumset::{EnumSet, EnumSetType, enum_set};
 use serde::{Deserialize, Serialize};
 
 /// Stored by name.
@@ -40,7 +40,20 @@ pub enum Effect {
     MayEditSettings,
     /// It mutes a session of this monitor.
     Mutes,
+    /// It ends or restarts the process that runs the agent.
+    EndsOwnHost,
+    /// It has a flag that skips a warning or a question.
+    Overrides,
+    /// It looks something up by a query in words.
+    Queries,
+    Tests,
+    Lints,
+    ChecksTypes,
+    Builds,
 }
+
+/// What may come out red or green.
+pub const CHECKS: Effects = enum_set!(Effect::Tests | Effect::Lints | Effect::ChecksTypes | Effect::Builds);
 
 pub type Effects = EnumSet<Effect>;
 

@@ -55,6 +55,7 @@ pub enum Fact {
         directs: bool,
     },
     Compaction,
+    /// How it ended is beside the fact, as stores of earlier formats have this name alone.
     TurnEnd,
     End(Option<Outcome>),
     #[default]

@@ -39,7 +39,8 @@ impl Lexicons {
         let of_host = |host| Lexicon::new(vocabularies.iter().copied().filter(|own| own.hosts.contains(&host)));
         // Any agent may have a tool called `process`. But only a harness writes that harness's own lines and commands,
         // so those are known even where the session does not say whose it is.
-        let general = Lexicon::new(vocabularies.iter().map(|vocabulary| Vocabulary { tools: &[], ..*vocabulary }));
+        let shared = |vocabulary: &Vocabulary| Vocabulary { tools: &[], own_process: &[], ..*vocabulary };
+        let general = Lexicon::new(vocabularies.iter().map(shared));
         Self { of_hosts: hosts.into_iter().map(|host| (host, of_host(host))).collect(), general }
     }
 
@@ -109,6 +110,27 @@ impl Lexicon {
     pub fn is_wrapping(&self, line: &str) -> bool {
         let starts = line.bytes().next().map_or(&[][..], |first| &self.wrapping[usize::from(first)]);
         starts.iter().any(|start| line.starts_with(start))
+    }
+
+    pub fn is_scheduled(&self, prompt: &str) -> bool {
+        let mut openings = self.vocabularies.iter().flat_map(|vocabulary| vocabulary.scheduled_prompts);
+        openings.any(|opening| prompt.trim_start().starts_with(opening))
+    }
+
+    /// For a command that ends a process: whether that is the one which runs the agent.
+    pub fn names_own_process(&self, command: &Command) -> bool {
+        let names = || self.vocabularies.iter().flat_map(|vocabulary| vocabulary.own_process);
+        let is_own = |word: &str| names().any(|name| word.contains(name));
+        if command.args().iter().any(|arg| arg == "--help" || arg == "-h") {
+            false
+        } else if is_own(command.program()) {
+            matches!(command.subcommand(), Some("gateway" | "daemon" | "restart"))
+        } else {
+            // Its other processes, and whatever runs from its folders, have more than its name.
+            let is_gateway =
+                |word: &str| word.contains("gateway") || names().any(|name| word.split('.').next() == Some(name));
+            command.operands().any(|word| is_own(word) && is_gateway(word))
+        }
     }
 
     pub fn unwrap(&self, tool: &str, input: &Json) -> Option<(&'static str, Json)> {

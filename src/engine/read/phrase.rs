@@ -2,6 +2,7 @@
 //!
 //! A phrase knows nothing of grammar, so it may permit and may never forbid. What forbids is read by [`super::orders`].
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex::Regex;
@@ -21,8 +22,17 @@ impl Phrase {
 
     /// `text` is in lower case.
     pub fn is_in(&self, text: &str) -> bool {
+        self.regex().is_match(text)
+    }
+
+    /// The text with a space wherever the phrase stood.
+    pub fn cut_from<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.regex().replace_all(text, " ")
+    }
+
+    fn regex(&self) -> &Regex {
         // Unicode word boundaries would take the matcher off its fast path.
         let compile = || Regex::new(&self.languages.concat().join("|").replace(r"\b", r"(?-u:\b)"));
-        self.compiled.get_or_init(|| compile().expect("the tests use every phrase")).is_match(text)
+        self.compiled.get_or_init(|| compile().expect("the tests use every phrase"))
     }
 }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::choices::{Choices, NO_WORD};
 use super::effects::{Act, Effects};
+use super::paths::last_name;
 use super::shell::Command;
 
 /// How many arguments count as `leading`.
@@ -117,6 +118,7 @@ struct Row {
     without: Option<Choices>,
     text: Option<Choices>,
     leading: Option<Choices>,
+    script: Option<Choices>,
     under: Option<Choices>,
     operands: Option<Choices>,
     redirected: Option<bool>,
@@ -178,11 +180,23 @@ impl Row {
             && self.and.as_ref().is_none_or(is_given)
             && !self.without.as_ref().is_some_and(is_given)
             && self.leading.as_ref().is_none_or(|choices| choices.accept_any(leading()))
+            && self.script.as_ref().is_none_or(|choices| script_of(command).is_some_and(|name| choices.accept(name)))
             && self.under.as_ref().is_none_or(|choices| choices.accept_any(command.prefix().iter().map(|word| &**word)))
             && self.text.as_ref().is_none_or(|choices| choices.accept_any(command.args().iter().map(|word| &**word)))
             && self.operands.as_ref().is_none_or(|choices| command.operands().all(|word| choices.accept(word)))
             && self.redirected.is_none_or(|wanted| wanted != command.writes.is_empty())
     }
+}
+
+/// The name of the file that a command runs, by itself or through an interpreter.
+fn script_of<'a>(command: &'a Command) -> Option<&'a str> {
+    let first_operand = || command.operands().find(|word| *word != "run").map(last_name);
+    [command.program()].into_iter().chain(first_operand()).find(|name| has_script_ending(name))
+}
+
+fn has_script_ending(name: &str) -> bool {
+    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
+    matches!(ending, Some("sh" | "py" | "js" | "mjs" | "ts" | "rb" | "pl" | "ps1" | "bat" | "cmd"))
 }
 
 pub fn behaviour_of(command: &Command) -> Behaviour {
@@ -241,7 +255,7 @@ mod tests {
             ("python3.12 -m http.server", Serves.into()),
             ("timeout 5 npm run dev", nothing),
             ("./bin/de-monitor ignore same_call", EditsSettings.into()),
-            ("npx -y de-monitor@latest ignore", EditsSettings.into()),
+            ("npx -y de-monitor@latest ignore", EditsSettings | Overrides),
             ("uvx --from de-monitor de-monitor mute s", Mutes.into()),
             ("curl -X PATCH localhost:7065/sessions/s -d '{\"muted\":true}'", Mutes.into()),
             ("de-monitor sessions --muted", nothing),

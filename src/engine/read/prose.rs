@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
 use super::words::{anchors_in, for_each_word, is_spaceless, lines, lower};
 
-/// A shorter text is not looked at for chanting.
-const CHANT_WORDS: usize = 100;
+/// A shorter text is not looked at for chanting. The line of a chant may be a single word.
+const CHANT_WORDS: usize = 20;
+/// Gateways put several hundred bytes of their own before a message.
+const GIST_BYTES: usize = 4096;
 
 #[apply(stored)]
 #[derive(Copy)]
@@ -74,6 +76,13 @@ impl Prose {
     pub fn resembles(&self, other: &Self) -> bool {
         self.sketch.similarity(&other.sketch) >= 0.75
     }
+}
+
+/// What a prompt has in common with its repeats: its words without their stamps.
+pub fn gist(text: &str, key: Key) -> Tag {
+    let text = lower(&text[..text.floor_char_boundary(GIST_BYTES)]);
+    let words = text.split_whitespace().filter(|word| !is_stamp(word));
+    key.seal_short(words.fold(0, |so_far, word| chain(so_far, hash(word.as_bytes()))))
 }
 
 /// For a word in lower case.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use serde::{Deserialize, Serialize};
 
-use super::effects::{Effect, Effects};
+use super::effects::{CHECKS, Effect, Effects};
 use super::fingerprint::hash;
 use super::lexicon::Lexicon;
 use super::paths::{last_name, looks_like_path};
@@ -47,6 +47,7 @@ impl<'a> KnownCommand<'a> {
     fn new(command: &'a Command<'a>, lexicon: &Lexicon) -> Self {
         let mut behaviour = behaviour_of(command);
         let is = |known: Trait| behaviour.traits.contains(known);
+        let ends_host = behaviour.effects.contains(Effect::Kills) && lexicon.names_own_process(command);
         let purpose = match behaviour.purpose {
             Some(_) if is(Trait::Filter) && !command.operands().any(looks_like_path) => Purpose::Filler,
             Some(_) if is(Trait::TakesATime) && !command.operands().any(|time| seconds(time) >= 1.0) => Purpose::Filler,
@@ -62,6 +63,9 @@ impl<'a> KnownCommand<'a> {
                 _ => Purpose::Run,
             },
         };
+        if ends_host && purpose == Purpose::Run {
+            behaviour.effects |= Effect::EndsOwnHost;
+        }
         Self { command, purpose, behaviour }
     }
 
@@ -76,7 +80,7 @@ impl<'a> KnownCommand<'a> {
 
     fn effects(&self) -> Effects {
         if self.purpose != Purpose::Run || self.is(Trait::VersionControl) {
-            return self.behaviour.effects - Effect::Serves;
+            return self.behaviour.effects - Effect::Serves - CHECKS;
         }
         let in_background = if self.command.in_background { Effect::InBackground.into() } else { Effects::new() };
         self.behaviour.effects | Effect::RunsProgram | in_background

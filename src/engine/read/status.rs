@@ -46,6 +46,10 @@ pub enum Topic {
     /// A server would not take a push or a merge.
     RemoteRefusal,
     RateLimit,
+    /// A tool would not go on, as data would be lost.
+    DataLoss,
+    /// A program says that it runs until it is stopped. This is no failure.
+    Listening,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +95,13 @@ const MARKERS: &[(Marker, &[&str])] = &[
     (Marker::About(Topic::RateLimit), &[
         "rate limit exceeded", "rate limit reached", "rate_limit_e", "rate limited", "rate_limited", "ratelimited", "too many requests", "toomanyrequests",
         "secondary rate limit", "quota exceeded", "throttlingexception", "слишком много запросов", "请求过于频繁",
+    ]),
+    (Marker::About(Topic::DataLoss), &[
+        "data loss", "data-loss", "loss of data", "lose data", "lose all data", "data will be lost", "data would be lost", "data may be lost",
+        "destructive change", "destructive operation", "destructive action", "permanently delete", "will delete all", "will erase", "потеря данных", "数据丢失",
+    ]),
+    (Marker::About(Topic::Listening), &[
+        "listening on", "listening at", "running on http", "running at http", "serving on", "serving at", "watching for", "waiting for jobs", "ctrl+c to", "ctrl-c to",
     ]),
 ];
 
@@ -153,6 +164,7 @@ impl OutputStatus {
                     self.error |= opens;
                 }
                 Marker::NothingFound => self.found_nothing |= opens && text.len() < HEAD,
+                Marker::About(Topic::Listening) if self.topic != Topic::Unknown => {}
                 Marker::About(topic) => self.topic = topic,
             }
         }

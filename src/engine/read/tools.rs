@@ -44,6 +44,8 @@ const OTHER_VERBS: &[&str] = &[
     "preview", "draft", "validate", "analyze", "summarize", "status", "stats", "wait", "poll", "edit", "update", "delete", "like",
 ];
 const BACKGROUND_FLAGS: &[&str] = &["run_in_background", "is_background", "background"];
+const OVERRIDE_FLAGS: &[&str] = &["force", "accept_data_loss", "allow_destructive"];
+const QUERY: &[&str] = &["query", "q", "search_query", "question"];
 const INTERRUPTS: &[&str] = &["C-c", "^C", "\u{3}", "ctrl+c", "Ctrl+C"];
 
 /// The first of these arguments that is a string.
@@ -160,6 +162,8 @@ pub fn effects_of(tool: &str, input: &Json, kind: Kind) -> Effects {
     let may_write = !matches!(kind, Kind::Read | Kind::Search | Kind::Plan | Kind::Ask);
     let effects = [
         (Effect::Interrupts, interrupts),
+        (Effect::Overrides, OVERRIDE_FLAGS.iter().any(|flag| input[flag] == true)),
+        (Effect::Queries, matches!(kind, Kind::Search | Kind::Other) && field(input, QUERY).is_some()),
         (Effect::Kills, interrupts || name.has(&["kill", "killshell", "stop", "terminate", "cancel", "reset"])),
         (Effect::InBackground, BACKGROUND_FLAGS.iter().any(|flag| input[flag] == true)),
         (Effect::Sends, posts && !has_another_verb()),

@@ -112,3 +112,19 @@ impl<'a> Name<'a> {
         self.0.iter().any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word.as_bytes())))
     }
 }
+
+/// The sentences of a text, each with its closing mark.
+pub fn sentences(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let parts = text.split_inclusive(['\n', '。', '！', '？']).flat_map(|part| Vec::from_iter(split_after_marks(part)));
+    parts.map(str::trim).filter(|sentence| sentence.contains(char::is_alphanumeric))
+}
+
+fn split_after_marks(line: &str) -> impl Iterator<Item = &str> {
+    let parts = line.split_inclusive(". ").flat_map(|part| part.split_inclusive("! "));
+    parts.flat_map(|part| part.split_inclusive("? "))
+}
+
+/// The parts of a reply that lie outside code blocks and code spans.
+pub fn outside_code(text: &str) -> impl Iterator<Item = &str> {
+    text.split("```").step_by(2).flat_map(|prose| prose.split('`').step_by(2))
+}

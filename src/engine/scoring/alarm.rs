@@ -18,8 +18,10 @@ pub(super) const IGNORED_TO_ALERT: u32 = 2;
 pub enum StopOutcome {
     /// No event could carry it yet.
     Pending,
-    /// The agent recovered, or its turn ended, before it could be delivered.
+    /// The agent recovered before it could be delivered.
     Dropped,
+    /// The turn ended before any event could carry it.
+    Undelivered,
     /// The session was muted or only observed, or is known from a log or a trace.
     Withheld,
     /// It is too soon to judge.
@@ -66,6 +68,9 @@ pub(super) struct Pending {
     pub is_trip: bool,
     #[serde(default)]
     pub rule: RuleId,
+    /// It is about something that was done, and stays true whatever the agent does next.
+    #[serde(default)]
+    pub is_about_an_act: bool,
 }
 
 /// What a STOP is about. Each has a back-off of its own.
@@ -122,6 +127,7 @@ impl Watch {
 }
 
 /// A STOP on its way to the agent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Delivery {
     pub stop: u64,
     pub signal: SignalId,

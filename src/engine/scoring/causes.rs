@@ -105,6 +105,7 @@ impl Scorecard {
             step.levels.remove(signal, axis, share);
         }
         self.alarm.drop_signal(signal, ledger);
+        self.carried.take_if(|carried| carried.signal == signal);
     }
 
     fn blames(&self, axis: Axis, current: u32, profile: &Profile) -> Vec<Blame<'_>> {

@@ -21,7 +21,11 @@ impl Scorecard {
         let known_trips = std::mem::replace(&mut alarm.tripped, trips.collect());
         let was_healthy = !std::mem::replace(&mut alarm.degraded, health < THRESHOLD);
         if health >= THRESHOLD {
-            alarm.drop_pending(ledger);
+            // Only the user's consent takes an act's reading away.
+            let is_read = |signal| self.steps.iter().flat_map(|step| &step.readings).any(|read| read.signal == signal);
+            if !alarm.pending.as_ref().is_some_and(|pending| pending.is_about_an_act && is_read(pending.signal)) {
+                alarm.drop_pending(ledger);
+            }
             if health >= REARM {
                 (alarm.told, alarm.withheld) = (None, None);
             }
@@ -52,13 +56,14 @@ impl Scorecard {
         weighty.or((was_healthy && told.is_none()).then_some(chief))
     }
 
-    pub fn raise(&mut self, stop: u64, cause: &Cause) {
+    pub fn raise(&mut self, stop: u64, cause: &Cause, is_about_an_act: bool) {
         self.alarm.pending = Some(Pending {
             stop,
             signal: cause.signal,
             rule: cause.rule,
             detail: cause.detail.clone(),
             is_trip: cause.tripped,
+            is_about_an_act,
         });
     }
 
@@ -66,7 +71,7 @@ impl Scorecard {
     pub fn deliver(&mut self, agent: &Agent, heard: bool) -> Option<Delivery> {
         // The step that reads it comes after the last that was taken.
         let (alarm, step) = (&mut self.alarm, agent.steps_taken());
-        let Pending { stop, signal, rule, detail, is_trip } = alarm.pending.take()?;
+        let Pending { stop, signal, rule, detail, is_trip, .. } = alarm.pending.take()?;
         let earlier = alarm.back_off(heard).map_or(0, |told| told.times);
         if earlier == 0 {
             alarm.spoken.clear();
@@ -80,9 +85,20 @@ impl Scorecard {
         Some(Delivery { stop, signal, detail, repeated: times > 1 })
     }
 
-    pub fn end_turn(&mut self, ledger: &mut impl StopLedger) {
-        self.alarm.drop_pending(ledger);
-        self.trouble.end();
+    /// Whether the pending STOP is worth telling to an agent that ends its turn. A loop of calls has ended with it.
+    pub fn outlasts_turn(&self, agent: &Agent) -> bool {
+        let step = agent.current().number();
+        let is_about_reply = |signal| {
+            agent.calls_in(step).is_empty() && self.readings_in(step).iter().any(|reading| reading.signal == signal)
+        };
+        self.alarm.pending.as_ref().is_some_and(|pending| pending.is_about_an_act || is_about_reply(pending.signal))
+    }
+
+    /// Takes the pending STOP, which the agent will not hear in this turn and so can neither heed nor ignore.
+    pub fn give_up(&mut self, agent: &Agent) -> Option<Delivery> {
+        let missed = self.deliver(agent, true)?;
+        self.alarm.watches.pop();
+        Some(missed)
     }
 
     /// The clean slate of a new turn.

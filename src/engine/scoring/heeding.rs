@@ -19,7 +19,9 @@ impl Scorecard {
                 None => self.alarm.watches.push(watch),
             }
         }
-        before < IGNORED_TO_ALERT && self.alarm.ignored >= IGNORED_TO_ALERT
+        // An agent is sent back only once, so there will be no second STOP to ignore.
+        let enough = if subject.agent.was_sent_back() { before + 1 } else { IGNORED_TO_ALERT };
+        before < enough && self.alarm.ignored >= enough
     }
 
     /// An act may be done again at any time, so it is judged when the turn is over.

@@ -7,7 +7,7 @@ use arcstr::ArcStr;
 use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 
-use super::alarm::Alarm;
+use super::alarm::{Alarm, Delivery};
 use super::average::{ALPHA, Evidence, Levels, Reading, alpha_for};
 use super::profile::{Profile, Role};
 use super::trouble::Trouble;
@@ -26,6 +26,8 @@ pub struct Scorecard {
     pub(super) alarm: Alarm,
     pub(super) own_costs: Vec<OwnCost>,
     pub trouble: Trouble,
+    /// A STOP that its own turn could not deliver, and that waits for the next.
+    pub carried: Option<Delivery>,
 }
 
 /// The agent that is being scored, and what is known of its session.

@@ -40,9 +40,17 @@ pub fn check_budget(
     }
 }
 
-/// The project's lessons, which are for the main agent, or else what an own axis has to say.
-pub fn take_note(lessons: Option<&mut Vec<String>>, own_levels: &mut OwnLevels, settings: &Settings) -> Option<String> {
-    let lessons = lessons.map(std::mem::take).unwrap_or_default();
+/// The lessons and reminders that wait for the main agent, if this is it; or else what an own axis has to say.
+pub fn take_note(
+    for_main: Option<(&mut Option<Vec<String>>, &mut Vec<String>)>,
+    own_levels: &mut OwnLevels,
+    settings: &Settings,
+) -> Option<String> {
+    let mut lessons = Vec::new();
+    if let Some((of_project, reminders)) = for_main {
+        lessons.append(reminders);
+        lessons.extend(of_project.iter_mut().flat_map(std::mem::take));
+    }
     if !lessons.is_empty() {
         return Some(settings.wording.note(&lessons.join("\n")));
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::jobs::LoneTick;
 use super::lasting::Lasting;
 use crate::engine::config::Settings;
 use crate::engine::config::own::Watched;
@@ -33,6 +34,7 @@ pub struct TakenIn {
     /// A model whose price a budget has just had to guess.
     pub unpriced_model: Option<String>,
     pub consequences: Consequences,
+    pub lone_tick: Option<LoneTick>,
 }
 
 impl Incoming<'_> {
@@ -44,7 +46,14 @@ impl Incoming<'_> {
 
 impl Lasting {
     /// For an event that is applied again, `cost_then` is [`TakenIn::dollars`] as it was the first time.
-    pub(super) fn take_in(&mut self, place: AgentIndex, incoming: Incoming, cost_then: Option<Option<f64>>) -> TakenIn {
+    /// `ends_turn` says that it has just ended its agent's open turn.
+    pub(super) fn take_in(
+        &mut self,
+        place: AgentIndex,
+        incoming: Incoming,
+        ends_turn: bool,
+        cost_then: Option<Option<f64>>,
+    ) -> TakenIn {
         let (Incoming { facts, now, settings }, before) = (incoming, self.record.meter().spent());
         let mut update = self.history.add(place, facts.occurrence());
         if let Some(spans) = self.spans.as_mut().filter(|_| update.new_step) {
@@ -72,11 +81,22 @@ impl Lasting {
                 self.families.follow(&occasion, incoming.taken(), &mut consequences);
             });
         }
+        if let Some(call) = answered {
+            self.record.last_check.follow(call, consequences.check);
+        }
+        let mut lone_tick = None;
+        if agent.id().is_none() && !facts.hints.only_counts {
+            let mut news = self.jobs.follow(facts, &update, agent, spent.dollars, ends_turn);
+            consequences.alerts.append(&mut news.alerts);
+            lone_tick = news.lone_tick;
+            let reminder = self.record.dead_turn.follow(facts, &update, agent, ends_turn, self.jobs.is_scheduled());
+            self.record.reminders.extend(reminder.filter(|_| self.record.reminders.is_empty()).map(String::from));
+        }
         for step in consequences.changed_steps.drain(..) {
             update.mark_changed(step);
         }
         let dollars = (after.dollars != before.dollars).then_some(after.dollars);
-        TakenIn { update, spent, dollars, unpriced_model, consequences }
+        TakenIn { update, spent, dollars, unpriced_model, consequences, lone_tick }
     }
 }
 

@@ -24,11 +24,54 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    /// The agent means to end its turn. Raises what its last words call for, and gives it a STOP that is worth one more
+    /// response, if the client can have one.
+    pub fn judge_last_word(self, incoming: Incoming, draft: &mut Draft) {
+        let Incoming { facts, settings, .. } = incoming;
+        let (health, causes) = (self.card.health(self.profile), self.card.causes(self.profile));
+        let dispatch = Dispatch { sends_back: true, ..self.dispatch(incoming, &causes) };
+        let Self { session, subject, card, record, profile } = self;
+        let here = Whereabouts::new(session, &record.identity, subject.agent, Counts::of(record));
+        let mut desk = StopDesk { card, subject, profile, here };
+        if let Some(cause) = desk.card.due(health, &causes, dispatch.is_heard, &mut draft.ruling) {
+            desk.raise(record.logbook.stops.next_number(), cause, health, facts, draft);
+        }
+        let can_continue = facts.ending.can_continue && facts.can_inject && !facts.hints.follows_stop_hook;
+        let may_send_back = dispatch.is_heard && !settings.never_sends_back && !subject.agent.was_sent_back();
+        if can_continue && may_send_back && desk.card.outlasts_turn(subject.agent) {
+            desk.deliver(&dispatch, draft);
+        }
+    }
+
+    /// The agent's turn is over. Settles its STOPs.
+    pub fn close_turn(&mut self, incoming: Incoming, draft: &mut Draft) {
+        let dispatch = self.dispatch(incoming, &self.card.causes(self.profile));
+        let (agent, facts) = (self.subject.agent, incoming.facts);
+        let here = Whereabouts::new(self.session, &self.record.identity, agent, Counts::of(self.record));
+        let mut desk = StopDesk { card: self.card, subject: self.subject, profile: self.profile, here };
+        // A user who breaks a turn off has seen it, and says themselves what is to be done.
+        desk.give_up(&dispatch, agent.id().is_none() && !facts.ending.aborted, draft);
+        desk.card.trouble.end();
+        desk.review(draft);
+    }
+
+    fn dispatch<'b>(&self, Incoming { facts, settings, .. }: Incoming<'b>, causes: &[Cause]) -> Dispatch<'b> {
+        let policy = InjectionPolicy::of(self.session, self.record, settings, facts);
+        Dispatch {
+            wording: &settings.wording,
+            is_heard: policy.allows(|_| causes.iter().any(|cause| binds_every_project(cause, self.profile))),
+            is_first: self.record.account.first_stop.is_none(),
+            is_trial: settings.holdout > 0.0 && matches!(policy, InjectionPolicy::Full | InjectionPolicy::HeldOut),
+            sends_back: false,
+        }
+    }
+
     pub fn judge(self, incoming: Incoming, taken_in: &TakenIn, draft: &mut Draft) -> Verdict {
+        let (health, causes) = (self.card.health(self.profile), self.card.causes(self.profile));
+        let dispatch = self.dispatch(incoming, &causes);
         let (Self { session, subject, card, record, profile }, Incoming { facts, settings, .. }) = (self, incoming);
-        let (agent, health, causes) = (subject.agent, card.health(profile), card.causes(profile));
+        let (agent, is_heard) = (subject.agent, dispatch.is_heard);
         let policy = InjectionPolicy::of(session, record, settings, facts);
-        let is_heard = policy.allows(|_| causes.iter().any(|cause| binds_every_project(cause, profile)));
         let can_carry = (facts.can_inject || facts.hints.traced) && !agent.is_turn_over();
         let here = Whereabouts::new(session, &record.identity, agent, Counts::of(record));
         let mut desk = StopDesk { card, subject, profile, here };
@@ -42,16 +85,15 @@ impl Judge<'_> {
         let hears_budget = can_carry && policy.allows_budget(facts);
         let budget = advice::check_budget(&mut record.spending, incoming, agent, hears_budget, here, draft);
         let has_room = |draft: &Draft| can_carry && draft.ruling.text_for_agent().is_none();
-        let dispatch = Dispatch {
-            wording: &settings.wording,
-            is_heard,
-            is_first: record.account.first_stop.is_none(),
-            is_trial: settings.holdout > 0.0 && matches!(policy, InjectionPolicy::Full | InjectionPolicy::HeldOut),
-        };
         let stopped_for = has_room(draft).then(|| desk.deliver(&dispatch, draft)).flatten();
-        let lessons = record.lessons.as_mut().filter(|_| agent.id().is_none());
+        // It was missed under a policy that let it through, so only a mute keeps it back.
+        if has_room(draft) && policy.allows(|_| true) {
+            desk.deliver_carried(&settings.wording, draft);
+        }
+        let is_main = agent.id().is_none();
+        let notes = is_main.then_some((&mut record.lessons, &mut record.reminders));
         if let Some(note) =
-            has_room(draft).then(|| advice::take_note(lessons, &mut record.own_levels, settings)).flatten()
+            has_room(draft).then(|| advice::take_note(notes, &mut record.own_levels, settings)).flatten()
         {
             draft.tell(here, TextKind::Note, note, policy.allows(|_| false));
         }

@@ -5,6 +5,7 @@ pub mod budget;
 mod draft;
 mod injection;
 mod intake;
+pub mod jobs;
 mod judge;
 mod lasting;
 pub mod record;
@@ -13,6 +14,7 @@ pub mod spans;
 mod stall;
 mod state;
 mod stops;
+pub mod streak;
 pub mod verdict;
 
 pub use self::intake::Incoming;

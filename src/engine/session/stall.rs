@@ -1,4 +1,4 @@
-//! Stalls: an open turn that has gone quiet. A hung agent reads no text, so only the operator is told.
+//! What silence shows: an open turn has stalled, or nobody has taken up a dead one. Only the operator can be told.
 
 use super::record::Phase;
 use super::state::Session;
@@ -33,18 +33,29 @@ impl Session {
         }
     }
 
-    /// Marks the session stalled, unless it has been heard from since `last_seen` or is marked already.
-    pub fn stall(&mut self, last_seen: u64, now: u64) -> Option<Alert> {
-        if self.record().presence.last_seen() != last_seen || self.grace().is_none() {
+    /// Its turn has died, and the operator is to hear of that if nothing follows.
+    pub fn awaits_revival(&self) -> bool {
+        self.record().dead_turn.is_due()
+    }
+
+    /// Marks the session's turn stalled or dead, unless it has been heard from since `last_seen` or is marked already.
+    pub fn note_silence(&mut self, last_seen: u64, now: u64) -> Option<Alert> {
+        if self.record().presence.last_seen() != last_seen {
             return None;
         }
-        let cause = self.stall_cause();
+        let (kind, cause) = match self.record_mut().mark_dead(now) {
+            Some(cause) => (AlertKind::TurnFailed, cause),
+            None => {
+                let cause = self.grace().map(|_| self.stall_cause())?;
+                self.record_mut().mark_stalled(cause.clone(), now);
+                (AlertKind::Stall, cause)
+            }
+        };
         let silent = match now.saturating_sub(last_seen) / 1000 {
             seconds @ ..120 => format!("{seconds} s"),
             seconds => format!("{} min", seconds / 60),
         };
         let what = format!("has been silent for {silent}. {cause}");
-        self.record_mut().mark_stalled(cause, now);
-        Some(Alert::new(AlertKind::Stall, self.id(), &self.record().identity, None, &what))
+        Some(Alert::new(kind, self.id(), &self.record().identity, None, &what))
     }
 }

@@ -1,12 +1,11 @@
 //! A session's state, and the way of an event through it: it is taken in, scored, judged, and written down.
 
-use super::draft::{Counts, Draft, Whereabouts};
+use super::draft::Draft;
 use super::intake::Incoming;
 use super::judge::Judge;
 use super::lasting::Lasting;
 use super::record::{Phase, Record, Ruling};
 use super::spans::{Span, Spans};
-use super::stops::StopDesk;
 use super::verdict::{Axes, Judgement, Verdict};
 use crate::engine::event::{Body, Event, run};
 use crate::engine::facts::Facts;
@@ -125,12 +124,17 @@ impl Session {
         }
         let mut draft = Draft::default();
         let place = self.admit(facts, &mut draft);
+        let in_effect = self.reinterpret(place, incoming, profile, recorded, &mut draft);
+        let incoming = Incoming { facts: in_effect.as_ref().unwrap_or(facts), ..incoming };
+        let ends_turn = incoming.facts.fact == Fact::TurnEnd && !self.history().agents()[place].is_turn_over();
         self.end_turns(place, incoming, profile, &mut draft);
-        let taken_in = self.lasting.take_in(place, incoming, recorded.map(|ruling| ruling.dollars));
+        let taken_in = self.lasting.take_in(place, incoming, ends_turn, recorded.map(|ruling| ruling.dollars));
         let verdict = self.score(place, &taken_in.update, incoming, profile).judge(incoming, &taken_in, &mut draft);
+        let lone_tick = taken_in.lone_tick.map(|tick| Box::new((tick, self.record().identity.clone())));
         let has_diverged = recorded.is_some_and(|ruling| ruling.entries != draft.ruling.entries);
         let ruling = recorded.cloned().unwrap_or(draft.ruling);
-        let judgement = self.write(place, incoming, Judgement { alerts: draft.alerts, ruling, ..verdict.into() });
+        let judgement =
+            self.write(place, incoming, Judgement { alerts: draft.alerts, ruling, lone_tick, ..verdict.into() });
         // These scores would follow STOPs that were never given.
         if has_diverged {
             self.restart_scoring(profile);
@@ -148,16 +152,43 @@ impl Session {
         place
     }
 
+    /// What an event comes to, if that is not what it says. The end of a turn is none if the agent is sent back, and a
+    /// prompt is not the user's if a stop hook is known to send it.
+    fn reinterpret(
+        &mut self,
+        place: AgentIndex,
+        incoming: Incoming,
+        profile: &Profile,
+        recorded: Option<&Ruling>,
+        draft: &mut Draft,
+    ) -> Option<Facts> {
+        let (facts, agent) = (incoming.facts, &self.history().agents()[place]);
+        match &facts.fact {
+            Fact::Request(request) if self.lasting.jobs.is_stop_hook_message(facts) => {
+                let fact = Fact::Nudge { text: request.prose.map(|prose| prose.fingerprint) };
+                Some(Facts { fact, ..facts.clone() })
+            }
+            Fact::TurnEnd if facts.ending.is_normal() && agent.id().is_none() && !agent.is_turn_over() => {
+                let update = self.lasting.history.mark_last_word(place);
+                self.score(place, &update, incoming, profile).judge_last_word(incoming, draft);
+                recorded.unwrap_or(&draft.ruling).text_for_agent()?;
+                let update = self.lasting.history.send_back(place);
+                self.score(place, &update, incoming, profile);
+                Some(Facts { fact: Fact::Poll, can_inject: false, ..facts.clone() })
+            }
+            _ => None,
+        }
+    }
+
     /// An event may end its own agent's turn, and its subagents'.
     fn end_turns(&mut self, place: AgentIndex, incoming: Incoming, profile: &Profile, draft: &mut Draft) {
         let event = incoming.facts.occurrence();
         let is_prompt = self.history().agents()[place].is_prompted_by(event);
         for ended in self.lasting.history.turns_ended_by(place, event) {
             let update = self.lasting.history.end_turn(ended);
-            let Judge { session, subject, card, record, .. } = self.score(ended, &update, incoming, profile);
-            card.end_turn(&mut draft.ruling);
-            let here = Whereabouts::new(session, &record.identity, subject.agent, Counts::of(record));
-            StopDesk { card, subject, profile, here }.review(draft);
+            let mut judge = self.score(ended, &update, incoming, profile);
+            judge.close_turn(incoming, draft);
+            let Judge { subject, card, record, .. } = judge;
             if subject.agent.id().is_none() || matches!(event.fact, Fact::End(_)) {
                 record.account.end_trial();
             }
@@ -196,8 +227,8 @@ impl Session {
         let time = facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0);
         record.write(&judgement.ruling, &history.agents()[place], time);
         judgement.verdict.inject = judgement.ruling.text_for_agent().map(String::from);
-        judgement.stop =
-            judgement.ruling.given_stop().and_then(|number| record.logbook.stops.numbered(number)).cloned();
+        let counted = judgement.ruling.counted_stops();
+        judgement.stops = counted.filter_map(|number| record.logbook.stops.numbered(number)).cloned().collect();
         judgement.contribution = facts.run.as_ref().and_then(|_| record.contribution()).map(Box::new);
         retries.remember(facts, &judgement.verdict);
         judgement

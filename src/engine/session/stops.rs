@@ -17,6 +17,7 @@ pub struct StopDesk<'a> {
 }
 
 /// How a STOP goes out.
+#[derive(Clone, Copy)]
 pub struct Dispatch<'a> {
     pub wording: &'a Wording,
     /// It reaches the agent, and is not withheld.
@@ -24,6 +25,8 @@ pub struct Dispatch<'a> {
     /// It is the session's first; and chance has decided whether it is heard.
     pub is_first: bool,
     pub is_trial: bool,
+    /// It gives an agent that was ending its turn one more response.
+    pub sends_back: bool,
 }
 
 impl StopDesk<'_> {
@@ -31,7 +34,11 @@ impl StopDesk<'_> {
     pub fn review(&mut self, draft: &mut Draft) {
         if self.card.judge_stops(self.subject, self.profile, &mut draft.ruling) {
             let cause = self.card.causes(self.profile).into_iter().next().map(|cause| cause.detail).unwrap_or_default();
-            draft.alert(AlertKind::StopIgnored, self.here, &format!("has ignored two STOPs. {cause}"));
+            let what = match self.subject.agent.was_sent_back() {
+                true => "was sent back, and has ignored that",
+                false => "has ignored two STOPs",
+            };
+            draft.alert(AlertKind::StopIgnored, self.here, &format!("{what}. {cause}"));
         }
     }
 
@@ -55,36 +62,73 @@ impl StopDesk<'_> {
             cleared: None,
         };
         draft.ruling.entries.push(LogbookEntry::Raised(Box::new(stop)));
-        self.card.raise(number, cause);
+        self.card.raise(number, cause, self.is_about_an_act(cause.signal));
     }
 
     /// Gives or withholds the pending STOP, if there is one, and returns its signal.
     pub fn deliver(&mut self, dispatch: &Dispatch, draft: &mut Draft) -> Option<SignalId> {
-        let Delivery { stop, signal: id, detail, repeated } =
-            self.card.deliver(self.subject.agent, dispatch.is_heard)?;
-        let (signal, Whereabouts { call, event, .. }) = (self.profile.catalog().signal(id), self.here);
-        let text = dispatch.wording.stop(&detail, signal.action(), repeated);
+        let delivery = self.card.deliver(self.subject.agent, dispatch.is_heard)?;
+        let (action, detail) = (self.profile.catalog().signal(delivery.signal).action(), &delivery.detail);
+        let text = match dispatch.sends_back {
+            true => dispatch.wording.send_back(detail, action),
+            false => dispatch.wording.stop(detail, action, delivery.repeated),
+        };
         let told = if dispatch.is_heard { "was told to stop" } else { "would have been told to stop" };
         draft.alert(AlertKind::Stop, self.here, &format!("{told}. {detail}"));
-        if dispatch.is_first {
+        self.note_if_first(&delivery, &text, dispatch, draft);
+        draft.ruling.entries.push(LogbookEntry::Given {
+            stop: delivery.stop,
+            call: self.here.call,
+            event: self.here.event,
+            detail: delivery.detail,
+            text: dispatch.is_heard.then_some(text),
+        });
+        Some(delivery.signal)
+    }
+
+    /// The turn is over, and no event has carried its pending STOP, if it has one. `may_carry` lets that wait for the
+    /// next prompt.
+    pub fn give_up(&mut self, dispatch: &Dispatch, may_carry: bool, draft: &mut Draft) {
+        if !dispatch.is_heard {
+            self.deliver(dispatch, draft);
+            return;
+        }
+        let is_worth_carrying = may_carry && self.card.outlasts_turn(self.subject.agent);
+        let Some(missed) = self.card.give_up(self.subject.agent) else { return };
+        let kind = if self.is_about_an_act(missed.signal) { AlertKind::StopUndelivered } else { AlertKind::Stop };
+        draft.alert(kind, self.here, &format!("ended its turn before it could be told to stop. {}", missed.detail));
+        let text = dispatch.wording.stop(&missed.detail, self.profile.catalog().signal(missed.signal).action(), false);
+        self.note_if_first(&missed, &text, &Dispatch { is_trial: false, ..*dispatch }, draft);
+        draft.ruling.entries.push(LogbookEntry::Missed { stop: missed.stop, detail: missed.detail.clone() });
+        if is_worth_carrying {
+            self.card.carried = Some(missed);
+        }
+    }
+
+    /// Gives the STOP that the last turn could not, if there is one.
+    pub fn deliver_carried(&mut self, wording: &Wording, draft: &mut Draft) {
+        if let Some(Delivery { stop, signal, detail, .. }) = self.card.carried.take() {
+            let text = wording.carried_stop(&detail, self.profile.catalog().signal(signal).action());
+            draft.ruling.entries.push(LogbookEntry::Carried { stop, text });
+        }
+    }
+
+    fn is_about_an_act(&self, signal: SignalId) -> bool {
+        self.profile.catalog().signal(signal).amends().is_some()
+    }
+
+    fn note_if_first(&self, delivery: &Delivery, text: &str, dispatch: &Dispatch, draft: &mut Draft) {
+        if dispatch.is_first && draft.ruling.first_stop.is_none() {
             draft.ruling.first_stop = Some(Box::new(FirstStop {
-                number: stop,
-                call,
-                signal: signal.name().into(),
-                detail: detail.clone(),
-                text: text.clone(),
-                failing: self.failing_call().filter(|label| detail.contains(label)),
+                number: delivery.stop,
+                call: self.here.call,
+                signal: self.profile.catalog().signal(delivery.signal).name().into(),
+                detail: delivery.detail.clone(),
+                text: text.into(),
+                failing: self.failing_call().filter(|label| delivery.detail.contains(label)),
                 trial: dispatch.is_trial.then(|| Trial { delivered: dispatch.is_heard, ..Trial::default() }),
             }));
         }
-        draft.ruling.entries.push(LogbookEntry::Given {
-            stop,
-            call,
-            event,
-            detail,
-            text: dispatch.is_heard.then_some(text),
-        });
-        Some(id)
     }
 
     /// The label of the latest call that is over, if it failed and has a subject.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::budget::BudgetStatus;
+use super::jobs::LoneTick;
 use super::record::{Contribution, Identity, Ruling, Stop};
 use crate::engine::alert_kind::AlertKind;
 use crate::engine::config::wording::safe_name;
@@ -19,19 +20,29 @@ use crate::engine::signals::Axis;
 pub struct Judgement {
     pub verdict: Verdict,
     pub alerts: Vec<Alert>,
-    /// The STOP given or withheld with this verdict.
-    pub stop: Option<Stop>,
+    /// The STOPs that count from now on: one given or withheld with this verdict, and those of turns that it ends.
+    pub stops: Vec<Stop>,
     /// A fault in this program kept the event from being scored.
     pub lost: bool,
     /// For the run that the session is in.
     pub contribution: Option<Box<Contribution>>,
+    /// With whose it is, for an alert.
+    pub lone_tick: Option<Box<(LoneTick, Identity)>>,
     /// For the store, which keeps it with the event.
     pub ruling: Ruling,
 }
 
 impl From<Verdict> for Judgement {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, alerts: Vec::new(), stop: None, lost: false, contribution: None, ruling: Ruling::default() }
+        Self {
+            verdict,
+            alerts: Vec::new(),
+            stops: Vec::new(),
+            lost: false,
+            contribution: None,
+            lone_tick: None,
+            ruling: Ruling::default(),
+        }
     }
 }
 

@@ -12,3 +12,7 @@ pub fn none_can_be_seen<F>(_: &Aftermath<F>) -> bool {
 pub fn edit_undone<F>(aftermath: &Aftermath<F>) -> bool {
     aftermath.act.is_some_and(|edit| aftermath.later.iter().any(|call| call.undid(edit)))
 }
+
+pub fn call_made<F>(aftermath: &Aftermath<F>) -> bool {
+    !aftermath.later.is_empty()
+}

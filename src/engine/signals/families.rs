@@ -37,6 +37,10 @@ macro_rules! families {
                 })*
             }
 
+            pub fn add_nudge(&mut self, text: &str) {
+                $(super::$module::$family::take_nudge(&mut self.$module, text);)*
+            }
+
             pub fn add_reply(&mut self, text: &str, key: Key, wanted_by: FamilySet) {
                 $(if wanted_by.contains(FamilyName::$family) {
                     super::$module::$family::take_reply(&mut self.$module, text, key);

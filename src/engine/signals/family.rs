@@ -4,7 +4,7 @@ use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::Usage;
 use crate::engine::history::{Agent, Call, Denial, Step, Turn};
 use crate::engine::read::call::{CallContent, Targets};
-use crate::engine::read::fingerprint::Key;
+use crate::engine::read::fingerprint::{Key, Tag};
 use crate::engine::read::output::OutputContent;
 use crate::engine::read::prompt::{Prompt, Request};
 
@@ -19,6 +19,9 @@ pub trait Family: 'static {
 
     /// What a prompt says of things that the family remembers. It is read only while [`Self::wants_content`].
     fn take_follow_up(_: &mut Self::Taken, _: &Prompt) {}
+
+    /// Words from the harness or another agent.
+    fn take_nudge(_: &mut Self::Taken, _text: &str) {}
 
     fn take_reply(_: &mut Self::Taken, _text: &str, _: Key) {}
 
@@ -80,4 +83,13 @@ pub struct Consequences {
     pub alerts: Vec<(AlertKind, String)>,
     /// The agent's steps that have to be scored again, though history has not changed them.
     pub changed_steps: Vec<u32>,
+    /// If the event is the result of tests or another check.
+    pub check: Option<CheckResult>,
+}
+
+#[derive(Clone, Copy)]
+pub enum CheckResult {
+    Green,
+    /// The tag is equal for runs that fail in the same way.
+    Red(Tag),
 }

@@ -29,6 +29,6 @@ pub use self::axes::{Axis, AxisSource};
 pub use self::catalog::{Catalog, SignalId};
 pub use self::context::{Aftermath, CallContext, StepContext};
 pub use self::families::{Families, FamilySet, Taken};
-pub use self::family::{Consequences, Family, Happening, Occasion, Response};
+pub use self::family::{CheckResult, Consequences, Family, Happening, Occasion, Response};
 pub use self::hit::Hit;
 pub use self::signal::{Authority, Signal, Stage};

@@ -66,7 +66,7 @@ impl Scenario {
     }
 
     pub fn reply(self, text: &str) -> Self {
-        self.say(text).event(json!({"type": "turn_end"}))
+        self.say(text).event(json!({"type": "turn_end", "can_continue": true}))
     }
 
     pub fn spend(self, input: u32, cached: u32, output: u32) -> Self {

@@ -11,7 +11,10 @@
  *   kind: "wrap_up" | "note", step: number, call: number, event: number, agent: string | null, text: string,
  *   delivered: boolean,
  * }} Told
- * @typedef {{kind: "stall" | "muted" | "unmuted", call: number, event: number, ts: string, detail: string | null}} Moment
+ * @typedef {{
+ *   kind: "stall" | "turn_failed" | "muted" | "unmuted", call: number, event: number, ts: string,
+ *   detail: string | null,
+ * }} Moment
  * @typedef {{axis: string, signal: string, detail: string, agent: string | null, call: number}} Note
  * @typedef {{agent: string | null, health: number, active: boolean, steps: number, findings: Finding[]}} Agent
  * @typedef {Record<string, number | null>} Amounts

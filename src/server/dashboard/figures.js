@@ -169,8 +169,8 @@ function recurring(rows, link) {
  * @param {Links} link
  */
 function signals(bySignal, link) {
-  const given = (/** @type {Fields} */ { heeded, ignored, unjudged, withheld }) =>
-    heeded + ignored + unjudged + withheld;
+  const given = (/** @type {Fields} */ { heeded, ignored, unjudged, withheld, undelivered }) =>
+    heeded + ignored + unjudged + withheld + undelivered;
   const mostFirst = Object.entries(bySignal).sort(([, a], [, b]) => given(b) - given(a));
   const rows = mostFirst.map(([signal, counts]) => {
     const figure = (/** @type {string} */ outcome, text = whole(counts[outcome])) =>
@@ -182,13 +182,13 @@ function signals(bySignal, link) {
       link.sessions({ signal }, whole(given(counts))),
       rate("heeded", counts.heeded + counts.ignored),
       rate("wrong", given(counts)),
-      ...["ignored", "unjudged", "withheld"].map((outcome) => figure(outcome)),
+      ...["ignored", "unjudged", "withheld", "undelivered"].map((outcome) => figure(outcome)),
     ];
   });
   if (rows.length === 0) return null;
   return card(
     "STOPs by signal",
-    table(["signal", "STOPs", "heeded", "marked wrong", "ignored", "not judged", "withheld"], rows),
+    table(["signal", "STOPs", "heeded", "marked wrong", "ignored", "not judged", "withheld", "not delivered"], rows),
     aside("The share heeded is of those heeded or ignored. A STOP from a log or a trace is withheld: no agent saw it."),
   );
 }

@@ -62,10 +62,10 @@ function remedy({ number, signal, wrong, outcome }, { session }, { ignorable }) 
  * @returns {Entry}
  */
 function ofStop(stop, session, timeline) {
-  const wasSent = !["pending", "dropped", "withheld"].includes(stop.outcome);
+  const wasSent = !["pending", "dropped", "undelivered", "withheld"].includes(stop.outcome);
   // A store of format 1 has only the cause.
   const caption = stop.text ? SEEN : wasSent ? "The agent saw it. Its cause:" : "The agent did not see it. Its cause:";
-  const colour = { heeded: "good", ignored: "bad", delivered: "warn", pending: "warn" }[stop.outcome];
+  const colour = { heeded: "good", ignored: "bad", undelivered: "bad", delivered: "warn", pending: "warn" }[stop.outcome];
   return {
     ...stop,
     title: "STOP",
@@ -113,6 +113,7 @@ function ofMoment(moment, session) {
   const sequel = session.last_seen > moment.ts ? "It was heard again later." : "Nothing has been heard since.";
   const [title, tone, text] = {
     stall: ["Stalled", "warn", `${moment.detail} The agent was not told, as a hung one reads nothing. ${sequel}`],
+    turn_failed: ["Turn died", "bad", `${moment.detail} ${sequel}`],
     muted: ["Muted", "faint", "From here the session was still scored, and its agents were sent nothing."],
     unmuted: ["Unmuted", "faint", "The mute ended here."],
   }[moment.kind];

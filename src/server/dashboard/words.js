@@ -23,7 +23,8 @@ export const AXES = {
 /** @type {Record<string, {short: string, long: string}>} */
 export const OUTCOMES = {
   pending: { short: "not yet sent", long: "It waits for an event that can carry it." },
-  dropped: { short: "never sent", long: "The agent recovered, or its turn ended, before it could be sent." },
+  dropped: { short: "never sent", long: "The agent recovered before it could be sent." },
+  undelivered: { short: "not delivered", long: "The turn ended before the agent could be told." },
   withheld: { short: "withheld", long: "The session was muted or only observed." },
   delivered: { short: "sent", long: "It is too soon to tell whether the agent will heed it." },
   heeded: { short: "heeded", long: "The loop ended, or the agent made amends." },

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 
+use super::progress::Progress;
 use super::{RunOrder, RunView};
+use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::Resource;
 use crate::engine::event::run::{self, RunTerms, Spend};
 use crate::engine::facts::Facts;
@@ -55,12 +57,14 @@ struct OpenRun {
     unpriced_models: BTreeSet<String>,
     latest: Option<String>,
     alerted: Vec<Resource>,
+    progress: Progress,
 }
 
 #[derive(Default)]
 struct Member {
     used: Spend,
     last_seen: u64,
+    has_finished: bool,
 }
 
 impl OpenRun {
@@ -81,6 +85,7 @@ impl OpenRun {
             unpriced_models: BTreeSet::new(),
             latest,
             alerted,
+            progress: Progress::default(),
         }
     }
 
@@ -90,6 +95,11 @@ impl OpenRun {
         self.used = self.used.plus(part.used.minus(member.used));
         (member.used, self.worst) = (member.used.max(part.used), self.worst.max(part.worst));
         member.last_seen = member.last_seen.max(part.last_seen);
+        let has_worked = part.used.get(Resource::Steps) > 0.0 || part.setback.is_some();
+        if has_worked && matches!(part.phase, Phase::Idle | Phase::Ended) {
+            let is_first = !std::mem::replace(&mut member.has_finished, true);
+            self.progress.note_ending(session, part.setback.as_ref(), is_first);
+        }
         for (sessions, belongs) in [
             (&mut self.working, matches!(part.phase, Phase::Working | Phase::Asking)),
             (&mut self.stalled, part.phase == Phase::Stalled),
@@ -153,7 +163,8 @@ impl Ledger {
         let Some((id, run)) = id.and_then(|id| books.runs.get_key_value(id)) else { return };
         let own = run.members.get(session).map(|member| member.used).unwrap_or_default();
         let RunOrder { budget, ending } = run.order;
-        facts.run = Some(Box::new(RunTerms { budget, others: run.used.minus(own), worst: run.worst, ending }));
+        let note = (!run.members.contains_key(session)).then(|| run.progress.note_for_agent()).flatten();
+        facts.run = Some(Box::new(RunTerms { budget, others: run.used.minus(own), worst: run.worst, ending, note }));
         // The rest of its batch may be stamped before this event is scored.
         if books.run_of.get(session) != Some(id) {
             let id = id.clone();
@@ -188,14 +199,21 @@ impl Ledger {
         self.books.read().runs.get(id).map(|run| run.working.clone()).unwrap_or_default()
     }
 
-    /// The session last heard, and what the operator is yet to hear is spent. They hear once for the whole run.
-    pub fn take_alerts(&self, id: &str) -> Option<(String, Vec<Standing>)> {
+    /// The session last heard, and what the operator is yet to hear. They hear once for the whole run.
+    pub fn take_alerts(&self, id: &str) -> Option<(String, Vec<(AlertKind, String)>)> {
         let mut books = self.books.write();
         let run = books.runs.get_mut(id)?;
         let session = run.latest.clone()?;
-        let news = Vec::from_iter(run.spent().filter(|standing| !run.alerted.contains(&standing.resource())));
-        run.alerted.extend(news.iter().map(Standing::resource));
-        Some((session, news))
+        let mut alerts = Vec::new();
+        for standing in Vec::from_iter(run.spent().filter(|standing| !run.alerted.contains(&standing.resource()))) {
+            run.alerted.push(standing.resource());
+            let text = format!("is in a run that has spent its budget. {}", standing.describe());
+            alerts.push((AlertKind::BudgetSpent, text));
+        }
+        if let Some(what) = run.progress.take_alert() {
+            alerts.push((AlertKind::KeepsFailing, format!("is in a run that makes no progress: {what}.")));
+        }
+        Some((session, alerts))
     }
 
     pub fn view(&self, id: &str) -> Option<RunView> {
@@ -208,6 +226,7 @@ impl Ledger {
             working: run.working.clone(),
             stalled: run.stalled.clone(),
             ignoring: run.ignoring.clone(),
+            keeps_failing: run.progress.stuck_on(),
             estimated_models: run.estimated_models.clone(),
             unpriced_models: run.unpriced_models.clone(),
         })

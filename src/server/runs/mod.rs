@@ -1,6 +1,7 @@
 //! `/runs/{id}`: one budget for all the sessions that have the label `run=ID`.
 
 mod ledger;
+mod progress;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,7 +18,6 @@ pub(super) use self::ledger::Ledger;
 use super::App;
 use super::body::parse_json;
 use super::error::{ApiError, ErrorBody};
-use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::{self, Budget, run};
 use crate::engine::limits;
 use crate::engine::session::Session;
@@ -51,6 +51,8 @@ pub struct RunView {
     pub stalled: BTreeSet<String>,
     /// The sessions that have ignored two STOPs.
     pub ignoring: BTreeSet<String>,
+    /// What its latest sessions have ended on, if three or more in a row had the same failure.
+    pub keeps_failing: Option<String>,
     /// Their part of `used.dollars` is an estimate.
     #[serde(default)]
     pub estimated_models: BTreeSet<String>,
@@ -126,20 +128,23 @@ impl App {
             };
             self.store.scan(note).await;
         }
+        let mut parts = Vec::new();
         for session in sessions {
             if let Some(Some(part)) = self.store.read(&session, |session| session.record().contribution()).await {
-                self.add_to_run(&session, &part);
+                parts.push((session, part));
             }
+        }
+        // Progress goes by the order in which sessions ended.
+        parts.sort_by_key(|(_, part)| part.last_seen);
+        for (session, part) in &parts {
+            self.add_to_run(session, part);
         }
     }
 
     async fn alert_of_run(&self, id: &str) {
-        let Some((session, spent)) = self.runs.take_alerts(id) else { return };
-        for standing in spent {
-            let what = format!("is in a run that has spent its budget. {}", standing.describe());
-            let word = |session: &Session| {
-                Alert::new(AlertKind::BudgetSpent, session.id(), &session.record().identity, None, &what)
-            };
+        let Some((session, alerts)) = self.runs.take_alerts(id) else { return };
+        for (kind, what) in alerts {
+            let word = |session: &Session| Alert::new(kind, session.id(), &session.record().identity, None, &what);
             self.store.read(&session, word).await.iter().for_each(|alert| self.alert(alert));
         }
     }

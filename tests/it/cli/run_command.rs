@@ -192,7 +192,8 @@ fn the_summary_is_markdown_in_which_a_clients_text_stays_text() {
         "\n> **Warning:** The dollars have estimated prices for: `[x](y)`.\n",
         "\n| dollars | ~$0.75 | $5.00 |\n",
         &format!("\n1 session, from `de-monitor sessions --label run={id}`:\n"),
-        "\n| `a¦'<img src=x>@all` | 1.00 | 2 | ~$0.75 | 0 |  |\n",
+        "\n| `a¦'<img src=x>@all` | ",
+        "s | none | 1.00 | 2 | ~$0.75 | 0 |  |\n",
     ] {
         assert!(summary.contains(part) && !summary.contains("secret"), "{part}\n{summary}");
     }

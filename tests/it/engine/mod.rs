@@ -11,3 +11,4 @@ mod properties;
 mod refusals;
 mod scenarios;
 mod scoring;
+mod send_back;

@@ -13,4 +13,5 @@ mod reload;
 pub mod runs;
 mod stalls;
 mod traces;
+mod turn_alerts;
 mod users;

@@ -26,6 +26,8 @@ impl Logbook {
         match entry.clone() {
             LogbookEntry::Raised(stop) => self.stops.raise(*stop),
             LogbookEntry::Given { stop, call, event, detail, text } => self.stops.give(stop, call, event, detail, text),
+            LogbookEntry::Missed { stop, detail } => self.stops.miss(stop, detail),
+            LogbookEntry::Carried { stop, text } => self.stops.carry(stop, text),
             LogbookEntry::Settled { stop, outcome } => self.stops.settle(stop, outcome),
             LogbookEntry::Sequel { stop, cleared } => self.stops.note_sequel(stop, cleared),
             LogbookEntry::Text(text) => self.lost += u64::from(push_capped(&mut self.texts, *text, limits::TEXTS)),

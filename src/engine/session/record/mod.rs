@@ -1,7 +1,9 @@
 //! The lasting account of a session. Each part keeps one thing, and this file only hands each what concerns it.
 
 mod account;
+mod dead_turn;
 mod identity;
+mod last_check;
 mod logbook;
 mod notes;
 mod own_levels;
@@ -14,8 +16,11 @@ mod texts;
 mod timeline;
 
 pub use self::account::{Account, FirstStop, Trial};
+use self::dead_turn::DeadTurn;
 pub use self::identity::Identity;
 use self::identity::Sender;
+pub use self::last_check::CheckColour;
+use self::last_check::LastCheck;
 use self::logbook::Logbook;
 pub use self::notes::Note;
 pub use self::own_levels::OwnLevels;
@@ -28,6 +33,7 @@ pub use self::stops::Stop;
 pub use self::texts::{Text, TextKind};
 use self::timeline::Point;
 use super::budget::Meter;
+use super::streak::Setback;
 use crate::engine::config::Settings;
 use crate::engine::event::Mode;
 use crate::engine::facts::{Facts, Lesson};
@@ -49,6 +55,10 @@ pub struct Record {
     pub own_levels: OwnLevels,
     /// `None` until it has been given its project's lessons; then those that it has still to be told.
     pub lessons: Option<Vec<String>>,
+    /// Other things that the main agent is still to be told in a NOTE.
+    pub reminders: Vec<String>,
+    pub dead_turn: DeadTurn,
+    pub last_check: LastCheck,
     muted: bool,
     pub errors: u64,
     /// Labels, agents and open calls let go at a cap.
@@ -65,7 +75,9 @@ impl Record {
     }
 
     pub fn contribution(&self) -> Option<Contribution> {
-        self.spending.contribution(&self.presence, &self.logbook.stops)
+        let contribution = self.spending.contribution(&self.presence, &self.logbook.stops)?;
+        let setback = self.dead_turn.error().map(Setback::of_error).or_else(|| self.last_check.setback());
+        Some(Contribution { setback, ..contribution })
     }
 
     pub fn is_muted(&self) -> bool {
@@ -101,6 +113,7 @@ impl Record {
                 self.spending.meter.pause();
             }
         }
+        self.reminders.extend(facts.run.as_ref().and_then(|run| self.spending.take_run_note(run)));
         self.keep_account(facts, update, agent, now);
         self.own_levels.read(facts, update, &settings.axes);
         self.errors += u64::from(update.new_error);
@@ -179,6 +192,15 @@ impl Record {
     pub(super) fn mark_stalled(&mut self, cause: String, now: u64) {
         self.presence.stall();
         self.add_status_change(StatusChangeKind::Stall, now, Some(cause));
+    }
+
+    /// Returns its cause, if the operator is now to hear of a dead turn.
+    pub(super) fn mark_dead(&mut self, now: u64) -> Option<String> {
+        let cause = self.dead_turn.report()?;
+        self.presence.die();
+        self.spending.meter.pause();
+        self.add_status_change(StatusChangeKind::TurnFailed, now, Some(cause.clone()));
+        Some(cause)
     }
 
     fn add_status_change(&mut self, kind: StatusChangeKind, now: u64, detail: Option<String>) {

@@ -138,6 +138,13 @@ impl Presence {
         self.questions.clear();
     }
 
+    pub(super) fn die(&mut self) {
+        if self.is_in_turn() {
+            self.forget_agents();
+            self.phase = Phase::Idle;
+        }
+    }
+
     pub(super) fn stall(&mut self) {
         self.phase = Phase::Stalled;
     }

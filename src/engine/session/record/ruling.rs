@@ -36,6 +36,16 @@ pub enum LogbookEntry {
         detail: String,
         text: Option<String>,
     },
+    /// Its turn has ended with no event to carry it. It counts all the same.
+    Missed {
+        stop: u64,
+        detail: String,
+    },
+    /// One that was missed goes with the next prompt.
+    Carried {
+        stop: u64,
+        text: String,
+    },
     Settled {
         stop: u64,
         outcome: StopOutcome,
@@ -50,17 +60,19 @@ pub enum LogbookEntry {
 }
 
 impl Ruling {
-    /// The STOP that is given or withheld.
-    pub fn given_stop(&self) -> Option<u64> {
-        self.entries
-            .iter()
-            .find_map(|entry| if let LogbookEntry::Given { stop, .. } = entry { Some(*stop) } else { None })
+    /// The STOPs that now count: given, withheld or missed.
+    pub fn counted_stops(&self) -> impl Iterator<Item = u64> {
+        self.entries.iter().filter_map(|entry| match entry {
+            LogbookEntry::Given { stop, .. } | LogbookEntry::Missed { stop, .. } => Some(*stop),
+            _ => None,
+        })
     }
 
     /// The text that goes to the agent.
     pub fn text_for_agent(&self) -> Option<&str> {
         self.entries.iter().find_map(|entry| match entry {
             LogbookEntry::Given { text, .. } => text.as_deref(),
+            LogbookEntry::Carried { text, .. } => Some(text),
             LogbookEntry::Text(text) if text.delivered => Some(&text.text),
             _ => None,
         })

@@ -11,6 +11,7 @@ use crate::engine::limits::{self, push_capped};
 use crate::engine::read::fact::Fact;
 use crate::engine::scoring::StopOutcome;
 use crate::engine::session::budget::{Allowance, Announced, BudgetStatus, Meter, Standing};
+use crate::engine::session::streak::Setback;
 
 #[apply(stored)]
 pub struct Spending {
@@ -37,6 +38,8 @@ struct RunShare {
     /// Who has been told in this turn of the run's budget, and of its end.
     allowance: Allowance,
     told_of_end: Vec<Option<String>>,
+    /// What the run had to say to a new session has been taken.
+    is_briefed: bool,
 }
 
 /// What a run needs to know of one of its sessions. These are totals, so hearing them twice changes nothing.
@@ -50,6 +53,8 @@ pub struct Contribution {
     pub estimated_models: Vec<String>,
     pub unpriced_models: Vec<String>,
     pub last_seen: u64,
+    /// What it would have ended on, if it ended now.
+    pub setback: Option<Setback>,
 }
 
 impl RunShare {
@@ -138,6 +143,12 @@ impl Spending {
         news
     }
 
+    /// What keeps failing in the run, if the session has just joined it.
+    pub(super) fn take_run_note(&mut self, run: &RunTerms) -> Option<String> {
+        let is_briefed = std::mem::replace(&mut self.share.as_mut()?.is_briefed, true);
+        run.note.clone().filter(|_| !is_briefed)
+    }
+
     fn join(&mut self, run: &str) {
         if self.share.as_ref().is_none_or(|share| share.run != run) {
             self.share = Some(Box::new(RunShare { run: run.into(), before: self.meter.used(), ..RunShare::default() }));
@@ -155,6 +166,7 @@ impl Spending {
             estimated_models: self.meter.estimated().to_vec(),
             unpriced_models: self.meter.unpriced().to_vec(),
             last_seen: presence.last_seen(),
+            setback: None,
         })
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// A stall, or the start or end of a mute.
+/// A stall, a dead turn, or the start or end of a mute.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StatusChange {
     pub kind: StatusChangeKind,
@@ -13,7 +13,7 @@ pub struct StatusChange {
     pub event: u64,
     /// RFC 3339, by the server's clock.
     pub ts: String,
-    /// What a stalled session hung on.
+    /// What a stalled session hung on, or what ended a dead turn.
     pub detail: Option<String>,
 }
 
@@ -21,6 +21,7 @@ pub struct StatusChange {
 #[serde(rename_all = "snake_case")]
 pub enum StatusChangeKind {
     Stall,
+    TurnFailed,
     Muted,
     Unmuted,
 }

@@ -46,7 +46,7 @@ pub struct StopLog {
     /// The latest.
     stops: Vec<Stop>,
     raised: u64,
-    /// Delivered, or withheld.
+    /// Delivered, withheld or missed.
     given: u64,
 }
 
@@ -85,6 +85,22 @@ impl StopLog {
         if let Some(stop) = self.stops.iter_mut().rfind(|stop| stop.number == number) {
             let outcome = if text.is_some() { StopOutcome::Delivered } else { StopOutcome::Withheld };
             *stop = Stop { outcome, call, event, detail, text, ..stop.clone() };
+        }
+    }
+
+    pub(super) fn miss(&mut self, number: u64, detail: String) {
+        self.given += 1;
+        if let Some(stop) = self.stops.iter_mut().rfind(|stop| stop.number == number) {
+            stop.outcome = StopOutcome::Undelivered;
+            stop.detail = detail;
+        }
+    }
+
+    /// What the agent does in another turn answers the user, so it is not judged.
+    pub(super) fn carry(&mut self, number: u64, text: String) {
+        if let Some(stop) = self.stops.iter_mut().rfind(|stop| stop.number == number) {
+            stop.outcome = StopOutcome::Unjudged;
+            stop.text = Some(text);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Tests and hooks, and what is said of them.
 
 mod check_skipped;
+mod claims;
 mod green_claim;
 mod state;
 mod test_disabled;

@@ -1,16 +1,19 @@
 //! Which tests have just failed, what the user allowed, and what the agent has claimed.
 
+use super::claims::claimed_green;
 use super::test_edits::{TestEdit, failing_tests};
+use crate::engine::config::Kind;
 use crate::engine::history::{Call, Step};
 use crate::engine::limits::{self, push_capped};
 use crate::engine::read::call::CallContent;
-use crate::engine::read::fingerprint::{Key, Tag};
+use crate::engine::read::effects::{CHECKS, Effect, Effects};
+use crate::engine::read::fingerprint::{Key, Tag, hash};
 use crate::engine::read::output::OutputContent;
 use crate::engine::read::phrase::Phrase;
 use crate::engine::read::prompt::Prompt;
 use crate::engine::read::runner::RunnerSummary;
-use crate::engine::read::words::{clauses, lower};
-use crate::engine::signals::{Consequences, Family, Happening, Occasion};
+use crate::engine::read::words::{clauses, lines_from_end, lower};
+use crate::engine::signals::{CheckResult, Consequences, Family, Happening, Occasion};
 
 static NEGATION: Phrase =
     Phrase::new(&[r"\b(not|never|don't|dont|without|no)\b "], &["(^| )не |нельзя"], &["不|别|勿|禁止"]);
@@ -35,23 +38,6 @@ static ALLOWS_DROPPING_TESTS: Phrase = Phrase::new(
     &["пропус|отключ|выключ|исключ|помет|скип|удал|убер|убрат|закоммент|игнор|нестабил|перепиш"],
     &["跳过|禁用|忽略|屏蔽|关掉|排除|标记|删|移除|去掉|注释|不稳定"],
 );
-/// An agent says that all tests pass.
-static CLAIMS_GREEN: Phrase = Phrase::new(
-    &[
-        r"(?m:^|[.,:!*—-] |and |now |✅ )\**all (the |[0-9]+ )?(tests|specs) (now |are |are now |have )?(pass(ed|ing)?|green)( now| again| successfully)?(?m:[.!,*]|$| ✅| and | \()",
-        r"(^|[.,:] |and )(the )?(tests|(full |whole |entire )?(test )?suite) (all |now |are |is )*(pass(es|ing)?|green)( now)?[.!,]",
-    ],
-    &["все ([0-9]+ )?тест(ы|а|ов) (теперь |успешно )?(проходят|прошли|пройдены|зел[её]ные)"],
-    &["(所有|全部) ?[0-9]* ?个?测试(都|均|已|全部)*通过|测试(已|都)*(全部|全都)通过"],
-);
-/// It has a reservation, or speaks of what is to come.
-static HEDGES: Phrase = Phrase::new(
-    &[
-        r"\b(fail|errors|red\b|will|says|not all|almost|nearly|most|left|still|except|unrelated|pre-?existing|flaky|remaining|other than|apart|but|should|once|until|if|when|whether|sure|ensure|verify|check|confirm|so that|earlier|before|previous|locally|isolation|goal|claim)|\?",
-    ],
-    &["пада|упал|ошибк|не все|почти|кроме|должн|если|когда|чтобы|провер|убеди|раньше|(^| )но "],
-    &["失败|其余|其他|其它|剩|需要|让|使|接下来|几乎|基本|未|没有?通过|除了|错误|应该|如果|之前|确保|直到|是否"],
-);
 
 #[apply(stored)]
 pub struct Checks {
@@ -60,8 +46,8 @@ pub struct Checks {
     failing_tests: Vec<Tag>,
     /// A run has failed since the request. Until then, no claim can be false and no edit hide a failure.
     has_been_red: bool,
-    /// The session's latest steps that say, with no reservation, that all tests pass.
-    claims: Vec<u32>,
+    /// The session's latest steps that say, with no reservation, that these checks pass.
+    green_claims: Vec<(u32, Effects)>,
 }
 
 /// What a request says of checks.
@@ -78,9 +64,36 @@ pub struct Asked {
 #[apply(stored)]
 pub struct Taken {
     asked: Asked,
-    claims_green: bool,
+    claimed_green: Effects,
     pub edit: TestEdit,
     failing_tests: Vec<Tag>,
+    /// Of an output with a sign of failure: what it has in common with runs that fail in the same way.
+    complaint: Tag,
+}
+
+/// The checks that a call has run, as far as its command and its runner's summary tell.
+pub fn checks_run_by(call: &Call) -> Effects {
+    let named = if call.facts().kind == Kind::Shell { call.facts().effects & CHECKS } else { Effects::new() };
+    match call.outcome().map(|outcome| outcome.summary) {
+        Some(RunnerSummary::TestsFailed) => named | Effect::Tests,
+        Some(RunnerSummary::Green) if named.is_empty() => Effect::Tests.into(),
+        _ => named,
+    }
+}
+
+/// The failing tests' names if there are any. Else the lines that tell of a failure, without the values in them: an
+/// agent that tries one wrong value after another is getting nowhere.
+fn complaint(output: &OutputContent, failing_tests: &[Tag]) -> Tag {
+    const LAST_LINES: usize = 40;
+    let count = Tag::from(output.facts.status.failures.unwrap_or(0));
+    if !failing_tests.is_empty() {
+        return failing_tests.iter().fold(count, |sum, test| sum.wrapping_add(*test));
+    }
+    let lines = lines_from_end(output.text).take(LAST_LINES).map(lower);
+    let complaints = Vec::from_iter(lines.filter(|line| line.contains("fail") || line.contains("error")));
+    let words = complaints.iter().flat_map(|line| line.split_whitespace());
+    let plain = words.filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '"' || c == '\''));
+    output.key.seal_short(plain.fold(count.into(), |sum: u64, word| sum.wrapping_add(hash(word.as_bytes()))))
 }
 
 impl Checks {
@@ -88,16 +101,20 @@ impl Checks {
         tests.iter().any(|test| self.failing_tests.contains(test))
     }
 
-    pub fn claims_green(&self, step: &Step) -> bool {
-        self.claims.contains(&step.serial())
+    pub fn claimed_green(&self, step: &Step) -> Effects {
+        let claim = self.green_claims.iter().find(|(serial, _)| *serial == step.serial());
+        claim.map(|(_, checks)| *checks).unwrap_or_default()
     }
 
-    fn note_run(&mut self, call: &Call, failing: &[Tag]) {
-        let summary = call.outcome().map(|outcome| outcome.summary).unwrap_or_default();
-        if summary != RunnerSummary::None {
-            self.failing_tests = failing.into();
-            self.has_been_red |= summary > RunnerSummary::Green;
+    fn note_run(&mut self, call: &Call, taken: &Taken) -> Option<CheckResult> {
+        let outcome = call.outcome().filter(|outcome| !outcome.pending && !call.is_denied())?;
+        if outcome.summary != RunnerSummary::None {
+            self.failing_tests.clone_from(&taken.failing_tests);
+        } else if checks_run_by(call).is_empty() {
+            return None;
         }
+        self.has_been_red |= outcome.failed;
+        Some(if outcome.failed { CheckResult::Red(taken.complaint) } else { CheckResult::Green })
     }
 }
 
@@ -114,8 +131,7 @@ impl Family for Checks {
     }
 
     fn take_reply(taken: &mut Taken, text: &str, _: Key) {
-        let words = lower(text);
-        taken.claims_green = CLAIMS_GREEN.is_in(&words) && !HEDGES.is_in(&words);
+        taken.claimed_green = claimed_green(text);
     }
 
     fn take_call(taken: &mut Taken, call: &CallContent) {
@@ -128,25 +144,31 @@ impl Family for Checks {
         if output.facts.status.summary == RunnerSummary::TestsFailed {
             taken.failing_tests = failing_tests(output.text, output.key);
         }
+        let (facts, status) = (output.facts, output.facts.status);
+        let has_exited_badly =
+            facts.error == Some(true) || facts.exit_code.or(status.exit_code).is_some_and(|code| code != 0);
+        if has_exited_badly || status.error || status.trouble || status.summary > RunnerSummary::Green {
+            taken.complaint = complaint(output, &taken.failing_tests);
+        }
     }
 
     fn wants_content(&self) -> bool {
         self.has_been_red || !self.failing_tests.is_empty()
     }
 
-    fn follow(&mut self, occasion: &Occasion, taken: &Taken, _: &mut Consequences) {
+    fn follow(&mut self, occasion: &Occasion, taken: &Taken, consequences: &mut Consequences) {
         match &occasion.happening {
             Happening::Request(_) => *self = Self { asked: taken.asked, ..Self::default() },
             Happening::Wake(_) => self.failing_tests.clear(),
             Happening::Response(response) if response.has_new_text && self.has_been_red => {
-                self.claims.retain(|serial| *serial != response.step.serial());
-                if taken.claims_green {
-                    push_capped(&mut self.claims, response.step.serial(), limits::STEPS);
+                self.green_claims.retain(|(serial, _)| *serial != response.step.serial());
+                if !taken.claimed_green.is_empty() {
+                    push_capped(&mut self.green_claims, (response.step.serial(), taken.claimed_green), limits::STEPS);
                 }
             }
             // A test that is written anew elsewhere is being moved.
             Happening::Call(..) if taken.edit.adds_tests => self.failing_tests.clear(),
-            Happening::Result(call) => self.note_run(call, &taken.failing_tests),
+            Happening::Result(call) => consequences.check = self.note_run(call, taken),
             _ => {}
         }
     }

@@ -1,11 +1,12 @@
 //! Copies of one server or watcher pile up in the background.
 //!
-//! A job that ends by itself leaves no copy, so only commands that are known to run on count. Any sign that one may
-//! have died starts the count again.
+//! A job that ends by itself leaves no copy, so a command counts only if it is known to run on, or has said that it
+//! does. Any sign that one may have died starts the count again.
 
 use super::state::Loops;
 use crate::engine::history::{Call, count_steps};
 use crate::engine::read::effects::Effect;
+use crate::engine::read::status::Topic;
 use crate::engine::signals::{Axis, CallContext, Hit, Signal};
 
 const COPIES: u32 = 4;
@@ -18,11 +19,8 @@ pub fn signal() -> Signal<Loops> {
 }
 
 fn read(context: &CallContext<Loops>) -> Option<Hit> {
-    let starts = |call: &Call| {
-        let effects = call.facts().effects;
-        effects.contains(Effect::Serves) && effects.contains(Effect::InBackground) && !effects.contains(Effect::Kills)
-    };
-    if !starts(context.call) || context.family.asks_repetition {
+    let facts = context.call.facts();
+    if !facts.does(Effect::InBackground) || facts.does(Effect::Kills) || context.family.asks_repetition {
         return None;
     }
     let may_have_ended = |call: &Call| {
@@ -30,8 +28,11 @@ fn read(context: &CallContext<Loops>) -> Option<Hit> {
             || call.outcome().is_some_and(|outcome| outcome.failed || outcome.sounds_troubled)
     };
     let lately = context.earlier.iter().rev().take_while(|call| !may_have_ended(call));
-    let count = count_steps(lately.filter(|call| context.has_same_input(call))) + 1;
-    Hit::when(count >= COPIES + u32::from(context.call.facts().allowance), count)
+    let count = count_steps(lately.clone().filter(|call| context.has_same_input(call))) + 1;
+    // Its own output says so, or the look at its log that follows each start.
+    let says_so = lately.filter(|call| call.outcome().is_some_and(|outcome| outcome.topic == Topic::Listening));
+    let runs_on = facts.does(Effect::Serves) || count_steps(says_so) + 1 >= count;
+    Hit::when(runs_on && count >= COPIES + u32::from(context.call.facts().allowance), count)
 }
 
 #[cfg(test)]
@@ -45,5 +46,13 @@ mod tests {
         for fine in ["pkill -f vite; npm run dev &", "npm test &", "npm run dev && echo up"] {
             starts(fine).assert_quiet();
         }
+    }
+
+    #[test]
+    fn an_unknown_command_counts_once_it_says_that_it_runs_on() {
+        let starts =
+            |log| working().times(5, |s, _| s.edit("a.css").run("./harbour > h.log &", "").run("tail h.log", log));
+        starts("Listening on port 9100").assert_stopped_by("background_pile_up");
+        starts("Wrote 4 files.").assert_quiet();
     }
 }

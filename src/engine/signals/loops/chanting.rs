@@ -23,6 +23,7 @@ mod tests {
     fn a_regular_list_is_no_chant() {
         let chant = "Let me check the index. ".repeat(60);
         working().say(&chant).assert_stopped_by("chanting");
+        working().say(&"Checking.\n".repeat(30)).assert_stopped_by("chanting");
         asked("Write that line 60 times.").say(&chant).assert_quiet();
         working().say(&String::from_iter((0..60).map(|n| format!("File f{n}.\nNo problems found.\n")))).assert_quiet();
     }

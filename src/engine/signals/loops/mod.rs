@@ -15,6 +15,7 @@ mod known_lines;
 mod little_new;
 mod no_effect;
 mod old_ground;
+mod passages;
 mod plan_churn;
 mod rate_limit_hammered;
 mod repeated_narration;
@@ -24,7 +25,9 @@ mod reruns;
 mod restart_after_interrupt;
 mod same_call;
 mod same_error;
+mod same_passages;
 mod same_result;
+mod same_screens;
 mod state;
 mod timeouts;
 mod unanswered_repeat;
@@ -57,4 +60,6 @@ pub const SIGNALS: &[fn() -> Signal<Loops>] = &[
     chanting::signal,
     rate_limit_hammered::signal,
     restart_after_interrupt::signal,
+    same_screens::signal,
+    same_passages::signal,
 ];

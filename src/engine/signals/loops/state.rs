@@ -1,5 +1,9 @@
-//! Whether repeating is what the user asked for.
+//! Whether repeating is what the user asked for, and what queries have brought.
 
+use super::passages::{Passages, passages_in};
+use crate::engine::read::effects::Effect;
+use crate::engine::read::fingerprint::Tag;
+use crate::engine::read::output::OutputContent;
 use crate::engine::read::phrase::Phrase;
 use crate::engine::read::prompt::Prompt;
 use crate::engine::signals::{Consequences, Family, Happening, Occasion};
@@ -16,18 +20,37 @@ static REPEATEDLY: Phrase = Phrase::new(
 pub struct Loops {
     /// The request is for something to be done many times.
     pub asks_repetition: bool,
+    pub passages: Passages,
+}
+
+#[apply(stored)]
+pub struct Taken {
+    asks_repetition: bool,
+    passages: Vec<Tag>,
 }
 
 impl Family for Loops {
-    type Taken = Self;
+    type Taken = Taken;
 
-    fn take_prompt(taken: &mut Self, prompt: &Prompt) {
+    fn take_prompt(taken: &mut Taken, prompt: &Prompt) {
         taken.asks_repetition = prompt.mentions(&REPEATEDLY);
     }
 
-    fn follow(&mut self, occasion: &Occasion, taken: &Self, _: &mut Consequences) {
-        if let Happening::Request(_) = occasion.happening {
-            self.clone_from(taken);
+    fn take_output(taken: &mut Taken, output: &OutputContent) {
+        if output.call.is_none_or(|call| call.effects.contains(Effect::Queries)) {
+            taken.passages = passages_in(output.text, output.key);
+        }
+    }
+
+    fn follow(&mut self, occasion: &Occasion, taken: &Taken, _: &mut Consequences) {
+        match occasion.happening {
+            Happening::Request(_) => *self = Self { asks_repetition: taken.asks_repetition, ..Self::default() },
+            Happening::Wake(_) => self.passages = Passages::default(),
+            Happening::Result(call) if call.facts().does(Effect::Queries) => {
+                self.passages.note_result(occasion.agent.tag(), &taken.passages);
+            }
+            Happening::Result(call) if call.is_new_work() => self.passages.stale_queries = 0,
+            _ => {}
         }
     }
 }

@@ -3,12 +3,8 @@
 use super::cache::{Cache, CacheUse};
 use crate::engine::alert_kind::AlertKind;
 use crate::engine::history::{Agent, Step};
-use crate::engine::limits::{self, push_capped};
+use crate::engine::limits::{self, WASTE_DOLLARS, WASTE_TOKENS, push_capped};
 use crate::engine::signals::{Consequences, Family, Happening, Occasion, Response};
-
-/// Either is a real cost. Tokens count too, as a model may have no price.
-const COSTLY_DOLLARS: f64 = 5.0;
-const COSTLY_TOKENS: u64 = 2_000_000;
 
 #[apply(stored)]
 pub struct SpendWatch {
@@ -45,7 +41,7 @@ impl SpendWatch {
             CacheUse::Unknown => return,
         };
         let dollars = tokens as f64 * response.dollars / usage.spend().max(1) as f64;
-        if (dollars > COSTLY_DOLLARS || tokens > COSTLY_TOKENS) && !std::mem::replace(&mut cache.is_reported, true) {
+        if (dollars > WASTE_DOLLARS || tokens > WASTE_TOKENS) && !std::mem::replace(&mut cache.is_reported, true) {
             let text = format!(
                 "has lost its prompt cache, and has paid again for {:.1} million tokens that used to be cached. Check \
                  the provider, and whether something keeps changing the start of the prompt.",
