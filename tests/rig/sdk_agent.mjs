@@ -22,7 +22,8 @@ async function* user() {
 }
 
 if (chat) {
-  const messages = watch(query)({ prompt: user(), options });
+  const onVerdict = (verdict) => handle({ type: "verdict", ...verdict });
+  const messages = watch(query, { onVerdict })({ prompt: user(), options });
   handle({ type: "models", count: (await messages.supportedModels()).length });
   for await (const message of messages) if (message.type === "result") break;
 } else {

@@ -84,3 +84,10 @@ def test_a_dead_server_disturbs_nothing(sdk):
     run = sdk("short", no_server=True)
     assert run.status == 0 and messages(run, "result")[0]["subtype"] == "success"
     assert not any("de-monitor" in request or "hook failed" in request for request in run.requests())
+
+
+def test_a_stubborn_agent_goes_back_once_and_a_callback_has_the_verdicts(sdk):
+    run = sdk("stubborn-claim", {"chat": True})
+    assert ["final answer in full" in request for request in run.requests()] == [False, False, True]
+    assert "green_claim" in {finding["signal"] for told in messages(run, "verdict") for finding in told["findings"]}
+    assert (run.session["steps"], run.session["turn_failure"]) == (3, None)

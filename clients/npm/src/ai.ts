@@ -5,7 +5,8 @@
  */
 
 import type { generateText, LanguageModelCallEndEvent, ModelMessage, streamText, ToolResultPart } from "ai";
-import { approval, call, type Event, response, result, userMessage } from "./events.js";
+import { SecondChance } from "./ai-second-chance.js";
+import { approval, call, type Event, response, result, turnEnd, userMessage } from "./events.js";
 import { textOf } from "./formats.js";
 import { type Options, Run } from "./run.js";
 
@@ -44,19 +45,21 @@ function watchAgent(agent: Agent, options: Options): Agent {
 }
 
 function withSteps(run: Run, own: Settings): Settings {
+  const secondChance = new SecondChance(run);
   return {
     ...own,
     async prepareStep(step) {
-      const prepared = await endingOnError(run, (async () => own.prepareStep?.(step))());
+      const given = await endingOnError(run, (async () => own.prepareStep?.(step))());
+      const prepared = { ...given, model: secondChance.around(given?.model ?? step.model) };
       const text = await run.request(news(step.messages));
       if (!text) return prepared;
-      return { ...prepared, messages: [...(prepared?.messages ?? step.messages), { role: "user", content: text }] };
+      return { ...prepared, messages: [...(prepared.messages ?? step.messages), { role: "user", content: text }] };
     },
     onLanguageModelCallEnd: both(
-      (reply) => run.response(said(reply)),
+      async (reply) => secondChance.hasReported || run.response(said(reply)),
       own.onLanguageModelCallEnd ?? own.experimental_onLanguageModelCallEnd,
     ),
-    onStepError: both(() => run.end(), own.onStepError),
+    onStepError: both(({ error }) => run.end([], { ending: turnEnd(error) }), own.onStepError),
   };
 }
 
@@ -64,12 +67,12 @@ function withSteps(run: Run, own: Settings): Settings {
 function withEnds(run: Run, own: Settings): Settings {
   return {
     ...own,
-    onEnd: both((end) => run.end(news(end.responseMessages), true), own.onEnd ?? own.onFinish),
+    onEnd: both((end) => run.end(news(end.responseMessages), { mayResume: true }), own.onEnd ?? own.onFinish),
     onAbort: both(() => run.abort(), own.onAbort),
   };
 }
 
-function both<E>(ours: (event: E) => Promise<void>, theirs: ((event: E) => unknown) | undefined) {
+function both<E>(ours: (event: E) => Promise<unknown>, theirs: ((event: E) => unknown) | undefined) {
   return async (event: E): Promise<void> => {
     await ours(event);
     await theirs?.(event);
@@ -79,7 +82,7 @@ function both<E>(ours: (event: E) => Promise<void>, theirs: ((event: E) => unkno
 function endingOnError<T>(run: Run, outcome: T): T {
   if (!(outcome instanceof Promise)) return outcome;
   return outcome.catch(async (error) => {
-    await run.end();
+    await run.end([], { ending: turnEnd(error) });
     throw error;
   }) as T;
 }

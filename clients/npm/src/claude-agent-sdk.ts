@@ -3,15 +3,17 @@
 import { setImmediate } from "node:timers/promises";
 import type { HookCallback, HookEvent, HookInput, Query, query, SDKMessage } from "@anthropic-ai/claude-agent-sdk";
 import { Responses } from "./claude-responses.js";
-import { ask, type ClientOptions, textOf } from "./client.js";
+import { ask, type ClientOptions, passOn, textOf } from "./client.js";
 import { failingOpen } from "./log.js";
 import { termsOf } from "./variables.js";
 
-const DELIVERS = ["UserPromptSubmit", "PostToolBatch"] as const;
+const DELIVERS = ["UserPromptSubmit", "PostToolBatch", "Stop"] as const;
 const ENDS: HookEvent[] = ["Stop", "SubagentStop", "StopFailure", "Interrupt"];
-const EVENTS: HookEvent[] = [...DELIVERS, ...ENDS, "PreToolUse", "PermissionRequest", "PostCompact"];
+const EVENTS: HookEvent[] = [
+  ...new Set<HookEvent>([...DELIVERS, ...ENDS, "PreToolUse", "PermissionRequest", "PostCompact"]),
+];
 
-type Payload = Pick<HookInput, "session_id" | "cwd" | "agent_id" | "hook_event_name">;
+type Payload = Pick<HookInput, "session_id" | "cwd" | "agent_id" | "hook_event_name"> & { error?: string };
 
 /** The SDK's `query`, watched. It takes and gives what the original does, your own hooks included. */
 export function watch(start: typeof query, client: ClientOptions = {}): typeof query {
@@ -38,16 +40,18 @@ class Watcher {
     if (this.ended) return {};
     this.session = { session_id: input.session_id, cwd: input.cwd };
     const text = await this.send(input);
-    // On an event that ends the turn, a text would start the agent again.
     const hookEventName = DELIVERS.find((name) => name === input.hook_event_name);
-    return text && hookEventName ? { hookSpecificOutput: { hookEventName, additionalContext: text } } : {};
+    // On `Stop`, a text sends the agent back. Whatever a server says, that happens only once.
+    if (!text || !hookEventName || (input.hook_event_name === "Stop" && input.stop_hook_active)) return {};
+    this.inTurn ||= hookEventName === "Stop";
+    return { hookSpecificOutput: { hookEventName, additionalContext: text } };
   };
 
   async read(message: SDKMessage): Promise<void> {
     failingOpen("read a message", () => this.responses.read(message));
     // No hook tells that a limit on turns or dollars has ended the turn.
     if (message.type === "result" && this.inTurn && this.session) {
-      await this.send({ ...this.session, hook_event_name: "StopFailure" });
+      await this.send({ ...this.session, hook_event_name: "StopFailure", error: message.subtype });
     }
   }
 
@@ -64,10 +68,12 @@ class Watcher {
     if (isEnd) this.responses.forget(agent);
     if (!agent && payload.hook_event_name !== "PostCompact") this.inTurn = !isEnd;
     const transcript = events.map((event) => ({ ...event, session }));
+    const extras = { transcript, sends_back: true, wants_verdict: Boolean(this.client.onVerdict) };
     // Told how long we wait, the server keeps a STOP that would come too late.
-    const body = (waits_ms: number) => ({ ...payload, de_monitor: { ...termsOf(this.client), transcript, waits_ms } });
-    const reply = await ask("/hooks/claude-code", body, this.client);
-    return textOf(Object(reply).inject);
+    const body = (waits_ms: number) => ({ ...payload, de_monitor: { ...termsOf(this.client), ...extras, waits_ms } });
+    const { inject, verdict } = Object(await ask("/hooks/claude-code", body, this.client));
+    if (verdict) void passOn(verdict, this.client);
+    return textOf(inject);
   }
 }
 

@@ -1,9 +1,9 @@
 /** Posts to the server, and reads the text for the model from the reply. */
 
 import { encode, withShortNames } from "./encoding.js";
-import type { Event } from "./events.js";
+import type { Event, Verdict } from "./events.js";
 import { post } from "./exchange.js";
-import { gaveUp, warnOnce } from "./log.js";
+import { described, gaveUp, warnOnce } from "./log.js";
 import { type Terms, termsOf, variable } from "./variables.js";
 
 const DEFAULT_URL = "http://127.0.0.1:7065";
@@ -19,6 +19,8 @@ export interface ClientOptions extends Terms {
   token?: string;
   /** Of a whole exchange; by default 300. */
   timeoutMs?: number;
+  /** Gets the server's verdict on each event. It is not waited for. */
+  onVerdict?: (verdict: Verdict) => unknown;
 }
 
 /**
@@ -38,7 +40,19 @@ export async function report(
       withShortNames({ ...event, session, can_inject: Boolean(options.canInject) && index === all.length - 1 }),
     );
   const verdicts = await ask("/events", batch, options);
-  return Array.isArray(verdicts) ? textOf(verdicts.at(-1)?.inject) : undefined;
+  if (!Array.isArray(verdicts)) return undefined;
+  // The first is on the session's start.
+  for (const verdict of verdicts.slice(1)) void passOn(verdict, options);
+  return textOf(verdicts.at(-1)?.inject);
+}
+
+export async function passOn(verdict: Verdict, { onVerdict }: ClientOptions): Promise<void> {
+  try {
+    await onVerdict?.(verdict);
+  } catch (error) {
+    // It must cost the agent neither its run nor its STOP.
+    warnOnce(`de-monitor's onVerdict threw ${described(error).slice(0, 300)}`);
+  }
 }
 
 /** The server's answer, or nothing if anything goes wrong. */

@@ -1,5 +1,10 @@
 /** The server's events, as the adapters build them. */
 
+import { described } from "./log.js";
+
+// The server reads no more of an error.
+const ERROR_CHARACTERS = 1000;
+
 /** The fields of each type are in the server's `/openapi.json`. */
 export interface Event {
   type:
@@ -12,6 +17,17 @@ export interface Event {
     | "compaction"
     | "turn_end"
     | "session_end";
+  [field: string]: unknown;
+}
+
+/** The server's verdict on an event. Its other fields are in `/openapi.json`. */
+export interface Verdict {
+  session: string;
+  agent: string | null;
+  health: number;
+  status: string;
+  findings: { axis: string; signal: string; tripped: boolean; detail: string }[];
+  inject: string | null;
   [field: string]: unknown;
 }
 
@@ -59,4 +75,11 @@ export function result(id: string, output: unknown, failed = false): Event {
 
 export function approval(id: unknown, decision: "requested" | "granted" | "denied", feedback?: string): Event {
   return { type: "approval", call_id: id, decision, feedback };
+}
+
+/** The server tells an abort from a failure by the error's words. A status says more than most messages do. */
+export function turnEnd(error?: unknown): Event {
+  if (error === undefined) return { type: "turn_end" };
+  const { status, statusCode } = Object(error);
+  return { type: "turn_end", error: `${status ?? statusCode ?? ""} ${described(error)}`.slice(0, ERROR_CHARACTERS) };
 }

@@ -6,6 +6,6 @@
  */
 
 export { type ClientOptions, report } from "./client.js";
-export { type Event, response, type Usage } from "./events.js";
+export { type Event, response, type Usage, type Verdict } from "./events.js";
 export type { Options } from "./run.js";
 export { Session } from "./session.js";

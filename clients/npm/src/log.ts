@@ -1,6 +1,6 @@
 /** What the operator is told. The model never hears of a failure. */
 
-import { debuglog } from "node:util";
+import { debuglog, inspect } from "node:util";
 
 const debug = debuglog("de-monitor");
 const WARNINGS = 64;
@@ -24,4 +24,9 @@ export function failingOpen<T>(what: string, work: () => T): T | undefined {
   } catch (error) {
     return gaveUp(what, error);
   }
+}
+
+/** Anything can be thrown, even a value that has no text. */
+export function described(error: unknown): string {
+  return error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
 }

@@ -7,7 +7,7 @@
 
 import { randomUUID } from "node:crypto";
 import { type ClientOptions, report } from "./client.js";
-import { approval, type Event } from "./events.js";
+import { approval, type Event, turnEnd } from "./events.js";
 import { failingOpen } from "./log.js";
 
 export interface Options extends ClientOptions {
@@ -33,6 +33,7 @@ export class Run {
   private told = new Set<string>();
   private lastWords: unknown[] = [];
   private isAborted = false;
+  private wasSentBack = false;
   private sending: Promise<string | undefined> | undefined;
 
   constructor(
@@ -50,33 +51,41 @@ export class Run {
     return this.unheard;
   }
 
-  /** With `endsTurn`, a response that leaves no call to be answered is the last. */
-  async response(said: Iterable<Event>, endsTurn = false): Promise<void> {
+  /**
+   * With `endsTurn`, a response that leaves no call to be answered is the last. With `canContinue` it is too, unless
+   * this gives a text. The adapter then asks the model once more.
+   */
+  async response(said: Iterable<Event>, { endsTurn = false, canContinue = false } = {}): Promise<string | undefined> {
     const step = randomUUID();
     const events = failingOpen("read a response", () => [...said].map((event) => ({ ...event, step }))) ?? [];
     this.unheard = undefined;
     this.told.clear();
     this.unanswered = ids(events, "tool_call");
     this.answer(events);
-    await (endsTurn && events.length && !this.unanswered.size ? this.finish(events) : this.send(events));
+    const isLast = events.length > 0 && !this.unanswered.size;
+    // Whatever a server says, the agent goes back only once.
+    if (isLast && canContinue && !this.wasSentBack) return this.offerToContinue(events);
+    await (isLast && endsTurn ? this.finish([...events, turnEnd()]) : this.send(events));
+    return undefined;
   }
 
   /**
    * However the run ended, so that the silence is no stall. `news` has results that no request followed.
    * With `mayResume`, calls that are left open wait for the user. Ending that turn would cost it its STOP.
    */
-  async end(news: Iterable<Event> = [], mayResume = false): Promise<void> {
+  async end(news: Iterable<Event> = [], { mayResume = false, ending = turnEnd() } = {}): Promise<void> {
     const isAwaited = (event: Event) => "call_id" in event && this.unanswered.has(event.call_id);
     const events = failingOpen("read the last results", () => [...news].filter(isAwaited)) ?? [];
     this.answer(events);
     // A subagent whose name was made up will not be heard of again.
     const waiting = mayResume && this.agent === this.options.agent ? [...this.unanswered] : [];
-    if (events.length || this.inTurn) await this.finish(events, waiting);
+    const closing = waiting.length ? waiting.map((id) => approval(id, "requested")) : [ending];
+    if (events.length || this.inTurn) await this.finish([...events, ...closing]);
   }
 
   /** A step that was under way may still be told of, and must not open the turn again. */
   abort(): Promise<void> {
-    const ended = this.end();
+    const ended = this.end([], { ending: { type: "turn_end", aborted: true } });
     this.isAborted = true;
     return ended;
   }
@@ -93,14 +102,25 @@ export class Run {
     return this.sending;
   }
 
-  private async finish(events: Event[], waiting: unknown[] = []): Promise<void> {
-    const closing: Event[] = waiting.length ? waiting.map((id) => approval(id, "requested")) : [{ type: "turn_end" }];
-    const sent = this.send([...events, ...closing]);
+  private async offerToContinue(events: Event[]): Promise<string | undefined> {
+    this.unheard = await this.send([...events, { type: "turn_end", can_continue: true }], true);
+    if (this.unheard) this.wasSentBack = true;
+    else this.leaveTurn();
+    return this.unheard;
+  }
+
+  private async finish(events: Event[]): Promise<void> {
+    const sent = this.send(events);
+    this.leaveTurn();
+    await sent;
+  }
+
+  private leaveTurn(): void {
     this.inTurn = false;
+    this.wasSentBack = false;
     this.unheard = undefined;
     this.told.clear();
     if (mainRuns.get(this.session)?.deref() === this) mainRuns.delete(this.session);
-    await sent;
   }
 
   /** Nothing for the main agent, else a subagent's name. */

@@ -1,4 +1,4 @@
-import type { Event } from "./events.js";
+import { type Event, turnEnd } from "./events.js";
 import { news, said } from "./formats.js";
 import { failingOpen } from "./log.js";
 import { type Options, Run } from "./run.js";
@@ -28,9 +28,14 @@ export class Session {
     return text;
   }
 
-  /** Reports the API's whole reply. One without calls ends the turn. */
-  async afterModel(reply: object): Promise<void> {
-    await this.run.response(said(reply), true);
+  /**
+   * Reports the API's whole reply. One without calls ends the turn.
+   *
+   * With `canContinue`, it may give a STOP instead, once in a turn. Then keep the reply from the user, add it to the
+   * messages, and go round again: `beforeModel` adds the STOP.
+   */
+  afterModel(reply: object, { canContinue = false } = {}): Promise<string | undefined> {
+    return this.run.response(said(reply), { endsTurn: true, canContinue });
   }
 
   /** Reports what the messages do not show, such as an approval. */
@@ -38,9 +43,12 @@ export class Session {
     await this.run.send(events);
   }
 
-  /** Ends the turn of a loop that is left in another way, so that the silence is no stall. `await using` calls it. */
-  async end(): Promise<void> {
-    await this.run.end(news(this.messages));
+  /**
+   * Ends the turn of a loop that is left in another way, so that the silence is no stall. Pass the error that ended it,
+   * if one did. `await using` calls this too, but knows of no error.
+   */
+  async end(error?: unknown): Promise<void> {
+    await this.run.end(news(this.messages), { ending: turnEnd(error) });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

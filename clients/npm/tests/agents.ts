@@ -14,16 +14,21 @@ export function runTool(call: OpenAI.ChatCompletionMessageToolCall): OpenAI.Chat
   return { role: "tool", tool_call_id: call.id, content };
 }
 
-async function chatCompletions(model: Model, options: Options) {
+export async function chatCompletions(model: Model, options: Options) {
   const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: "user", content: PROMPT }];
   await using monitor = new Session(options);
-  while (true) {
-    await monitor.beforeModel(messages);
-    const reply = await new OpenAI(model.access).chat.completions.create({ model: "scripted", messages });
-    await monitor.afterModel(reply);
-    const message = reply.choices[0]?.message;
-    if (!message?.tool_calls) return message?.content;
-    messages.push(message, ...message.tool_calls.map(runTool));
+  try {
+    while (true) {
+      await monitor.beforeModel(messages);
+      const reply = await new OpenAI(model.access).chat.completions.create({ model: "scripted", messages });
+      const stop = await monitor.afterModel(reply, { canContinue: true });
+      const message = reply.choices[0]?.message;
+      if (!message || !(message.tool_calls || stop)) return message?.content;
+      messages.push(message, ...(message.tool_calls ?? []).map(runTool));
+    }
+  } catch (error) {
+    await monitor.end(error);
+    throw error;
   }
 }
 
@@ -69,7 +74,7 @@ export function settings({ access }: Model) {
   return { model, tools, stopWhen: isStepCount(50), maxRetries: 0 };
 }
 
-async function generated(model: Model, options: Options) {
+export async function generated(model: Model, options: Options) {
   return (await watch(generateText, options)({ ...settings(model), prompt: PROMPT })).text;
 }
 
@@ -81,11 +86,11 @@ async function read(stream: AsyncIterable<{ type: string; text?: string; error?:
   return parts.map((part) => (part.type === "text-delta" ? part.text : "")).join("");
 }
 
-async function streamed(model: Model, options: Options) {
+export async function streamed(model: Model, options: Options) {
   return read(watch(streamText, options)({ ...settings(model), prompt: PROMPT, onError() {} }).stream);
 }
 
-async function agent(model: Model, options: Options) {
+export async function agent(model: Model, options: Options) {
   return (await watch(new ToolLoopAgent(settings(model)), options).generate({ prompt: PROMPT })).text;
 }
 

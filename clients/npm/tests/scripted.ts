@@ -2,7 +2,7 @@
  * A scripted model behind three APIs, and the tool that it calls.
  *
  * A step is a room to `book`, a list of rooms to book at once, a shell command, or an HTTP status to fail with. When the
- * steps run out, or it is told to stop, it answers "Done.".
+ * steps run out, or it is told to stop, it gives the next of its `answers`, else "Done.".
  */
 
 import { randomUUID } from "node:crypto";
@@ -30,11 +30,11 @@ export function book({ room }: { room: string }): string {
   return room === "closed" ? "Error: the cost centre is closed" : `Booked ${room}`;
 }
 
-function completions(calls: Call[], isStream: boolean) {
+function completions(calls: Call[], answer: string, isStream: boolean) {
   const tool_calls = calls.map(({ id, name, input }, index) => {
     return { index, id, type: "function", function: { name, arguments: JSON.stringify(input) } };
   });
-  const message = { role: "assistant", ...(calls.length ? { content: null, tool_calls } : { content: "Done." }) };
+  const message = { role: "assistant", ...(calls.length ? { content: null, tool_calls } : { content: answer }) };
   const choice = {
     index: 0,
     [isStream ? "delta" : "message"]: message,
@@ -43,19 +43,17 @@ function completions(calls: Call[], isStream: boolean) {
   return { choices: [choice], usage: { prompt_tokens: 100, completion_tokens: 10, prompt_tokens_details: CACHE } };
 }
 
-function responses(calls: Call[]) {
+function responses(calls: Call[], text: string) {
   const made = calls.map(({ id, name, input }) => {
     return { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) };
   });
-  const answer = { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] };
+  const answer = { type: "message", role: "assistant", content: [{ type: "output_text", text }] };
   const usage = { input_tokens: 100, output_tokens: 10, input_tokens_details: CACHE };
   return { object: "response", output: made.length ? made : [answer], usage };
 }
 
-function messages(calls: Call[]) {
-  const content = calls.length
-    ? calls.map((call) => ({ type: "tool_use", ...call }))
-    : [{ type: "text", text: "Done." }];
+function messages(calls: Call[], text: string) {
+  const content = calls.length ? calls.map((call) => ({ type: "tool_use", ...call })) : [{ type: "text", text }];
   const usage = { input_tokens: 40, cache_read_input_tokens: 20, cache_creation_input_tokens: 40, output_tokens: 10 };
   return { type: "message", role: "assistant", content, usage };
 }
@@ -72,6 +70,7 @@ function callsOf(step: Exclude<Step, number>): Call[] {
 export async function script(t: TestContext, ...steps: Step[]) {
   /** The last message of each request. */
   const heard: string[] = [];
+  const answers: string[] = [];
   const server = createServer(async (request, reply) => {
     const body = JSON.parse(await text(request));
     const last = (body.messages ?? body.input).at(-1);
@@ -83,12 +82,14 @@ export async function script(t: TestContext, ...steps: Step[]) {
       return;
     }
     const wire = [completions, responses, messages].find(({ name }) => request.url?.endsWith(name));
-    const json = JSON.stringify({ id: randomUUID(), model: "scripted", ...wire?.(callsOf(step), body.stream) });
+    const calls = callsOf(step);
+    const answer = (calls.length ? undefined : answers.shift()) ?? "Done.";
+    const json = JSON.stringify({ id: randomUUID(), model: "scripted", ...wire?.(calls, answer, body.stream) });
     reply.writeHead(200, { "Content-Type": body.stream ? "text/event-stream" : "application/json" });
     reply.end(body.stream ? `data: ${json}\n\ndata: [DONE]\n\n` : json);
   });
   const access = { baseURL: (await listen(t, server)).url, apiKey: "none", maxRetries: 0 };
   /** The numbers of the requests that ended in such a text. */
   const told = (word = "STOP. ") => heard.flatMap((said, index) => (said.startsWith(word) ? [index + 1] : []));
-  return { access, heard, told };
+  return { access, answers, heard, told };
 }

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from . import _variables as variables
 from ._encoding import encode
@@ -25,6 +25,7 @@ class Client:
 
     `url` and `token` default to `DE_MONITOR_URL` and `DE_MONITOR_TOKEN`. `DE_MONITOR_BUDGET`, `DE_MONITOR_LABELS` and
     `DE_MONITOR_MODE` are set for one run, and so beat what is given here. `timeout` is a whole exchange's seconds.
+    `on_verdict` gets the server's verdict on each event. In async code, it is called in another thread.
     """
 
     url: str | None = None
@@ -33,6 +34,7 @@ class Client:
     budget: Mapping[str, float | str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     mode: Literal["inject", "observe"] | None = None
+    on_verdict: Callable[[dict[str, Any]], object] | None = None
 
     def report(self, session: str, events: Sequence[Event], *, can_inject: bool = False) -> str | None:
         """Send events, and return the text for the model if there is one. It never raises.
@@ -50,12 +52,24 @@ class Client:
             url = (self.url or variables.variable("URL") or DEFAULT_URL).rstrip("/")
             url = url if "://" in url else f"http://{url}"
             token = self.token or variables.variable("TOKEN")
-            return _text_of(*post(f"{url}/events", token, lambda: encode(batch, deadline), deadline))
+            verdicts = _verdicts_of(*post(f"{url}/events", token, lambda: encode(batch, deadline), deadline))
+            for event, verdict in zip(batch, verdicts, strict=False):
+                if event.get("type") != "session_start":
+                    self._pass_on(verdict)
+            text = verdicts[-1]["inject"] if verdicts else None
+            return text if isinstance(text, str) and 0 < len(text.encode()) <= TEXT_BYTES else None
         return None
 
     async def areport(self, session: str, events: Sequence[Event], *, can_inject: bool = False) -> str | None:
         """`report` without blocking the loop. The events still go out if the task is cancelled."""
         return await outcome_of(begin(lambda: self.report(session, events, can_inject=can_inject)))
+
+    def _pass_on(self, verdict: dict[str, Any]) -> None:
+        try:
+            if self.on_verdict:
+                self.on_verdict(verdict)
+        except Exception as error:  # It must cost the agent neither its run nor its STOP.
+            warn_once(f"de-monitor's on_verdict raised {error!r:.300}")
 
     def _with_terms(self, events: Sequence[Event]) -> list[Event]:
         """The terms go with every batch, so that a server which missed the first has them all the same."""
@@ -85,13 +99,12 @@ async def outcome_of(sending: Future[str | None] | None) -> str | None:
     return await asyncio.shield(asyncio.wrap_future(sending)) if sending else None
 
 
-def _text_of(status: int, body: bytes) -> str | None:
+def _verdicts_of(status: int, body: bytes) -> list[dict[str, Any]]:
     if status == 401:
         warn_once("de-monitor is not watching: the server wants another token in DE_MONITOR_TOKEN.")
     elif status in (400, 403, 413):
         warn_once(f"de-monitor refused events: {json.loads(body)['error']!r:.300}")
-    text = json.loads(body)[-1]["inject"] if status == 200 else None
-    return text if isinstance(text, str) and 0 < len(text.encode()) <= TEXT_BYTES else None
+    return list(json.loads(body)) if status == 200 else []
 
 
 report, areport = Client().report, Client().areport

@@ -1,9 +1,12 @@
 """The server's events, as the adapters build them."""
 
 import json
+from traceback import format_exception_only
 from typing import Any
 
 Event = dict[str, Any]
+# The server reads no more of an error.
+ERROR_CHARACTERS = 1000
 
 
 def response(
@@ -43,3 +46,10 @@ def result(call_id: str | None, output: object, *, failed: bool = False) -> Even
 
 def approval(call_id: object, decision: str, feedback: str | None = None) -> Event:
     return {"type": "approval", "call_id": call_id, "decision": decision, "feedback": feedback}
+
+
+def turn_end(error: BaseException | None = None) -> Event:
+    """What is no `Exception`, such as a cancellation or Ctrl-C, is the caller's own doing."""
+    if isinstance(error, Exception):
+        return {"type": "turn_end", "error": "".join(format_exception_only(error))[:ERROR_CHARACTERS]}
+    return {"type": "turn_end", "aborted": error is not None}

@@ -15,7 +15,7 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
-from langgraph.errors import GraphInterrupt
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
 from ._client import Client
 from ._events import Event
@@ -104,8 +104,9 @@ class _Ends(BaseCallbackHandler):
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: object) -> None:
         if watched := _watched.pop(run_id, None):
-            # A nested graph is interrupted by raising.
-            watched.run.close(may_resume=isinstance(error, GraphInterrupt)).send()
+            # A nested graph is interrupted, or gives its parent a command, by raising.
+            failure = None if isinstance(error, GraphBubbleUp) else error
+            watched.run.close(may_resume=isinstance(error, GraphInterrupt), error=failure).send()
 
 
 for _handler in (_Links(), _Ends()):

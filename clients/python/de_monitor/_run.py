@@ -15,7 +15,7 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 from ._client import Client, begin, outcome_of
-from ._events import Event, approval
+from ._events import Event, approval, turn_end
 from ._log import failing_open
 
 # The run that is each session's main agent now. Another, beside it or inside one of its tools, is a subagent: mixed
@@ -31,6 +31,8 @@ class Batch:
     run: "Run"
     events: list[Event]
     can_inject: bool = False
+    # It ends the turn, unless the server sends the agent back.
+    is_offer: bool = False
 
     def send(self) -> str | None:
         return self._text(self._post(self.run.sending))
@@ -51,7 +53,10 @@ class Batch:
         return self.run.client.report(self.run.session, self.events, can_inject=self.can_inject)
 
     def _text(self, text: str | None) -> str | None:
-        self.run.unheard = text or self.run.unheard
+        if text and self.can_inject:
+            self.run.unheard = text
+        if self.is_offer:
+            self.run.settle_offer()
         return self.run.unheard
 
 
@@ -62,7 +67,7 @@ class Run:
         # A text is kept until a response shows that the model got it, as a request may fail and be made again.
         self.unheard: str | None = None
         self.sending: Future[str | None] | None = None
-        self._in_turn = self._is_closed = False
+        self._in_turn = self._is_closed = self._was_sent_back = False
         self._unanswered: set[object] = set()
         self._awaiting_approval: set[object] = set()
         # What has been sent since the last response.
@@ -80,8 +85,11 @@ class Run:
             self._summary = summary
         return self._batch(events, can_inject=True)
 
-    def response(self, said: Iterable[Event], *, ends_turn: bool = False) -> Batch:
-        """With `ends_turn`, a response that leaves no call to be answered is the last."""
+    def response(self, said: Iterable[Event], *, ends_turn: bool = False, can_continue: bool = False) -> Batch:
+        """With `ends_turn`, a response that leaves no call to be answered is the last.
+
+        With `can_continue` it is too, unless the batch gives a text. The adapter then asks the model once more.
+        """
         events: list[Event] = []
         self.unheard, self._told, step = None, set(), uuid.uuid4().hex
         with failing_open("read a response"):
@@ -89,14 +97,26 @@ class Run:
         self._unanswered = _ids(events, "tool_call") - _ids(events, "tool_result")
         self._awaiting_approval = _ids(events, "approval")
         batch = self._batch(events)
-        if ends_turn and events and not self._unanswered:
+        if self._unanswered or not batch.events:
+            return batch
+        # Whatever a server says, the agent goes back only once.
+        if can_continue and not self._was_sent_back and not self._agent:
+            offer = {"type": "turn_end", "can_continue": True, "ts": time.time()}
+            return Batch(self, [*batch.events, offer], can_inject=True, is_offer=True)
+        if ends_turn:
             batch.events += self.end().events[1:]
         return batch
+
+    def settle_offer(self) -> None:
+        if self.unheard:
+            self._was_sent_back = True
+        else:
+            self._leave_turn()
 
     def tell(self, events: Iterable[Event]) -> Batch:
         return self._batch(list(events))
 
-    def end(self, news: Iterable[Event] = (), *, may_resume: bool = False) -> Batch:
+    def end(self, news: Iterable[Event] = (), *, may_resume: bool = False, error: BaseException | None = None) -> Batch:
         """However the run ended, so that the silence is no stall. `news` has results that no request followed.
 
         With `may_resume`, calls that are left open wait for the user. Ending that turn would cost it its STOP.
@@ -107,19 +127,25 @@ class Run:
         self._unanswered -= _ids(events, "tool_result")
         # A subagent whose name was made up will not be heard of again.
         waiting = self._unanswered if may_resume and self._agent == self._given_agent else ()
-        closing = [approval(call_id, "requested") for call_id in waiting] or [{"type": "turn_end"}]
+        closing = [approval(call_id, "requested") for call_id in waiting] or [turn_end(error)]
         batch = self._batch([*events, *closing] if events or self._in_turn else [])
-        self._in_turn, self.unheard, self._told = False, None, set()
+        self._leave_turn()
+        return batch
+
+    def close(
+        self, news: Iterable[Event] = (), *, may_resume: bool = False, error: BaseException | None = None
+    ) -> Batch:
+        """`end`, for good. A cancelled run's last step may still be told of, and must not open the turn again."""
+        batch = self.end(news, may_resume=may_resume, error=error)
+        self._is_closed = True
+        return batch
+
+    def _leave_turn(self) -> None:
+        self._in_turn = self._was_sent_back = False
+        self.unheard, self._told = None, set()
         with _lock:
             if _main_runs.get(self.session) is self:
                 del _main_runs[self.session]
-        return batch
-
-    def close(self, news: Iterable[Event] = (), *, may_resume: bool = False) -> Batch:
-        """`end`, for good. A cancelled run's last step may still be told of, and must not open the turn again."""
-        batch = self.end(news, may_resume=may_resume)
-        self._is_closed = True
-        return batch
 
     def _new(self, news: list[Event]) -> list[Event]:
         words = [event["text"] for event in news if event["type"] == "user_message" and not event.get("synthetic")]

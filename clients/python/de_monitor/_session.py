@@ -38,12 +38,16 @@ class Session:
     async def abefore_model(self, messages: list[Any]) -> str | None:
         return self._append(messages, await self._run.request(formats.news(messages)).asend())
 
-    def after_model(self, reply: object) -> None:
-        """Report the API's whole reply. One without calls ends the turn."""
-        self._run.response(formats.said(reply), ends_turn=True).send()
+    def after_model(self, reply: object, *, can_continue: bool = False) -> str | None:
+        """Report the API's whole reply. One without calls ends the turn.
 
-    async def aafter_model(self, reply: object) -> None:
-        await self._run.response(formats.said(reply), ends_turn=True).asend()
+        With `can_continue`, it may return a STOP instead, once in a turn. Then keep the reply from the user, add it to
+        the messages, and go round again: `before_model` adds the STOP.
+        """
+        return self._run.response(formats.said(reply), ends_turn=True, can_continue=can_continue).send()
+
+    async def aafter_model(self, reply: object, *, can_continue: bool = False) -> str | None:
+        return await self._run.response(formats.said(reply), ends_turn=True, can_continue=can_continue).asend()
 
     def report(self, *events: Event) -> None:
         """Report what the messages do not show, such as an approval."""
@@ -55,14 +59,14 @@ class Session:
     def __enter__(self) -> "Session":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._run.end(formats.news(self._messages)).send()
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._run.end(formats.news(self._messages), error=error).send()
 
     async def __aenter__(self) -> "Session":
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self._run.end(formats.news(self._messages)).asend()
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        await self._run.end(formats.news(self._messages), error=error).asend()
 
     def _append(self, messages: list[Any], text: str | None) -> str | None:
         self._messages = messages

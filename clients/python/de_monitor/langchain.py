@@ -31,6 +31,7 @@ class DeMonitor(AgentMiddleware[Any, Any]):
     """The session is the `thread_id`, else the one run. One instance serves any number of runs.
 
     It only wraps the model's call. Other hooks would be nodes, and use up the graph's `recursion_limit`.
+    A last reply that draws a STOP is asked for again, and only the second enters the graph's state.
     """
 
     # For a subclass that does not call `__init__`.
@@ -46,7 +47,9 @@ class DeMonitor(AgentMiddleware[Any, Any]):
             return handler(request)
         added = _note(run.request(_news(request.messages), _summary(request.messages)).send())
         reply = handler(request.override(messages=[*request.messages, *added]))
-        run.response(_said(reply.result)).send()
+        if stop := _note(run.response(_said(reply.result), can_continue=True).send()):
+            reply = handler(request.override(messages=[*request.messages, *added, *_replies(reply.result), *stop]))
+            run.response(_said(reply.result)).send()
         return replace(reply, result=[*added, *reply.result])
 
     async def awrap_model_call(
@@ -56,11 +59,20 @@ class DeMonitor(AgentMiddleware[Any, Any]):
             return await handler(request)
         added = _note(await run.request(_news(request.messages), _summary(request.messages)).asend())
         reply = await handler(request.override(messages=[*request.messages, *added]))
-        await run.response(_said(reply.result)).asend()
+        if stop := _note(await run.response(_said(reply.result), can_continue=True).asend()):
+            reply = await handler(
+                request.override(messages=[*request.messages, *added, *_replies(reply.result), *stop])
+            )
+            await run.response(_said(reply.result)).asend()
         return replace(reply, result=[*added, *reply.result])
 
-    def watch(self, model: Runnable[LanguageModelInput, _Reply]) -> Runnable[LanguageModelInput, _Reply]:
-        """The model, with its tools already bound, for the nodes of a graph of your own."""
+    def watch(
+        self, model: Runnable[LanguageModelInput, _Reply], *, can_continue: bool = False
+    ) -> Runnable[LanguageModelInput, _Reply]:
+        """The model, with its tools already bound, for the nodes of a graph of your own.
+
+        Pass `can_continue` if its reply without calls is the graph's answer. One that draws a STOP is asked for again.
+        """
 
         def invoke(prompt: LanguageModelInput, config: RunnableConfig, **options: Any) -> _Reply:
             if not (run := self._run(config)):
@@ -68,7 +80,9 @@ class DeMonitor(AgentMiddleware[Any, Any]):
             messages = _messages(prompt)
             added = _note(run.request(_news(messages), _summary(messages)).send())
             reply = model.invoke([*messages, *added], config, **options)
-            run.response(_said([reply])).send()
+            if stop := _note(run.response(_said([reply]), can_continue=can_continue).send()):
+                reply = model.invoke([*messages, *added, *_replies([reply]), *stop], config, **options)
+                run.response(_said([reply])).send()
             return reply
 
         async def ainvoke(prompt: LanguageModelInput, config: RunnableConfig, **options: Any) -> _Reply:
@@ -77,7 +91,9 @@ class DeMonitor(AgentMiddleware[Any, Any]):
             messages = _messages(prompt)
             added = _note(await run.request(_news(messages), _summary(messages)).asend())
             reply = await model.ainvoke([*messages, *added], config, **options)
-            await run.response(_said([reply])).asend()
+            if stop := _note(await run.response(_said([reply]), can_continue=can_continue).asend()):
+                reply = await model.ainvoke([*messages, *added, *_replies([reply]), *stop], config, **options)
+                await run.response(_said([reply])).asend()
             return reply
 
         return RunnableLambda(invoke, ainvoke, name=_NAME)
@@ -96,6 +112,10 @@ def _messages(prompt: LanguageModelInput) -> list[BaseMessage]:
 
 def _note(text: str | None) -> list[HumanMessage]:
     return [HumanMessage(text, name=_NAME, additional_kwargs={"lc_source": _NAME})] if text else []
+
+
+def _replies(messages: Iterable[object]) -> list[AIMessage]:
+    return [message for message in messages if isinstance(message, AIMessage)]
 
 
 def _source(message: BaseMessage) -> object:
@@ -122,9 +142,7 @@ def _news(messages: Sequence[BaseMessage]) -> Iterator[Event]:
 
 
 def _said(messages: Iterable[object]) -> Iterator[Event]:
-    for message in messages:
-        if not isinstance(message, AIMessage):
-            continue
+    for message in _replies(messages):
         usage: Any = message.usage_metadata or {}
         details: dict[str, int] = usage.get("input_token_details") or {}
         # OpenAI's keys may begin with the service tier, and Anthropic's writes may be told by lifetime alone.

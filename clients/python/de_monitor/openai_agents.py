@@ -3,6 +3,7 @@
 result = await DeMonitor("ticket-4711").run(agent, prompt)  # or run_sync, or run_streamed
 """
 
+import asyncio
 import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +12,9 @@ from typing import Any
 from agents import (
     Agent,
     AgentsException,
+    InputGuardrailTripwireTriggered,
     ModelResponse,
+    OutputGuardrailTripwireTriggered,
     RunConfig,
     RunContextWrapper,
     RunHooks,
@@ -42,6 +45,7 @@ class DeMonitor(RunHooks[Any]):
     """`run`, `run_sync` and `run_streamed` take what the `Runner`'s do, your own hooks and input filter included.
 
     Without `session`, the session is the SDK's `session`, the `conversation_id` or the `group_id`, else the one run.
+    In `run` and `run_sync`, a last reply that draws a STOP is followed by a second run, whose result is returned.
 
     It can also be given to the `Runner` as `hooks`, with `filter` as the `call_model_input_filter`, for one run at a
     time. No hook hears of a run that raises, so there the silence after one is taken for a stall.
@@ -52,37 +56,48 @@ class DeMonitor(RunHooks[Any]):
     _current: Run | None = None
     _agent: Agent[Any] | None = None
     _config = RunConfig()
+    _can_continue = False
 
     def __init__(self, session: str | None = None, *, client: Client | None = None) -> None:
         self.session, self._client = session, client
 
     async def run(self, agent: Agent[Any], input: _Input, **options: Any) -> RunResult:
-        hooks = _OneRun(self, options)
+        hooks = _OneRun(self, options, can_continue=True)
         try:
             hooks.outcome = result = await Runner.run(agent, input, **hooks.options)
+            if again := hooks.second_run(result):
+                hooks.outcome = result = await Runner.run(**again)
             return result
-        except AgentsException as error:
-            hooks.outcome = error.run_data
+        except BaseException as error:
+            hooks.fail(error)
             raise
         finally:
             await hooks.end().asend()
 
     def run_sync(self, agent: Agent[Any], input: _Input, **options: Any) -> RunResult:
-        hooks = _OneRun(self, options)
+        hooks = _OneRun(self, options, can_continue=True)
         try:
             hooks.outcome = result = Runner.run_sync(agent, input, **hooks.options)
+            if again := hooks.second_run(result):
+                hooks.outcome = result = Runner.run_sync(**again)
             return result
-        except AgentsException as error:
-            hooks.outcome = error.run_data
+        except BaseException as error:
+            hooks.fail(error)
             raise
         finally:
             hooks.end().send()
 
     def run_streamed(self, agent: Agent[Any], input: _Input, **options: Any) -> RunResultStreaming:
-        hooks = _OneRun(self, options)
+        hooks = _OneRun(self, options, can_continue=False)
         hooks.outcome = result = Runner.run_streamed(agent, input, **hooks.options)
+
+        def end(loop: asyncio.Task[Any]) -> None:
+            if error := asyncio.CancelledError() if loop.cancelled() else loop.exception():
+                hooks.fail(error)
+            hooks.end().send_soon()
+
         if result.run_loop_task:
-            result.run_loop_task.add_done_callback(lambda _: hooks.end().send_soon())
+            result.run_loop_task.add_done_callback(end)
         return result
 
     @property
@@ -112,11 +127,12 @@ class DeMonitor(RunHooks[Any]):
         self._agent = to_agent
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Agent[Any], reply: ModelResponse) -> None:
-        await self._run.response(self._said(agent, reply)).asend()
+        await self._run.response(self._said(agent, reply), can_continue=self._can_continue).asend()
 
     async def on_agent_end(self, context: RunContextWrapper[Any], agent: Agent[Any], output: object) -> None:
         self._agent = None
-        await self._run.end().asend()
+        if not self._run.unheard:
+            await self._run.end().asend()
 
     def _said(self, agent: Agent[Any], reply: ModelResponse) -> Iterator[Event]:
         # The reply does not name its model. The settings have a name, or an object that holds one.
@@ -135,7 +151,7 @@ class DeMonitor(RunHooks[Any]):
 class _OneRun(DeMonitor):
     """The hooks and the filter of a single run, in front of the caller's own."""
 
-    def __init__(self, monitor: DeMonitor, options: dict[str, Any]) -> None:
+    def __init__(self, monitor: DeMonitor, options: dict[str, Any], *, can_continue: bool) -> None:
         config = options.get("run_config") or RunConfig()
         self._config = RunConfig(**config) if isinstance(config, dict) else config
         known = getattr(options.get("session"), "session_id", None) or options.get("conversation_id")
@@ -144,12 +160,35 @@ class _OneRun(DeMonitor):
         filtered = replace(self._config, call_model_input_filter=self.filter)
         self.options = {**options, "hooks": self, "run_config": filtered}
         self.outcome: object = None
+        self._can_continue = can_continue
+        self._error: BaseException | None = None
+
+    def second_run(self, first: RunResult) -> dict[str, Any] | None:
+        """The `Runner`'s arguments, if the last reply drew a STOP.
+
+        `filter` adds its text, which so meets no input guardrail and enters no history.
+        """
+        if not self._run.unheard or first.interruptions:
+            return None
+        self._can_continue, options = False, {**self.options, "context": first.context_wrapper.context}
+        if options.get("previous_response_id") or options.get("auto_previous_response_id"):
+            options["previous_response_id"] = first.last_response_id
+        is_kept = any(options.get(key) is not None for key in ("session", "conversation_id", "previous_response_id"))
+        return {**options, "starting_agent": first.last_agent, "input": [] if is_kept else first.to_input_list()}
+
+    def fail(self, error: BaseException) -> None:
+        if isinstance(error, AgentsException):
+            self.outcome = error.run_data or self.outcome
+        # A guardrail that ends a run has worked, and is nothing to mend.
+        is_meant = isinstance(error, InputGuardrailTripwireTriggered | OutputGuardrailTripwireTriggered)
+        self._error = asyncio.CancelledError() if is_meant else error
 
     def end(self) -> Batch:
         def last_news() -> Iterator[Event]:
             yield from _news([item.raw_item for item in getattr(self.outcome, "new_items", ())])
 
-        return self._run.close(last_news(), may_resume=bool(getattr(self.outcome, "interruptions", ())))
+        may_resume = bool(getattr(self.outcome, "interruptions", ()))
+        return self._run.close(last_news(), may_resume=may_resume, error=self._error)
 
     def _may_ask(self, tool: Tool) -> bool:
         """Only within the run, as `end` hears of a pause."""

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
-from pydantic_ai import AgentRunResult, ApprovalRequired, RunContext, ToolDefinition, ToolDenied
+from pydantic_ai import AgentRunResult, ApprovalRequired, RetryModelRequest, RunContext, ToolDefinition, ToolDenied
 from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler, WrapToolExecuteHandler
 from pydantic_ai.messages import (
     BaseToolCallPart,
@@ -37,6 +37,8 @@ class DeMonitor(AbstractCapability[Any]):
     _: KW_ONLY
     client: Client | None = None
     _run: Run = field(init=False, repr=False, compare=False)
+    # The reply that drew a STOP, and that STOP. They are in one request only, and never in the history.
+    _sent_back: Sequence[ModelMessage] = field(default=(), init=False, repr=False, compare=False)
 
     async def for_run(self, ctx: RunContext[Any]) -> "DeMonitor":
         own = copy(self)
@@ -44,13 +46,14 @@ class DeMonitor(AbstractCapability[Any]):
         return own
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
-        messages, outcome = ctx.messages, None
+        messages = ctx.messages
         try:
             outcome = await handler()
-            messages = outcome.all_messages()
-            return outcome
-        finally:
-            await self._run.close(_news(messages), may_resume=outcome is not None).asend()
+        except BaseException as error:
+            await self._run.close(_news(messages), error=error).asend()
+            raise
+        await self._run.close(_news(outcome.all_messages()), may_resume=True).asend()
+        return outcome
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -60,10 +63,20 @@ class DeMonitor(AbstractCapability[Any]):
             return replace(request_context, messages=[*messages, ModelRequest([UserPromptPart(text)])])
         return request_context
 
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        return replace(request_context, messages=[*request_context.messages, *self._sent_back])
+
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        await self._run.response(_said(response, request_context.model_request_parameters.function_tools)).asend()
+        self._sent_back = ()
+        said = _said(response, request_context.model_request_parameters.function_tools)
+        # A stream has reached its reader already.
+        if text := await self._run.response(said, can_continue=not request_context.streaming).asend():
+            self._sent_back = (response, ModelRequest([UserPromptPart(text)]))
+            raise RetryModelRequest
         return response
 
     async def wrap_tool_execute(

@@ -38,8 +38,8 @@ def plain(model, client):
         while True:
             monitor.before_model(messages)
             reply = api.chat.completions.create(model="scripted", messages=messages, tools=TOOLS)
-            monitor.after_model(reply)
-            if answer := answer_calls(messages, reply.choices[0].message):
+            stop = monitor.after_model(reply, can_continue=True)
+            if (answer := answer_calls(messages, reply.choices[0].message)) and not stop:
                 return answer
 
 
@@ -49,8 +49,8 @@ async def plain_async(model, client):
         while True:
             await monitor.abefore_model(messages)
             reply = await api.chat.completions.create(model="scripted", messages=messages, tools=TOOLS)
-            await monitor.aafter_model(reply)
-            if answer := answer_calls(messages, reply.choices[0].message):
+            stop = await monitor.aafter_model(reply, can_continue=True)
+            if (answer := answer_calls(messages, reply.choices[0].message)) and not stop:
                 return answer
 
 
@@ -111,7 +111,7 @@ def graph_of(node, **options):
 
 
 def watched(model, client=PATIENT):
-    return de_monitor.langchain.DeMonitor(client=client).watch(chat_model(model).bind_tools([book]))
+    return de_monitor.langchain.DeMonitor(client=client).watch(chat_model(model).bind_tools([book]), can_continue=True)
 
 
 def langgraph(model, client):

@@ -1,7 +1,8 @@
 """A scripted model behind three APIs, and the tool that it calls.
 
 A step is a room to `book`, a list of rooms to book at once, a tool's name with its arguments, an item of the Responses
-API, or an HTTP status to fail with. When the steps run out, or it is told to stop, it answers "Done.".
+API, or an HTTP status to fail with. When the steps run out, or it is told to stop, it gives the next of its
+`answers`, else "Done.".
 """
 
 import json
@@ -67,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
             named = ("book", {"room": call}) if isinstance(call, str) else call
             calls.append((f"call_{number}_{index}", *((None, call) if isinstance(call, dict) else named)))
         wire = {"completions": chat, "responses": responses, "messages": messages}[self.path.split("/")[-1]]
-        reply = wire(number, calls, None if calls else "Done.") | {"model": "scripted"}
+        reply = wire(number, calls, None if calls else next(self.server.answers, "Done.")) | {"model": "scripted"}
         if not request.get("stream"):
             return self.answer(200, "application/json", json.dumps(reply))
         reply["object"], reply["choices"][0]["delta"] = "chat.completion.chunk", reply["choices"][0].pop("message")
@@ -88,6 +89,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         # `heard` has the last message of each request.
         self.steps, self.heard, self.obeys = list(steps), [], True
+        self.answers = iter(())
         self.access = {"base_url": f"http://127.0.0.1:{self.server_port}", "api_key": "none", "max_retries": 0}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

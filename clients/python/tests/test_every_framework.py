@@ -57,9 +57,9 @@ def test_a_deaf_server_disturbs_nothing(agent, script, impostor):
 @each_agent
 def test_a_model_that_fails_ends_the_turn(agent, server, script):
     with pytest.raises(Exception, match="scripted failure"):
-        run(agent, script("a", 400))
+        run(agent, script("a", 429))
     server.wait_for("idle")
-    assert server.counts("calls") == [1]
+    assert server.counts("calls", "turn_failure") == [1, "The turn ended on a rate or usage limit."]
 
 
 @each_agent
@@ -116,3 +116,4 @@ def test_a_cancelled_run_ends_its_turn(agent, server, script):
 
     asyncio.run(cancel())
     server.wait_for("idle")
+    assert server.counts("turn_failure") == [None]
