@@ -1,6 +1,6 @@
 //! Where alerts go, and in what shape.
 
-use axum::http::Uri;
+use http::Uri;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

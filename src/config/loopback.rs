@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use axum::http::Uri;
+use http::Uri;
 
 /// For a URL, or a host with or without a port.
 pub fn is_loopback(address: &str) -> bool {

@@ -11,7 +11,8 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 EVENTS = [json.loads(line) for line in (ROOT / "tests/scenarios/loops/stop-edit-revert.jsonl").read_text().splitlines()]
 SESSION = f"/sessions/{EVENTS[0]['session']}"
-BATCH = {"session_id": "h", "hook_event_name": "PostToolBatch", "tool_calls": [{"tool_name": "t", "tool_response": ""}]}
+FAILED_CALL = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": "Exit code 2"}
+BATCH = {"session_id": "h", "hook_event_name": "PostToolBatch", "tool_calls": [FAILED_CALL]}
 
 
 def export(spans):
