@@ -59,7 +59,10 @@ export const DeMonitor = async ({ client, directory }) => {
     turns.delete(id);
     const text = await send("event", id, event, { can_continue: Boolean(turn) });
     if (!text || !turn) return;
-    await client.session.promptAsync({ path: { id }, body: { ...turn, parts: [{ type: "text", text, synthetic: true }] } });
+    await client.session.promptAsync({
+      path: { id },
+      body: { ...turn, parts: [{ type: "text", text, synthetic: true }] },
+    });
   }
 
   return {

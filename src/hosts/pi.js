@@ -81,7 +81,9 @@ export default function deMonitor(pi) {
       if (wasSentBack || response.stopReason !== "stop") return;
       const text = await endTurn(context, true);
       wasSentBack = Boolean(text);
-      return text ? { entries: [...entries, { type: "custom_message", ...forModel(text) }], continue: true } : undefined;
+      return text
+        ? { entries: [...entries, { type: "custom_message", ...forModel(text) }], continue: true }
+        : undefined;
     },
     async agent_settled(_event, context) {
       untyped = [];

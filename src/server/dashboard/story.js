@@ -65,7 +65,9 @@ function ofStop(stop, session, timeline) {
   const wasSent = !["pending", "dropped", "undelivered", "withheld"].includes(stop.outcome);
   // A store of format 1 has only the cause.
   const caption = stop.text ? SEEN : wasSent ? "The agent saw it. Its cause:" : "The agent did not see it. Its cause:";
-  const colour = { heeded: "good", ignored: "bad", undelivered: "bad", delivered: "warn", pending: "warn" }[stop.outcome];
+  const colour = { heeded: "good", ignored: "bad", undelivered: "bad", delivered: "warn", pending: "warn" }[
+    stop.outcome
+  ];
   return {
     ...stop,
     title: "STOP",
