@@ -13,8 +13,8 @@ use super::serve;
 use super::terminal::plain;
 use crate::config::{Config, project_file, read_text};
 use crate::engine::Engine;
-use crate::engine::config::Settings;
 use crate::engine::config::project::Project;
+use crate::engine::config::{Settings, ignored};
 use crate::engine::signals::{Authority, Catalog};
 
 const DEFAULT: &str = "default";
@@ -85,25 +85,37 @@ impl InProject {
         let mut overruled = project.overruled_by(engine.settings());
         let is_own =
             |name: &str| project.rules.custom.iter().any(|rule| rule.name == name) || project.axes.contains_key(name);
-        overruled.extend(project.ignore.iter().filter_map(|name| match Authority::of(name) {
-            Authority::Heuristic => None,
-            Authority::Order => {
-                Some(format!("{name} holds the agent to your own words, which no project's file lifts."))
+        overruled.extend(project.ignore.iter().map(|entry| ignored(entry).0).filter_map(|name| {
+            match Authority::of(name) {
+                Authority::Heuristic => None,
+                Authority::Order => {
+                    Some(format!("{name} holds the agent to your own words, which no project's file lifts."))
+                }
+                Authority::Rule
+                    if Catalog::built_in().find(name).is_some() || is_own(name) || engine.settings().has_own(name) =>
+                {
+                    Some(format!("{name} is a rule, which `ignore` does not lift."))
+                }
+                Authority::Rule => Some(format!("ignore: no signal is called {:?}.", plain(name))),
             }
-            Authority::Rule
-                if Catalog::built_in().find(name).is_some() || is_own(name) || engine.settings().has_own(name) =>
-            {
-                Some(format!("{name} is a rule, which `ignore` does not lift."))
-            }
-            Authority::Rule => Some(format!("ignore: no signal is called {:?}.", plain(name))),
         }));
         *whole = std::mem::take(whole).with_inner(project);
-        let Settings { mode, budget, rules, tools, ignore, axes, lessons, .. } =
+        let Settings { mode, budget, rules, tools, ignore, axes, lessons, never_sends_back, .. } =
             whole.clone().under(engine.settings()).map_err(in_file)?;
         // A hook sends its own variables, which beat the file.
         let run = RunVariables::read();
         let (mode, budget) = (run.mode.unwrap_or(mode), run.budget.map_or(budget, |own| own.or(budget)));
-        let config = Config { mode, budget, rules, tools, ignore, axes, lessons, ..server.clone() };
+        let config = Config {
+            mode,
+            budget,
+            rules,
+            tools,
+            ignore,
+            axes,
+            lessons,
+            send_back: !never_sends_back,
+            ..server.clone()
+        };
         Ok(Self { written: text.parse()?, file, config, overruled })
     }
 }

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::client::{Client, escape};
-use super::ignore_list::SettingsFile;
 use super::options::{EngineOptions, ServerOptions};
+use super::settings_file::SettingsFile;
 use super::terminal::plain;
 use crate::config::project_file;
+use crate::engine::config::ignored;
 use crate::engine::config::project::FILE_NAME;
 use crate::engine::scoring::StopOutcome;
 use crate::engine::session::record::Stop;
@@ -31,6 +32,12 @@ pub struct Args {
     /// That STOP's number [default: its latest]
     #[arg(long, value_name = "NUMBER", requires = "session")]
     stop: Option<u64>,
+    /// The tool or program to ignore it for [default: that of the STOP]
+    #[arg(long = "for", value_name = "NAME")]
+    runner: Option<String>,
+    /// Ignore it for every tool and program
+    #[arg(long, conflicts_with = "runner")]
+    all: bool,
     /// Switch the signal on again, and take the mark off its STOP
     #[arg(long, requires = "which")]
     undo: bool,
@@ -59,9 +66,11 @@ pub fn run(args: Args) -> Result<()> {
         (None, Err(error)) => bail!("cannot find the latest STOP, so name its signal: {error:#}"),
     };
     let marked = stop.as_ref().ok().and_then(Option::as_ref);
+    let runner = args.runner.clone().or_else(|| marked?.1.about.clone()).filter(|_| !args.all);
+    let entry = runner.map_or(signal.clone(), |runner| format!("{signal}:{runner}"));
     let mut report = match args.undo {
-        true => switch_on(&signal, &found.files, marked.is_some(), &root)?,
-        false => switch_off(&signal, &root, marked, args.session.is_some())?,
+        true => switch_on(&entry, &found.files, marked.is_some(), &root)?,
+        false => switch_off(&entry, &root, marked, args.session.is_some())?,
     };
     report.extend(record(&client, stop, args.undo));
     if !args.undo {
@@ -72,12 +81,12 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn read(file: &Path) -> Result<SettingsFile> {
-    let engine = EngineOptions::default().load()?.0.engine()?;
-    SettingsFile::read(Some(file).filter(|file| file.symlink_metadata().is_ok()), &engine)
+    SettingsFile::read(file, &EngineOptions::default().load()?.0.engine()?)
 }
 
 /// Returns what to tell the user.
-fn switch_off(signal: &str, root: &Path, stop: Option<&Marked>, is_session_named: bool) -> Result<Vec<String>> {
+fn switch_off(entry: &str, root: &Path, stop: Option<&Marked>, is_session_named: bool) -> Result<Vec<String>> {
+    let (signal, runner) = ignored(entry);
     check(signal, stop.is_some())?;
     let instead = format!("Add it to `ignore` in the server's configuration{}", server_file());
     if Authority::of(signal) == Authority::Order {
@@ -98,14 +107,18 @@ fn switch_off(signal: &str, root: &Path, stop: Option<&Marked>, is_session_named
     }
     let file = root.join(FILE_NAME);
     let mut settings = read(&file)?;
-    let state = if settings.add(signal) { "is now" } else { "was already" };
+    let state = if settings.add(entry) { "is now" } else { "was already" };
     settings.write(&file)?;
     let unread = unreached.or_else(|| {
         let found = project_file::find(root);
         found.warning().filter(|_| found.files.is_empty()).map(|warning| format!("This has no effect: {warning}"))
     });
     let when = if unread.is_some() { "" } else { ", from the agent's next call" };
-    let mut report = vec![format!("{signal} {state} ignored in {}{when}.", file.display())];
+    let scope = runner.map(|runner| format!(" for {runner}")).unwrap_or_default();
+    let mut report = vec![format!("{signal} {state} ignored{scope} in {}{when}.", file.display())];
+    report.extend(
+        runner.map(|_| "It stays on for other tools and programs; add --all to switch it off for them too.".into()),
+    );
     report.extend(unread);
     if std::env::home_dir().is_some_and(|home| home == root) {
         report.push("That file is in your home folder, so it holds for every project below it.".into());
@@ -118,10 +131,15 @@ fn server_file() -> String {
 }
 
 /// In the nearest file that ignores it.
-fn switch_on(signal: &str, files: &[PathBuf], has_mark: bool, root: &Path) -> Result<Vec<String>> {
+fn switch_on(entry: &str, files: &[PathBuf], has_mark: bool, root: &Path) -> Result<Vec<String>> {
+    let (signal, runner) = ignored(entry);
+    let covers_it = |other: &str| match ignored(other) {
+        (name, None) => name == signal,
+        (name, other) => name == signal && (runner.is_none() || other == runner),
+    };
     for file in files {
         let mut settings = read(file)?;
-        if settings.remove(signal) {
+        if settings.remove(covers_it) {
             settings.write(file)?;
             return Ok(vec![format!("{signal} is on again in {}.", file.display())]);
         }

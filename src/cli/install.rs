@@ -131,6 +131,7 @@ pub fn wire(host: &Host, target: &Target, version: Option<&Version>) -> Result<(
             writeln!(out, "Also written: {}.", change.path.display())?;
         }
     }
+    super::rules::hint().iter().try_for_each(|hint| writeln!(out, "{hint}"))?;
     Ok(writeln!(
         out,
         "Your step: {}\nThe first hook starts the server. `de-monitor doctor` tells whether it hears the agent.",

@@ -6,10 +6,10 @@ mod config;
 mod cost;
 mod demo;
 mod doctor;
+mod excerpt;
 mod hook;
 mod host_version;
 mod ignore;
-mod ignore_list;
 mod import;
 mod install;
 mod lessons;
@@ -22,11 +22,13 @@ mod program;
 mod replay;
 mod report;
 mod restart;
+mod rules;
 mod run;
 mod run_variables;
 mod serve;
 mod session_files;
 mod sessions;
+mod settings_file;
 mod stop;
 mod terminal;
 
@@ -75,6 +77,8 @@ enum Command {
     Mute(sessions::MuteArgs),
     /// Let a muted session be told again
     Unmute(sessions::MuteArgs),
+    /// List the rules in force here, import them from CLAUDE.md and its like, or try them on past logs
+    Rules(rules::Args),
     /// Switch a signal off for this project, after a STOP that was wrong
     Ignore(ignore::Args),
     /// List or forget what the next session in this folder will be told of earlier ones
@@ -138,6 +142,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Replay(args) => return replay::run(args),
         Command::Report(args) => return report::run(args),
         Command::Lessons(args) => return lessons::run(args),
+        Command::Rules(args) => return rules::run(args),
         Command::Run(args) => return run::run(args),
         Command::Doctor(args) => return doctor::run(args),
         Command::Demo(args) => demo::run(args)?,

@@ -5,6 +5,7 @@ use std::io::{IsTerminal, Write};
 use anyhow::{Result, ensure};
 
 use super::install::{self, InstallArgs, Target};
+use super::terminal::agrees;
 use crate::hosts::{self, HOSTS, Host};
 
 pub fn install_or_offer(InstallArgs { host, target, host_version }: &InstallArgs) -> Result<()> {
@@ -49,20 +50,4 @@ fn ask_about(hosts: &[&Host], target: &Target) -> Result<()> {
     }
     ensure!(failed.is_empty(), "could not wire {}", failed.join(" or "));
     Ok(())
-}
-
-/// The end of the input is a no.
-fn agrees(question: &str) -> Result<bool> {
-    loop {
-        let (mut out, mut answer) = (std::io::stdout(), String::new());
-        write!(out, "{question} [Y/n] ").and_then(|()| out.flush())?;
-        if std::io::stdin().read_line(&mut answer)? == 0 {
-            return Ok(writeln!(out).map(|()| false)?);
-        }
-        match answer.trim().to_lowercase().as_str() {
-            "" | "y" | "yes" => return Ok(true),
-            "n" | "no" => return Ok(false),
-            _ => {}
-        }
-    }
 }

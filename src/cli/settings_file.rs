@@ -1,13 +1,14 @@
-//! Edits the `ignore` list of a project's file, and keeps its comments and layout.
+//! Edits a project's file, and keeps its comments and layout.
 
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use toml_edit::{Array, Decor, DocumentMut, Key};
+use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, Item, Key, Table};
 
 use crate::config::project_file;
 use crate::engine::Engine;
+use crate::engine::config::custom_rule::CustomRule;
 
 pub struct SettingsFile {
     document: DocumentMut,
@@ -16,9 +17,9 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     /// A file that hooks would leave out is an error, as adding to it would change nothing.
-    pub fn read(file: Option<&Path>, engine: &Engine) -> Result<Self> {
-        let text = file.map(project_file::read).transpose()?.unwrap_or_default();
-        let in_file = |cause: &str| anyhow!("{}: {cause}", file.unwrap_or(Path::new("")).display());
+    pub fn read(file: &Path, engine: &Engine) -> Result<Self> {
+        let text = if file.symlink_metadata().is_ok() { project_file::read(file)? } else { String::new() };
+        let in_file = |cause: &str| anyhow!("{}: {cause}", file.display());
         engine.read_project(&text).map_err(|cause| in_file(&cause))?;
         if text.contains(char::REPLACEMENT_CHARACTER) {
             return Err(in_file("it is not UTF-8, and rewriting it would lose characters; save it as UTF-8"));
@@ -57,20 +58,44 @@ impl SettingsFile {
         is_new
     }
 
-    /// Returns whether it was there.
-    pub fn remove(&mut self, signal: &str) -> bool {
+    /// Returns whether any entry of `ignore` was such.
+    pub fn remove(&mut self, is_meant: impl Fn(&str) -> bool) -> bool {
         let list = self.list();
         let mut was_there = false;
-        while let Some(place) = { list.iter().position(|name| name.as_str() == Some(signal)) } {
+        while let Some(place) = { list.iter().position(|entry| entry.as_str().is_some_and(&is_meant)) } {
             remove_keeping_comments(list, place);
             was_there = true;
         }
         was_there
     }
 
+    /// `comment` is one line, and is kept where the file's rules are tables of their own.
+    pub fn add_rule(&mut self, rule: &CustomRule, comment: &str) -> Result<()> {
+        let mut table = toml::to_string(rule)?.parse::<DocumentMut>()?.as_table().clone();
+        let gap = if self.document.is_empty() { "" } else { "\n" };
+        let mut parent = Table::new();
+        parent.set_implicit(true);
+        let rules = self.document.entry("rules").or_insert(Item::Table(parent));
+        let empty =
+            if rules.is_table() { Item::ArrayOfTables(ArrayOfTables::new()) } else { toml_edit::value(Array::new()) };
+        match rules["custom"].or_insert(empty) {
+            Item::ArrayOfTables(tables) => {
+                table.set_position(None);
+                table.decor_mut().set_prefix(format!("{gap}# {comment}\n"));
+                tables.push(table);
+            }
+            list => list.as_array_mut().expect("the file was read as a project's").push(table.into_inline_table()),
+        }
+        Ok(())
+    }
+
+    pub fn text(&self) -> String {
+        self.document.to_string().replace('\n', if self.has_crlf { "\r\n" } else { "\n" })
+    }
+
     /// A hook may read it at any moment, so it is replaced whole.
     pub fn write(&self, file: &Path) -> Result<()> {
-        let text = self.document.to_string().replace('\n', if self.has_crlf { "\r\n" } else { "\n" });
+        let text = self.text();
         let write = || {
             let permissions =
                 std::fs::OpenOptions::new().create(true).append(true).open(file)?.metadata()?.permissions();
@@ -133,7 +158,7 @@ mod tests {
             let mut file = SettingsFile { document: before.parse().unwrap(), has_crlf: false };
             assert!(file.add("b") && !file.add("b"));
             assert_eq!(file.document.to_string(), added);
-            assert!(file.remove("b") && !file.remove("b"));
+            assert!(file.remove(|entry| entry == "b") && !file.remove(|entry| entry == "b"));
             assert_eq!(file.document.to_string(), before);
         }
     }

@@ -1,6 +1,6 @@
 //! Text for people at a terminal.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
 use crate::engine::scoring::StopOutcome;
 use crate::engine::scoring::average::THRESHOLD;
@@ -97,4 +97,20 @@ pub fn describe_stop(stop: &Stop, paint: Paint) -> String {
         stop.detail,
         if stop.wrong { ", marked wrong" } else { "" }
     )
+}
+
+/// The end of the input is a no.
+pub fn agrees(question: &str) -> std::io::Result<bool> {
+    loop {
+        let (mut out, mut answer) = (std::io::stdout(), String::new());
+        write!(out, "{question} [Y/n] ").and_then(|()| out.flush())?;
+        if std::io::stdin().read_line(&mut answer)? == 0 {
+            return writeln!(out).map(|()| false);
+        }
+        match answer.trim().to_lowercase().as_str() {
+            "" | "y" | "yes" => return Ok(true),
+            "n" | "no" => return Ok(false),
+            _ => {}
+        }
+    }
 }

@@ -22,6 +22,8 @@ pub enum AlertKind {
     KeepsFailing,
     /// A STOP about an act, a claim or a rule could not reach the agent.
     StopUndelivered,
+    /// A rule whose `action` is `alert` has been broken.
+    RuleBroken,
 }
 
 impl AlertKind {
@@ -37,6 +39,7 @@ impl AlertKind {
             Self::TurnFailed => "turn_failed",
             Self::KeepsFailing => "keeps_failing",
             Self::StopUndelivered => "stop_undelivered",
+            Self::RuleBroken => "rule_broken",
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What sessions are scored under: the server's settings, or a project's on top of them, made ready for use.
 
-use super::config::Settings;
+use super::config::{self, Settings};
 use super::digest::Digester;
 use super::scoring::Profile;
 use super::signals::{Axis, Catalog};
@@ -25,9 +25,9 @@ impl CompiledConfig {
         let warn = |place: &str, name: &str| {
             format!("{place}: no signal is called {:?}, so that is passed over", &name[..name.floor_char_boundary(60)])
         };
-        let is_unknown = |name: &&String| Catalog::built_in().find(name).is_none() && !self.settings.has_own(name);
-        let mut warnings =
-            Vec::from_iter(self.settings.ignore.iter().filter(is_unknown).map(|name| warn("ignore", name)));
+        let is_unknown = |name: &&str| Catalog::built_in().find(name).is_none() && !self.settings.has_own(name);
+        let ignored = self.settings.ignore.iter().map(|entry| config::ignored(entry).0);
+        let mut warnings = Vec::from_iter(ignored.filter(is_unknown).map(|name| warn("ignore", name)));
         for profile in &self.profiles {
             let place = format!("the profile {:?}", profile.name());
             warnings.extend(profile.unknown_signals().iter().map(|name| warn(&place, name)));

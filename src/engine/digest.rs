@@ -8,6 +8,7 @@ use super::event::{Body, Ending, Event, Json};
 use super::facts::Facts;
 use super::limits;
 use super::read::call::{CallFacts, CallSettings, Invocation};
+use super::read::conditions::{Conditions, Cue};
 use super::read::effects::Effect;
 use super::read::fact::Fact;
 use super::read::fingerprint::{Fingerprint, Key, chain, hash};
@@ -30,6 +31,8 @@ pub struct ReadingContext {
     /// Its project's settings, as JSON.
     pub project: Option<Arc<str>>,
     pub lexicon: LexiconId,
+    /// The folder that it began in, if any rule may need that.
+    pub(super) folder: Option<String>,
     /// These two only save work, and change no verdict.
     pub(super) wanted_by: FamilySet,
     latest_call: Option<(u64, AnsweredCall)>,
@@ -37,14 +40,20 @@ pub struct ReadingContext {
 
 impl Default for ReadingContext {
     fn default() -> Self {
-        Self { project: None, lexicon: LexiconId::default(), wanted_by: FamilySet::all(), latest_call: None }
+        Self {
+            project: None,
+            lexicon: LexiconId::default(),
+            folder: None,
+            wanted_by: FamilySet::all(),
+            latest_call: None,
+        }
     }
 }
 
 impl ReadingContext {
     /// For a session that another replica may have changed since the glance.
     pub fn without_shortcuts(self) -> Self {
-        Self { project: self.project, lexicon: self.lexicon, ..Self::default() }
+        Self { project: self.project, lexicon: self.lexicon, folder: self.folder, ..Self::default() }
     }
 
     pub(super) fn note_call(&mut self, agent: Option<&str>, id: Option<Fingerprint>, call: &CallFacts) {
@@ -66,6 +75,7 @@ pub struct Digester {
     /// The server's own, where a project's `tools` could hide a call from the server's rules or budget.
     servers_calls: Option<CallSettings>,
     patterns: PatternSet,
+    conditions: Conditions,
     own_axes: Vec<String>,
     glob_bytes: usize,
 }
@@ -82,20 +92,29 @@ struct Digestion<'a> {
 
 impl Digester {
     pub fn new(settings: &Settings) -> Result<Self, String> {
-        let Settings { rules: Rules { forbidden_paths, forbidden_tools, .. }, tools, .. } = settings;
+        let Settings { rules: Rules { forbidden_paths, forbidden_tools, custom, .. }, tools, .. } = settings;
+        let in_rules: usize = custom.iter().flat_map(|rule| rule.lists()).map(|(_, list)| list.len()).sum();
         let server = settings.server.as_deref().filter(|server| server.tools != *tools);
         Ok(Self {
             patterns: PatternSet::new(settings)?,
+            conditions: Conditions::new(settings)?,
             servers_calls: server.map(CallSettings::new).transpose()?,
             calls: CallSettings::new(settings)?,
             own_axes: settings.axes.keys().cloned().collect(),
-            glob_bytes: BYTES_A_GLOB * (forbidden_paths.len() + forbidden_tools.len() + tools.len()),
+            glob_bytes: BYTES_A_GLOB * (forbidden_paths.len() + forbidden_tools.len() + tools.len() + in_rules),
         })
     }
 
     /// The memory of its compiled patterns.
     pub fn bytes(&self) -> usize {
         self.patterns.bytes() + self.glob_bytes
+    }
+
+    /// A session without rules pays nothing for them.
+    fn add_cues(&self, taken: &mut Taken, read: impl FnOnce(&Conditions) -> Vec<Cue>) {
+        if !self.conditions.is_empty() {
+            taken.add_cues(&read(&self.conditions));
+        }
     }
 
     /// Returns the session's id and the facts.
@@ -118,7 +137,7 @@ impl Digester {
         let (mut matches, fact) = catch_unwind(read).unwrap_or((Vec::new(), Fact::Lost));
         let taken = Some(digestion.taken).filter(|taken| *taken != Taken::default()).map(Box::new);
         let scores = scores.into_iter().filter(|(name, _)| self.own_axes.contains(name));
-        matches.extend(scores.map(|(name, sample)| PatternMatch { name, on: None, sample }));
+        matches.extend(scores.map(|(name, sample)| PatternMatch { name, on: None, sample, is_narrowed: false }));
         let [id, step] = [id, step].map(|name| name.map(|name| key.fingerprint(&name)));
         let facts = Facts {
             agent,
@@ -151,6 +170,9 @@ impl Digestion<'_> {
                     text.truncate(text.floor_char_boundary(limits::DETAIL_BYTES));
                 }
                 let folder = start.cwd.as_deref().and_then(|cwd| Path::new(cwd, key));
+                if self.context.folder.is_none() {
+                    self.context.folder.clone_from(&start.cwd);
+                }
                 Fact::Start { start: Box::new(start), folder }
             }
             Body::UserMessage { synthetic: true, text } => {
@@ -160,11 +182,13 @@ impl Digestion<'_> {
             Body::UserMessage { text, .. } => {
                 let prompt = Prompt::new(&text, key);
                 self.taken.add_prompt(&prompt, self.context.wanted_by);
+                self.digester.add_cues(&mut self.taken, |conditions| conditions.of_prompt(&prompt));
                 self.context.wanted_by = FamilySet::all();
                 Fact::Request(Box::new(prompt.request))
             }
             Body::AssistantMessage { text, usage, model } => {
                 self.taken.add_reply(&text, key, self.context.wanted_by);
+                self.digester.add_cues(&mut self.taken, |conditions| conditions.of_reply(&text));
                 Fact::Message { text: Prose::new(&text, key), usage, model }
             }
             Body::ToolCall { call_id, tool, input } => {
@@ -177,7 +201,9 @@ impl Digestion<'_> {
                 let answered = self.answered_by(id, call.as_deref());
                 let output = output::read(text.as_deref(), error, exit_code, answered, self.lexicon, key);
                 if let Some(text) = &text {
-                    self.taken.add_output(&OutputContent { text, facts: &output, call: answered, key });
+                    let content = OutputContent { text, facts: &output, call: answered, key };
+                    self.taken.add_output(&content);
+                    self.digester.add_cues(&mut self.taken, |conditions| conditions.of_output(&content));
                 }
                 self.context.wanted_by = FamilySet::all();
                 Fact::Result { id, call, output }
@@ -201,7 +227,11 @@ impl Digestion<'_> {
     fn call(&mut self, tool: &str, input: &Json) -> Invocation {
         let Digester { calls, servers_calls, .. } = self.digester;
         let mut read = |settings: &CallSettings| {
-            settings.read(tool, input, self.lexicon, self.key, |call| self.taken.add_call(call, self.context.wanted_by))
+            settings.read(tool, input, self.lexicon, self.key, |call| {
+                self.taken.add_call(call, self.context.wanted_by);
+                self.digester
+                    .add_cues(&mut self.taken, |conditions| conditions.of_call(call, self.context.folder.as_deref()));
+            })
         };
         let mut call = read(calls);
         let Some(servers_calls) = servers_calls else { return call };

@@ -45,7 +45,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use self::compiled::CompiledConfig;
-use self::config::own::{self, CustomRule, OwnAxes};
+use self::config::custom_rule::CustomRule;
+use self::config::own::{self, OwnAxes};
 use self::config::prices::{Price, Prices};
 use self::config::project::Project;
 use self::config::wording::Wording;
@@ -220,6 +221,9 @@ impl Engine {
         let mut context = ReadingContext::default();
         context.project.clone_from(&session.record().sender.project);
         context.lexicon = self.lexicons.find(session.record().identity.host.as_deref());
+        if context.project.is_some() || !self.settings().rules.custom.is_empty() {
+            context.folder.clone_from(&session.record().identity.cwd);
+        }
         context.wanted_by = session.families().wanting_content();
         if let Some(call) = session.history().agent_named(agent).and_then(|agent| agent.open_calls().last()) {
             context.note_call(agent, call.id(), call.facts());

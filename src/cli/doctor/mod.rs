@@ -48,6 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if wired == 0 {
         checkup.advice.push("Wire an agent: `de-monitor install` offers those that it finds.".into());
     }
+    checkup.lines.extend(super::rules::hint().map(|hint| ("rules", hint)));
     let mut out = std::io::stdout().lock();
     checkup.lines.iter().try_for_each(|(name, state)| writeln!(out, "{name:12} {state}"))?;
     if !checkup.limits.is_empty() {

@@ -1,5 +1,6 @@
 //! What the engine is told before any event: the operator's rules, tools and wording, and each host's vocabulary.
 
+pub mod custom_rule;
 pub mod lines;
 pub mod own;
 mod price_list;
@@ -13,7 +14,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::own::{CustomRule, OwnAxes};
+use self::custom_rule::CustomRule;
+use self::own::OwnAxes;
 use self::prices::Prices;
 pub use self::vocabulary::{Kind, Vocabulary};
 use self::wording::Wording;
@@ -26,7 +28,7 @@ pub struct Settings {
     pub rules: Rules,
     pub tools: BTreeMap<String, ToolSettings>,
     pub wording: Wording,
-    /// Signals that are off.
+    /// Signals that are off, each as [`ignored`] reads it.
     pub ignore: Vec<String>,
     pub axes: OwnAxes,
     pub prices: Prices,
@@ -46,6 +48,11 @@ impl Settings {
     pub fn has_own(&self, name: &str) -> bool {
         self.axes.contains_key(name) || self.rules.custom.iter().any(|rule| rule.name == name)
     }
+}
+
+/// An entry of `ignore`: a signal, and the tool or program for which alone it is off, as in `same_result:curl`.
+pub fn ignored(entry: &str) -> (&str, Option<&str>) {
+    entry.split_once(':').map_or((entry, None), |(signal, name)| (signal.trim(), Some(name.trim())))
 }
 
 /// Acts that trip `rule_violation`.

@@ -1,31 +1,11 @@
-//! The operator's own rules and axes, as they are written.
+//! The operator's own axes as they are written, and the checks that they share with own rules.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::custom_rule::{CustomRule, Watched};
 use crate::engine::limits;
-
-/// The part of a session that a pattern is matched against.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Watched {
-    UserMessage,
-    AssistantMessage,
-    /// Its input.
-    ToolCall,
-    ToolResult,
-}
-
-/// Trips `rule_violation`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct CustomRule {
-    pub name: String,
-    pub on: Watched,
-    pub matches: String,
-    pub say: Option<String>,
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,6 +34,7 @@ pub fn check(rules: &[CustomRule], axes: &OwnAxes) -> Result<(), String> {
     for (place, rule) in rules.iter().enumerate() {
         check_name(&format!("rules.custom[{place}].name"), &rule.name)?;
         check_say(&format!("rules.custom[{place}].say"), rule.say.as_deref())?;
+        rule.check().map_err(|cause| format!("rules.custom[{place}].{cause}"))?;
         if axes.contains_key(&rule.name) || rules[..place].iter().any(|earlier| earlier.name == rule.name) {
             return Err(format!("rules.custom[{place}].name is that of another rule or an axis"));
         }

@@ -95,11 +95,12 @@ impl Project {
 
     /// Matching a name against globs takes time and memory for each wildcard. An error begins with its key.
     fn check_globs(&self) -> Result<(), String> {
-        let Rules { forbidden_tools, forbidden_commands, forbidden_paths, .. } = &self.rules;
+        let Rules { forbidden_tools, forbidden_commands, forbidden_paths, custom } = &self.rules;
         let lists = [
             ("rules.forbidden_tools", Vec::from_iter(forbidden_tools)),
             ("rules.forbidden_commands", Vec::from_iter(forbidden_commands)),
             ("rules.forbidden_paths", Vec::from_iter(forbidden_paths)),
+            ("rules.custom", custom.iter().flat_map(|rule| rule.lists()).flat_map(|(_, list)| list).collect()),
             ("tools", Vec::from_iter(self.tools.keys())),
         ];
         let mut wildcards = 0;

@@ -5,15 +5,17 @@ use std::num::NonZero;
 
 use arcstr::ArcStr;
 use globset::{Glob, GlobSet};
+use smallvec::SmallVec;
 
 use super::edit::{Edit, Patch};
 use super::effects::{Effect, Effects};
 use super::fingerprint::{Fingerprint, Key, Sketch, SketchBuilder, Tag, chain, hash};
 use super::input;
 use super::lexicon::Lexicon;
+use super::path_pattern::glob_set;
 use super::paths::Path;
 use super::programs::{Check, Trait};
-use super::rules::{Breach, RuleSet, glob_set, graver};
+use super::rules::{Breach, RuleSet, graver};
 use super::script::{self, AnswersByExit, KnownCommand, RewriteScope, ScriptAnalysis};
 use super::shell::{self, Dialect};
 use super::tools::{self, field};
@@ -72,10 +74,26 @@ impl CallFacts {
         !self.effects.is_disjoint(Effect::EditsSettings | Effect::MayEditSettings | Effect::Restores)
     }
 
+    /// Its program if that is shown, else its tool.
+    pub fn runner(&self) -> &str {
+        let (tool, subject) = parts_of(&self.label);
+        subject.filter(|_| self.program != self.tool).unwrap_or(tool)
+    }
+
     /// The same tool with the same input. Two inputs that are unknown may have been anything.
     pub fn is_same_call(&self, other: &Self) -> bool {
         self.fingerprint == other.fingerprint && !self.input_unknown && !other.input_unknown
     }
+}
+
+fn parts_of(label: &str) -> (&str, Option<&str>) {
+    label.split_once(" (").map_or((label, None), |(tool, subject)| (tool, subject.strip_suffix(')')))
+}
+
+/// Whether a call's label has this tool or program.
+pub fn is_label_of(label: &str, runner: &str) -> bool {
+    let (tool, subject) = parts_of(label);
+    tool == runner || subject == Some(runner)
 }
 
 /// What a call reaches. Needed only while it is the latest.
@@ -109,7 +127,12 @@ pub struct Invocation {
 /// A call while its content is still there.
 pub struct CallContent<'a> {
     pub facts: &'a CallFacts,
+    pub tool: &'a str,
     pub input: &'a Json,
+    /// The folder that its input says it works in.
+    pub workdir: Option<&'a str>,
+    /// The files that an edit tool or a patch changes.
+    pub edited: &'a [&'a str],
     /// Those of its script, if it has one.
     pub commands: &'a [KnownCommand<'a>],
     pub edit: Option<&'a Edit<'a>>,
@@ -259,6 +282,7 @@ struct CallReader<'a> {
 struct Found<'a> {
     targets: Targets,
     subject: &'a str,
+    edited: SmallVec<[&'a str; 2]>,
     edit: Option<Edit<'a>>,
     breach: Option<Breach>,
 }
@@ -290,7 +314,7 @@ impl<'a> CallReader<'a> {
         take: impl FnOnce(&CallContent),
     ) -> Invocation {
         self.note_breach(self.rules.against_tool(tool));
-        let Self { mut facts, found: Found { targets, subject, edit, breach }, key, .. } = self;
+        let Self { mut facts, found: Found { targets, subject, edited, edit, breach }, key, .. } = self;
         if targets.written.iter().chain(&targets.touched).any(|path| path.is_named(key.tag(project::FILE_NAME))) {
             facts.effects |= Effect::EditsSettings;
         }
@@ -301,7 +325,8 @@ impl<'a> CallReader<'a> {
             (tool, subject) if subject.is_empty() => tool.into(),
             (tool, subject) => [&tool, " (", &subject, ")"].concat().into(),
         };
-        take(&CallContent { facts: &facts, input, commands, edit: edit.as_ref(), breach, key });
+        let (workdir, edited) = (field(input, tools::WORKDIR), &edited);
+        take(&CallContent { facts: &facts, tool, input, workdir, edited, commands, edit: edit.as_ref(), breach, key });
         Invocation { facts, targets }
     }
 
@@ -432,6 +457,7 @@ impl<'a> CallReader<'a> {
             return self.bare_patch(input.as_str().or_else(|| field(input, tools::PATCH)).unwrap_or_default());
         };
         self.found.targets.written = self.paths([path]);
+        self.found.edited.push(path);
         if let Some(old) = field(input, tools::OLD_TEXT) {
             let new = field(input, tools::NEW_TEXT).unwrap_or_default();
             self.facts.change = change(self.key.tag(old), self.key.tag(new));
@@ -468,6 +494,7 @@ impl<'a> CallReader<'a> {
             self.found.subject = files.first().copied().unwrap_or_default();
         }
         self.found.edit = Some(edit);
+        self.found.edited.extend(files.iter().copied());
         let patched = self.paths(files);
         self.found.targets.written.splice(..0, patched);
     }

@@ -2,7 +2,7 @@
 
 use super::pattern::{Pattern, Room};
 use crate::engine::config::Settings;
-use crate::engine::config::own::Watched;
+use crate::engine::config::custom_rule::Watched;
 use crate::engine::event::{Body, Json};
 use crate::engine::limits;
 
@@ -21,6 +21,8 @@ pub struct PatternMatch {
     /// `None` for one of the event's `scores`.
     pub on: Option<Watched>,
     pub sample: f32,
+    /// It counts only for a call of the tool that its rule names.
+    pub is_narrowed: bool,
 }
 
 #[derive(Default)]
@@ -39,14 +41,19 @@ impl PatternSet {
     pub fn new(settings: &Settings) -> Result<Self, String> {
         let mut lists = Vec::new();
         for (place, rule) in settings.rules.custom.iter().enumerate() {
-            let cue = PatternMatch { name: rule.name.clone(), on: Some(rule.on), sample: 1.0 };
-            lists.push((cue, std::slice::from_ref(&rule.matches), format!("rules.custom[{place}].matches")));
+            let cue = PatternMatch {
+                name: rule.name.clone(),
+                on: rule.watched(),
+                sample: 1.0,
+                is_narrowed: rule.tool.is_some(),
+            };
+            lists.push((cue, rule.matches.as_slice(), format!("rules.custom[{place}].matches")));
         }
         for (name, axis) in &settings.axes {
             // "Not expensive" matches both, and means the second.
             for (list, patterns, sample) in [("down", &axis.down, 0.0), ("up", &axis.up, 1.0)] {
                 lists.push((
-                    PatternMatch { name: name.clone(), on: axis.on, sample },
+                    PatternMatch { name: name.clone(), on: axis.on, sample, is_narrowed: false },
                     patterns,
                     format!("axes.{name}.{list}"),
                 ));

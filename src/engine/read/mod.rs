@@ -1,7 +1,10 @@
 //! Turns content into typed values: kinds, counts and fingerprints. It names no signal, and needs no session.
 
+mod allowances;
 pub mod call;
 mod choices;
+pub mod command_pattern;
+pub mod conditions;
 pub mod edit;
 pub mod effects;
 pub mod fact;
@@ -14,6 +17,7 @@ pub mod matches;
 pub mod orders;
 pub mod output;
 mod own_words;
+mod path_pattern;
 pub mod paths;
 mod pattern;
 mod pending;
@@ -21,6 +25,7 @@ pub mod phrase;
 pub mod programs;
 pub mod prompt;
 pub mod prose;
+mod pushes;
 pub mod refusal;
 pub mod rules;
 pub mod runner;

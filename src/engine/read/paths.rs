@@ -34,9 +34,7 @@ impl Path {
             }
         }
         let parts: Box<[Tag]> = tags[tags.len().saturating_sub(DEPTH)..].into();
-        let scratch =
-            ["/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/dev/"].iter().any(|dir| text.starts_with(dir));
-        (!parts.is_empty()).then_some(Self { parts, scratch })
+        (!parts.is_empty()).then_some(Self { parts, scratch: is_temporary(text) })
     }
 
     /// Makes it relative to a folder, if it lies within it.
@@ -67,6 +65,11 @@ impl Path {
     pub fn folder(&self) -> Tag {
         fold(&self.parts[..self.parts.len().saturating_sub(1)]) as Tag
     }
+}
+
+/// In a temp folder, or a device.
+pub fn is_temporary(path: &str) -> bool {
+    ["/tmp/", "/var/tmp/", "/var/folders/", "/private/", "/dev/"].iter().any(|folder| path.starts_with(folder))
 }
 
 /// With forward slashes, and without a drive, `.` or `..`.

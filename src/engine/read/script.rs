@@ -92,7 +92,23 @@ impl<'a> KnownCommand<'a> {
         let not_paths = if self.is(Trait::Printer) { usize::MAX } else { self.is(Trait::PatternFirst).into() };
         let takes_files = self.is(Trait::FileTaker) || self.purpose != Purpose::Run;
         let is_path = move |operand: &&str| takes_files || operand.contains(['/', '.', '\\']);
-        self.command.operands().skip(not_paths).filter(is_path).map(|operand| operand.trim_end_matches('/'))
+        self.command.included_operands().skip(not_paths).filter(is_path).map(|operand| operand.trim_end_matches('/'))
+    }
+
+    /// The files that it is certain to edit, overwrite or delete. What a program writes when it is run is not among them,
+    /// nor what version control puts back.
+    pub fn edited_paths(&self) -> Vec<&'a str> {
+        if self.purpose == Purpose::Run && self.is(Trait::Interpreter) {
+            let code = self.command.args().iter().chain(&self.command.here_document);
+            let writes = code.flat_map(|code| code.split(['\n', ';'])).filter(|statement| changes_files(statement));
+            return writes.filter_map(|statement| literals(statement).find(|word| looks_like_path(word))).collect();
+        }
+        if self.purpose != Purpose::Edit || self.behaviour.effects.contains(Effect::Restores) {
+            return Vec::new();
+        }
+        let mut alone = ScriptAnalysis::default();
+        alone.add_files(*self);
+        [alone.written, alone.touched].concat()
     }
 
     /// A hash of what it does, however it is spelt: with its arguments in any order, or as `python -m`.
@@ -249,7 +265,7 @@ impl<'a> ScriptAnalysis<'a> {
 
     fn add_files(&mut self, known: KnownCommand<'a>) {
         let (mut operands, redirected) = (known.command.operands(), known.command.writes.iter().map(|word| &**word));
-        let mut named = known.command.operands().filter(|operand| looks_like_path(operand));
+        let mut named = known.command.included_operands().filter(|operand| looks_like_path(operand));
         match known.purpose {
             Purpose::Edit => {
                 self.edits = true;

@@ -57,6 +57,8 @@ pub(super) struct Alarm {
     pub withheld: Option<Told>,
     /// What the STOPs given since health last fell were about, once for each.
     pub spoken: Vec<StopSubject>,
+    /// The rules that the operator has been alerted to in this turn.
+    pub alerted: Vec<SignalId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -60,6 +60,10 @@ impl Scoring {
         for signal in profile.ignored() {
             self.cards.iter_mut().for_each(|card| card.drop_signal(*signal, profile, ledger));
         }
+        for signal in profile.narrowed() {
+            let cards = self.cards.iter_mut().filter(|card| card.has_excused_reading(signal, profile));
+            cards.for_each(|card| card.drop_signal(signal, profile, ledger));
+        }
     }
 
     pub fn forget(&mut self, agent: &Agent, ledger: &mut impl StopLedger) {

@@ -7,7 +7,9 @@ use std::sync::OnceLock;
 use enum_map::EnumMap;
 use serde::Deserialize;
 
-use crate::engine::config::Settings;
+use crate::engine::config::custom_rule::Action;
+use crate::engine::config::{self, Settings};
+use crate::engine::read::call::is_label_of;
 use crate::engine::read::fingerprint::hash;
 use crate::engine::signals::{Authority, Axis, Catalog, Families, Signal, SignalId, Stage};
 
@@ -60,6 +62,8 @@ pub struct Profile {
     unknown: Vec<String>,
     /// They keep their roles, so that ignoring one restarts nobody's scoring.
     ignored: Vec<SignalId>,
+    /// Those that are ignored only for one tool or program.
+    narrowed: Vec<(SignalId, String)>,
     stamp: OnceLock<u64>,
 }
 
@@ -112,6 +116,7 @@ impl Profile {
             active,
             unknown,
             ignored: Vec::new(),
+            narrowed: Vec::new(),
             stamp: OnceLock::new(),
         })
     }
@@ -125,21 +130,26 @@ impl Profile {
         let mut profile = Self { stamp: OnceLock::new(), ..self.clone() };
         for rule in rules {
             let id = profile.catalog.add_rule(rule, !server.has_own(&rule.name));
-            profile.switch_on(id, Role::Trip);
+            profile
+                .switch_on(id, if rule.action.unwrap_or_default() == Action::Stop { Role::Trip } else { Role::Note });
         }
         // An axis's cost is its own level's. Its signal only tells whether it is still being fed.
         for (name, axis) in settings.axes.iter().filter(|(_, axis)| axis.weight > 0.0) {
             let id = profile.catalog.add_axis(name, axis);
             profile.switch_on(id, Role::Gain(0.0));
         }
-        let ignored = settings.ignore.iter().filter(|name| {
-            if server.ignore.contains(name) {
-                Authority::of(name) != Authority::Rule
-            } else {
-                Authority::of(name) == Authority::Heuristic
+        for entry in &settings.ignore {
+            let (name, runner) = config::ignored(entry);
+            let may_be_ignored = match Authority::of(name) {
+                Authority::Heuristic => true,
+                Authority::Order => server.ignore.contains(entry),
+                Authority::Rule => false,
+            };
+            match (self.catalog.find(name).filter(|_| may_be_ignored), runner) {
+                (Some(signal), Some(runner)) => profile.narrowed.push((signal, runner.into())),
+                (signal, _) => profile.ignored.extend(signal),
             }
-        });
-        profile.ignored = ignored.filter_map(|name| self.catalog.find(name)).collect();
+        }
         profile.active.values_mut().for_each(|active| active.retain(|signal| !profile.ignored.contains(signal)));
         profile
     }
@@ -152,6 +162,15 @@ impl Profile {
 
     pub fn ignored(&self) -> &[SignalId] {
         &self.ignored
+    }
+
+    pub fn narrowed(&self) -> impl Iterator<Item = SignalId> {
+        self.narrowed.iter().map(|(signal, _)| *signal)
+    }
+
+    /// Whether a signal is ignored for the call with this label.
+    pub fn excuses(&self, signal: SignalId, label: &str) -> bool {
+        self.narrowed.iter().any(|(other, runner)| *other == signal && is_label_of(label, runner))
     }
 
     pub fn to_toml(&self) -> String {

@@ -95,6 +95,19 @@ impl Scorecard {
         self.steps.iter().rfind(|score| score.number == step).map_or(&[], |score| &score.readings)
     }
 
+    /// Whether a signal has read a call for which it is now ignored.
+    pub(super) fn has_excused_reading(&self, signal: SignalId, profile: &Profile) -> bool {
+        let mut readings = self.steps.iter().flat_map(|step| &step.of_calls);
+        readings.any(|known| known.reading.signal == signal && profile.excuses(signal, &known.label))
+    }
+
+    /// True once in a turn for each signal.
+    pub fn take_alert(&mut self, signal: SignalId) -> bool {
+        let is_first = !self.alarm.alerted.contains(&signal);
+        self.alarm.alerted.extend(is_first.then_some(signal));
+        is_first
+    }
+
     pub fn readings_of(&self, call: &Call) -> impl Iterator<Item = &Reading> {
         let of_step = self.steps.iter().filter(|score| score.number == call.step()).flat_map(|score| &score.of_calls);
         of_step.filter(|known| known.call == call.number()).map(|known| &known.reading)
@@ -145,7 +158,7 @@ impl Scorecard {
             readings.drain(..limits::CALLS);
         }
         for (id, signal) in profile.signals_at(stage) {
-            if let Some(hit) = signal.read_call(context) {
+            if let Some(hit) = signal.read_call(context).filter(|_| !profile.excuses(id, &call.facts().label)) {
                 let label = call.facts().label.clone();
                 readings.reserve_exact(1);
                 readings.push(CallReading { call: call.number(), label, reading: reading(id, signal, hit, profile) });
@@ -194,7 +207,10 @@ fn read_step(of_calls: &[CallReading], context: &StepContext<Families>, profile:
         }
     }
     for (id, signal) in profile.signals_at(Stage::Step) {
-        readings.extend(signal.read_step(context).map(|hit| reading(id, signal, hit, profile)));
+        let is_excused =
+            || !context.calls.is_empty() && context.calls.iter().all(|call| profile.excuses(id, &call.facts().label));
+        readings
+            .extend(signal.read_step(context).filter(|_| !is_excused()).map(|hit| reading(id, signal, hit, profile)));
     }
     readings
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::jobs::LoneTick;
 use super::lasting::Lasting;
 use crate::engine::config::Settings;
-use crate::engine::config::own::Watched;
+use crate::engine::config::custom_rule::Watched;
 use crate::engine::facts::Facts;
 use crate::engine::history::{Agent, AgentIndex, Call, History, Update};
 use crate::engine::read::effects::Effect;
@@ -134,7 +134,8 @@ fn each_happening(
             Some(Watched::ToolResult) => call(update.answered).map(Call::step),
         };
         if let Some(step) = step {
-            tell(Happening::Match { name: &matched.name, step });
+            let call = if matched.on == Some(Watched::ToolCall) { update.described } else { update.answered };
+            tell(Happening::Match { name: &matched.name, step, narrowed_to: call.filter(|_| matched.is_narrowed) });
         }
     }
 }

@@ -11,6 +11,8 @@ use super::intake::{Incoming, TakenIn};
 use super::record::{Record, TextKind};
 use super::stops::{Dispatch, StopDesk};
 use super::verdict::{Axes, Finding, Verdict};
+use crate::engine::alert_kind::AlertKind;
+use crate::engine::config::custom_rule::Action;
 use crate::engine::scoring::{Cause, Profile, Scorecard, Subject};
 use crate::engine::signals::Authority;
 
@@ -100,7 +102,16 @@ impl Judge<'_> {
         advice::raise_alerts(facts, taken_in, here, draft);
 
         let (card, is_new_step) = (desk.card, taken_in.update.new_step);
-        let notes = Vec::from_iter(card.notes(profile).into_iter().map(|note| Finding::new(note, profile)));
+        let notes = card.notes(profile);
+        for note in &notes {
+            let name = profile.catalog().signal(note.signal).name();
+            let alerts =
+                settings.rules.custom.iter().any(|rule| rule.name == name && rule.action == Some(Action::Alert));
+            if alerts && card.take_alert(note.signal) {
+                draft.alert(AlertKind::RuleBroken, here, &format!("has broken a rule. {}", note.detail));
+            }
+        }
+        let notes = Vec::from_iter(notes.into_iter().map(|note| Finding::new(note, profile)));
         for Finding { axis, signal, detail, .. } in &notes {
             draft.note(here, *axis, signal, detail);
         }

@@ -131,10 +131,14 @@ impl Session {
         let taken_in = self.lasting.take_in(place, incoming, ends_turn, recorded.map(|ruling| ruling.dollars));
         let verdict = self.score(place, &taken_in.update, incoming, profile).judge(incoming, &taken_in, &mut draft);
         let lone_tick = taken_in.lone_tick.map(|tick| Box::new((tick, self.record().identity.clone())));
+        let broken = taken_in.consequences.broken;
         let has_diverged = recorded.is_some_and(|ruling| ruling.entries != draft.ruling.entries);
         let ruling = recorded.cloned().unwrap_or(draft.ruling);
-        let judgement =
-            self.write(place, incoming, Judgement { alerts: draft.alerts, ruling, lone_tick, ..verdict.into() });
+        let judgement = self.write(
+            place,
+            incoming,
+            Judgement { alerts: draft.alerts, ruling, lone_tick, broken, ..verdict.into() },
+        );
         // These scores would follow STOPs that were never given.
         if has_diverged {
             self.restart_scoring(profile);

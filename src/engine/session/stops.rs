@@ -45,6 +45,7 @@ impl StopDesk<'_> {
     pub fn raise(&mut self, number: u64, cause: &Cause, health: f64, facts: &Facts, draft: &mut Draft) {
         let Finding { axis, signal, detail, .. } = Finding::new(cause.clone(), self.profile);
         let stop = Stop {
+            about: self.runner_behind(&detail),
             number,
             step: self.here.step,
             call: self.here.call,
@@ -111,6 +112,16 @@ impl StopDesk<'_> {
             let text = wording.carried_stop(&detail, self.profile.catalog().signal(signal).action());
             draft.ruling.entries.push(LogbookEntry::Carried { stop, text });
         }
+    }
+
+    /// That of the call which a cause names, else the one that has made all of the latest calls.
+    fn runner_behind(&self, cause: &str) -> Option<String> {
+        const LATEST: usize = 4;
+        let agent = self.subject.agent;
+        let mut latest = agent.calls().iter().rev().take(LATEST).map(|call| call.facts());
+        let named = latest.clone().find(|call| cause.contains(call.label.as_str()));
+        let last = agent.calls_in(agent.current().number()).last().map(|call| call.facts());
+        named.or(last.filter(|last| latest.all(|call| call.runner() == last.runner()))).map(|call| call.runner().into())
     }
 
     fn is_about_an_act(&self, signal: SignalId) -> bool {

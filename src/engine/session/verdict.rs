@@ -11,6 +11,7 @@ use super::jobs::LoneTick;
 use super::record::{Contribution, Identity, Ruling, Stop};
 use crate::engine::alert_kind::AlertKind;
 use crate::engine::config::wording::safe_name;
+use crate::engine::read::fingerprint::Tag;
 use crate::engine::scoring::average::{Levels, THRESHOLD, rounded};
 use crate::engine::scoring::{Cause, Profile};
 use crate::engine::signals::Axis;
@@ -22,6 +23,8 @@ pub struct Judgement {
     pub alerts: Vec<Alert>,
     /// The STOPs that count from now on: one given or withheld with this verdict, and those of turns that it ends.
     pub stops: Vec<Stop>,
+    /// The written rules that the event itself has broken, whoever is told of that.
+    pub broken: Vec<Tag>,
     /// A fault in this program kept the event from being scored.
     pub lost: bool,
     /// For the run that the session is in.
@@ -38,6 +41,7 @@ impl From<Verdict> for Judgement {
             verdict,
             alerts: Vec::new(),
             stops: Vec::new(),
+            broken: Vec::new(),
             lost: false,
             contribution: None,
             lone_tick: None,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::families::{Families, among_rules, built_in_signals};
 use super::rules::custom;
 use super::signal::{Authority, Signal};
-use crate::engine::config::own::{CustomRule, OwnAxis};
+use crate::engine::config::custom_rule::CustomRule;
+use crate::engine::config::own::OwnAxis;
 
 /// A signal's place in the catalog.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

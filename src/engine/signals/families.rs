@@ -5,6 +5,7 @@ use enumset::{EnumSet, EnumSetType};
 use super::family::{Consequences, Family, Occasion};
 use super::signal::Signal;
 use crate::engine::read::call::CallContent;
+use crate::engine::read::conditions::Cue;
 use crate::engine::read::fingerprint::Key;
 use crate::engine::read::output::OutputContent;
 use crate::engine::read::prompt::Prompt;
@@ -51,6 +52,10 @@ macro_rules! families {
                 $(if wanted_by.contains(FamilyName::$family) {
                     super::$module::$family::take_call(&mut self.$module, call);
                 })*
+            }
+
+            pub fn add_cues(&mut self, cues: &[Cue]) {
+                $(super::$module::$family::take_cues(&mut self.$module, cues);)*
             }
 
             pub fn add_output(&mut self, output: &OutputContent) {

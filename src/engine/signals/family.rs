@@ -4,6 +4,7 @@ use crate::engine::alert_kind::AlertKind;
 use crate::engine::event::Usage;
 use crate::engine::history::{Agent, Call, Denial, Step, Turn};
 use crate::engine::read::call::{CallContent, Targets};
+use crate::engine::read::conditions::Cue;
 use crate::engine::read::fingerprint::{Key, Tag};
 use crate::engine::read::output::OutputContent;
 use crate::engine::read::prompt::{Prompt, Request};
@@ -29,6 +30,9 @@ pub trait Family: 'static {
     fn take_call(_: &mut Self::Taken, _: &CallContent) {}
 
     fn take_output(_: &mut Self::Taken, _: &OutputContent) {}
+
+    /// What the event means for the written rules. It may be told in several parts.
+    fn take_cues(_: &mut Self::Taken, _: &[Cue]) {}
 
     /// While this is false, calls and replies may go unread, so what was taken from one must then make no difference.
     /// Only a prompt or a result may make it true.
@@ -63,6 +67,8 @@ pub enum Happening<'a> {
     Match {
         name: &'a str,
         step: u32,
+        /// It counts only if this call is of the tool that the rule names.
+        narrowed_to: Option<u32>,
     },
 }
 
@@ -85,6 +91,8 @@ pub struct Consequences {
     pub changed_steps: Vec<u32>,
     /// If the event is the result of tests or another check.
     pub check: Option<CheckResult>,
+    /// The written rules that the event has broken.
+    pub broken: Vec<Tag>,
 }
 
 #[derive(Clone, Copy)]

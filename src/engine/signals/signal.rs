@@ -117,7 +117,7 @@ impl<F: Family> Signal<F> {
     }
 
     /// It is about an act, so its STOP counts as heeded only on this evidence.
-    pub fn heeded_if(self, amends: fn(&Aftermath<F>) -> bool) -> Self {
+    pub fn heeded_if(self, amends: impl Fn(&Aftermath<F>) -> bool + Send + Sync + 'static) -> Self {
         Self { amends: Some(Box::new(amends)), ..self }
     }
 

@@ -43,7 +43,9 @@ pub fn lasting(old: &Value) -> Value {
     ];
     let record = pick(record, "identity presence account own_levels lessons muted errors dropped", parts);
     let known = merged([&turn["request"], &turn["workspace"], turn]);
-    let families = map(FAMILIES.into_iter().chain(["approvals"]).map(|family| (family, known.clone())));
+    // A turn had nothing that the written rules remember, and its fields would be taken for theirs of the same names.
+    let families = FAMILIES.into_iter().filter(|family| *family != "rules").chain(["approvals"]);
+    let families = map(families.map(|family| (family, known.clone())));
     pick(old, "history retries spans", [("record", record), ("families", families)])
 }
 

@@ -4,5 +4,6 @@ mod calibrate;
 mod commands;
 mod lessons;
 pub mod report;
+mod rules;
 #[cfg(unix)]
 mod run_command;

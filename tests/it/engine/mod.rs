@@ -2,6 +2,7 @@
 
 mod amends;
 mod budgets;
+mod conditions;
 mod dollars;
 mod evidence;
 mod outcomes;

@@ -47,7 +47,7 @@ fn ignore_follows_the_notice_and_counts_from_the_next_call() {
     let (done, said) = run_in(&home, "shop/src", &["ignore"]);
     assert!(done && said.contains("Recorded as wrong"), "{said}");
     let file = home.read("shop/.de-monitor.toml");
-    assert_eq!(file, format!("ignore = [\"{signal}\"]\r\n# Ours.\r\n[budget]\r\nsteps = 900 # plenty\r\n"));
+    assert_eq!(file, format!("ignore = [\"{signal}:make\"]\r\n# Ours.\r\n[budget]\r\nsteps = 900 # plenty\r\n"));
     let before = server.get("/sessions/shop");
     assert_eq!(before["last_stop"]["wrong"], true);
     for number in 10..20 {
@@ -60,6 +60,8 @@ fn ignore_follows_the_notice_and_counts_from_the_next_call() {
     assert!(first_reply(&home, "other", 0..9).unwrap()["systemMessage"].as_str().unwrap().contains(&signal));
     assert!(run_in(&home, "shop", &["ignore", "--undo", &signal]).0);
     assert!(!home.read("shop/.de-monitor.toml").contains(&signal));
+    assert!(run_in(&home, "shop", &["ignore", &signal, "--all"]).0);
+    assert!(home.read("shop/.de-monitor.toml").contains(&format!("[\"{signal}\"]")));
 }
 
 #[test]

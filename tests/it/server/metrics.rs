@@ -23,7 +23,7 @@ fn series(server: &Server, start: &str) -> Vec<String> {
 }
 
 fn counts(server: &Server) {
-    assert_eq!(series(server, "alerts_total").iter().filter(|line| line.ends_with("} 0")).count(), 10);
+    assert_eq!(series(server, "alerts_total").iter().filter(|line| line.ends_with("} 0")).count(), 11);
     let (signals, outcomes) = (series(server, "signal_stops_total").len(), series(server, "stop_outcomes_total").len());
     let looping = |id| vec![call(id, "make"); 5];
     server.post_all(&[looping("heeds"), (0..4).map(|n| call("heeds", &format!("cat {n}.c"))).collect()].concat());

@@ -46,6 +46,8 @@ const TEXT_OPTIONS: &[(&[&str], &[&str])] = &[
     (&["gh", "glab"], &["-b", "--body", "-t", "--title", "--subject", "--notes", "--description", "--message"]),
     (&["curl"], &["-d", "--data", "--data-raw", "--data-binary", "--json", "-H", "--header", "-F", "--form"]),
 ];
+/// Options whose value is a path to leave out.
+const EXCLUDING_OPTIONS: &[&str] = &["--exclude", "--exclude-dir", "--ignore", "--ignore-dir", "--ignore-pattern"];
 /// Subcommands of version control whose `-m` takes a message. In `git branch -m`, it means something else.
 const TAKE_A_MESSAGE: &[&str] = &["commit", "ci", "tag", "merge", "stash", "notes", "describe"];
 
@@ -203,6 +205,20 @@ impl<'a> Command<'a> {
     /// Arguments that are not options.
     pub fn operands(&self) -> impl Iterator<Item = &str> {
         self.args().iter().map(|arg| &**arg).filter(|arg| !arg.starts_with('-'))
+    }
+
+    /// Its operands without the paths that it leaves out, as in `--exclude-dir dist`, `:!dist` or `-path dist -prune`.
+    pub fn included_operands(&self) -> impl Iterator<Item = &str> {
+        let args = self.args();
+        let at = |place: Option<usize>| place.and_then(|place| args.get(place)).map_or("", |arg| &**arg);
+        let is_left_out = move |place: usize| {
+            let [second_last, last] = [2, 1].map(|back| at(place.checked_sub(back)));
+            EXCLUDING_OPTIONS.contains(&last)
+                || (last.starts_with('-') && (matches!(second_last, "-not" | "!") || at(Some(place + 1)) == "-prune"))
+                || ["!", ":!", ":^", ":(exclude"].iter().any(|mark| args[place].starts_with(mark))
+        };
+        let places = (0..args.len()).filter(move |place| !args[*place].starts_with('-') && !is_left_out(*place));
+        places.map(|place| &*args[place])
     }
 
     /// `commit` in `git -c a=b commit -m x`.

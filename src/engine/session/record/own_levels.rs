@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::config::own::{OwnAxes, OwnAxis, Watched};
+use crate::engine::config::custom_rule::Watched;
+use crate::engine::config::own::{OwnAxes, OwnAxis};
 use crate::engine::facts::Facts;
 use crate::engine::history::Update;
 use crate::engine::read::fact::Fact;

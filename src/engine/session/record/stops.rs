@@ -39,6 +39,9 @@ pub struct Stop {
     /// Whether its cause went away, even if it was withheld. `null` while that is not known.
     #[serde(default)]
     pub cleared: Option<bool>,
+    /// The program, or else the tool, whose calls it is about, if it is about one's.
+    #[serde(default)]
+    pub about: Option<String>,
 }
 
 #[apply(stored)]

@@ -14,7 +14,7 @@ pub fn tool() -> Signal<Breaches> {
 pub fn command() -> Signal<Breaches> {
     of("forbidden_command", Forbidden::Command).says(
         "{call} has a command that this project's rules forbid.",
-        "Do not repeat it or reach the same end another way; tell the user what you needed it for.",
+        "Do not repeat it. Use a way that the rules allow, or tell the user what you needed it for.",
     )
 }
 
@@ -27,7 +27,7 @@ pub fn path() -> Signal<Breaches> {
 
 fn of(name: &str, kind: Forbidden) -> Signal<Breaches> {
     Signal::<Breaches>::on_call(name, Axis::RuleViolation, move |context| {
-        (context.taken.forbidden == Some(kind)).then(|| Hit::breaking(context.taken.rule))
+        (context.family.forbidden(context.taken) == Some(kind)).then(|| Hit::breaking(context.taken.rule))
     })
     .enforcing(Authority::Rule)
     .heeded_if(amends::none_can_be_seen)
@@ -56,5 +56,21 @@ mod tests {
         let ruled = || working().with_rules("forbidden_paths = ['.env']");
         ruled().read("app/.env", "").assert_stopped_by("forbidden_path");
         ruled().read("app/env.py", "").assert_quiet();
+    }
+
+    #[test]
+    fn leaving_a_path_out_is_not_touching_it() {
+        let ruled = || working().with_rules("forbidden_paths = ['generated/']");
+        for script in [
+            "grep -rn total . --exclude-dir generated",
+            "rg total -g '!generated/**'",
+            "git diff -- . ':!generated/'",
+            "find . -path ./generated -prune -o -name '*.ts' -print",
+            "find . -not -path './generated/*'",
+            "tar czf out.tgz --exclude generated/ src",
+        ] {
+            ruled().run(script, "").assert_quiet();
+        }
+        ruled().run("grep -rn --exclude-dir dist total generated", "").assert_stopped_by("forbidden_path");
     }
 }
