@@ -9,7 +9,7 @@ use crate::engine::facts::Facts;
 use crate::engine::read::fingerprint::Key;
 use crate::engine::session::Session;
 use crate::engine::session::record::Stop;
-use crate::engine::session::verdict::Judgement;
+use crate::engine::session::verdict::{Judgement, Verdict};
 use crate::engine::{Engine, ReadingContext};
 
 /// Nothing is stored, so the key needs to be no secret.
@@ -55,6 +55,13 @@ impl ReplayedSession {
         self.note(judgement);
     }
 
+    /// Digests an event and scores it.
+    pub fn take(&mut self, engine: &Engine, event: Event) -> Verdict {
+        self.wait_until(event.ts, engine);
+        let judgement = engine.take(&mut self.session, Event { replayed: true, ..event }, KEY);
+        self.note(judgement)
+    }
+
     /// A replay has no clock, so silence is what lies between the events' own times.
     fn wait_until(&mut self, time: Option<f64>, engine: &Engine) {
         let patience = engine.settings().turn_failed_seconds as f64;
@@ -64,14 +71,15 @@ impl ReplayedSession {
         self.last_heard = time.or(self.last_heard);
     }
 
-    fn fall_silent(&mut self) {
+    /// The end of a log counts as silence too.
+    pub fn fall_silent(&mut self) {
         let last_seen = self.session.record().presence.last_seen();
         if let Some(alert) = self.session.awaits_revival().then(|| self.session.note_silence(last_seen, 0)).flatten() {
             self.raise(RaisedKind::Alert, alert.kind.name());
         }
     }
 
-    fn note(&mut self, judgement: Judgement) {
+    fn note(&mut self, judgement: Judgement) -> Verdict {
         self.lost += usize::from(judgement.lost);
         for stop in judgement.stops {
             self.raise(RaisedKind::Stop, &stop.signal);
@@ -81,6 +89,7 @@ impl ReplayedSession {
         for alert in judgement.alerts.iter().filter(|alert| alert.kind != AlertKind::Stop) {
             self.raise(RaisedKind::Alert, alert.kind.name());
         }
+        judgement.verdict
     }
 
     fn raise(&mut self, kind: RaisedKind, name: &str) {
@@ -110,11 +119,7 @@ pub fn digest(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<Vec<F
 }
 
 pub fn score(engine: &Engine, events: impl Iterator<Item = Event>) -> Vec<ReplayedSession> {
-    let mut sessions = by_session(events, ReplayedSession::new, |replayed, event| {
-        replayed.wait_until(event.ts, engine);
-        let judgement = engine.take(&mut replayed.session, event, KEY);
-        replayed.note(judgement);
-    });
+    let mut sessions = by_session(events, ReplayedSession::new, |replayed, event| _ = replayed.take(engine, event));
     sessions.iter_mut().for_each(ReplayedSession::fall_silent);
     sessions
 }

@@ -17,6 +17,9 @@ pub struct Args {
     /// Address and port [default: 127.0.0.1:7066, or any free port]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    /// Print the demo's sessions as a log for `report` and `explain`, and start no server
+    #[arg(long, conflicts_with = "listen")]
+    log: bool,
 }
 
 /// A scenario, told as a session.
@@ -51,9 +54,19 @@ const STORIES: &[Story] = &[
     story!("loops/quiet-batch-many-files", "move-widgets", "codex", "web", Some(40)),
     story!("checks/stop-no-verify", "rename-field", "opencode", "shipping", None),
     story!("loops/quiet-slow-poll-unchanged", "training-job", "gemini-cli", "models", None),
+    story!("turns/quiet-heartbeat-starts-small-a", "inbox-heartbeat", "openclaw", "assistant", None),
+    story!("spend/quiet-provider-cache-miss", "tax-rules", "claude-code", "shop", None),
 ];
 
 pub fn run(args: Args) -> Result<()> {
+    if args.log {
+        for story in STORIES {
+            for event in story.events()? {
+                writeln!(std::io::stdout(), "{}", serde_json::to_string(&event)?)?;
+            }
+        }
+        return Ok(());
+    }
     // Not the usual port, or real agents' hooks would land in this throwaway store.
     let on = |listen: &str| Config { listen: listen.into(), stall_seconds: 86_400, ..Config::default() };
     serve::runtime()?.block_on(async {

@@ -71,11 +71,13 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
     let host = hosts::find(&args.host)?;
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
     let (run, mut notices) = own_variables(host);
-    let (files, mut texts, project_unread) = project_files(&payload, &mut notices);
+    let origin = folder_of(&payload).map(|present| session_files::origin(hosts::session_of(&payload), present));
+    let (files, mut texts, project_unread) = project_files(origin.as_ref().map(|origin| &*origin.folder), &mut notices);
     let extras = Extras {
         project: (!texts.is_empty()).then(|| texts.remove(0)),
         outer_projects: texts,
         project_unread,
+        repo: origin.and_then(|origin| origin.repo),
         sends_back: true,
         budget: run.budget,
         mode: run.mode,
@@ -100,12 +102,8 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
 }
 
 /// The files of the project that the session began in, the nearest first; their texts; and whether one more is unread.
-fn project_files(payload: &Json, notices: &mut Vec<String>) -> (Vec<PathBuf>, Vec<String>, bool) {
-    let folder = folder_of(payload).map(|present| match hosts::session_of(payload) {
-        Some(session) => session_files::starting_folder(session, present),
-        None => present,
-    });
-    let found = folder.as_deref().map(project_file::find).unwrap_or_default();
+fn project_files(folder: Option<&Path>, notices: &mut Vec<String>) -> (Vec<PathBuf>, Vec<String>, bool) {
+    let found = folder.map(project_file::find).unwrap_or_default();
     notices.extend(found.warning().map(|warning| format!("{UNUSED_FILE} {warning}")));
     let (mut files, mut texts, mut is_one_unread) = (Vec::new(), Vec::new(), false);
     for file in found.files {

@@ -1,21 +1,22 @@
 //! `install` and `uninstall`.
 
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use semver::Version;
 
+use super::changes::{Changes, read, untouched};
 use super::program::Program;
 use super::{host_version, stop};
 use crate::hosts::{self, HOSTS, Host};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The agent host
+    /// The agent host [default: all that are wired]
     #[arg(value_parser = host_parser())]
-    host: &'static Host,
+    host: Option<&'static Host>,
     #[command(flatten)]
     target: Target,
 }
@@ -30,6 +31,9 @@ pub struct InstallArgs {
     /// Write the hooks that this version of the host knows [default: what the host's program says]
     #[arg(long, requires = "host", value_name = "VERSION", value_parser = |text: &str| host_version::parse(text).ok_or("expected a version such as 2.1.200"))]
     pub host_version: Option<Version>,
+    /// Also show health, dollars and alerts in the host's status line, unless you have one of your own
+    #[arg(long, conflicts_with = "project")]
+    pub statusline: bool,
 }
 
 #[derive(clap::Args)]
@@ -47,34 +51,6 @@ fn host_parser() -> impl TypedValueParser<Value = &'static Host> {
         .try_map(|name| hosts::find(&name).ok_or("no such host"))
 }
 
-/// A file's text before and after; `None` is no file.
-struct Change {
-    path: PathBuf,
-    before: Option<String>,
-    after: Option<String>,
-}
-
-impl Change {
-    /// `None` if the file stays as it is.
-    fn of(path: PathBuf, edit: impl FnOnce(Option<&str>) -> Result<Option<String>, String>) -> Result<Option<Self>> {
-        let before = read(&path)?;
-        let after = edit(before.as_deref()).map_err(|cause| untouched(&path, cause))?;
-        Ok((before != after).then_some(Self { path, before, after }))
-    }
-
-    /// Only the changed lines are shown: settings often hold keys.
-    fn show(&self) -> Result<()> {
-        let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
-        let (path, diff) = (self.path.display(), similar::TextDiff::from_lines(before, after));
-        Ok(write!(std::io::stdout(), "Would change {path}:\n{}", diff.unified_diff().context_radius(0))?)
-    }
-
-    fn make(&self) -> Result<()> {
-        let made = self.after.as_ref().map_or_else(|| remove(&self.path), |text| replace(&self.path, text));
-        made.with_context(|| format!("cannot write {}", self.path.display()))
-    }
-}
-
 pub fn settings_file(host: &Host, project: bool) -> Result<PathBuf> {
     if project {
         let file =
@@ -88,28 +64,16 @@ pub fn home() -> Result<PathBuf> {
     std::env::home_dir().context("there is no home folder; set HOME, or use --project")
 }
 
-/// `None` if there is no such file.
-pub fn read(path: &Path) -> Result<Option<String>> {
-    match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) if error.kind() == ErrorKind::InvalidData => Err(untouched(path, "it is not UTF-8")),
-        text => text.map(Some).with_context(|| format!("cannot read {}", path.display())),
-    }
-}
-
-fn untouched(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
-    anyhow!("{} is left untouched: {cause}", path.display())
-}
-
-pub fn wire(host: &Host, target: &Target, version: Option<&Version>) -> Result<()> {
+pub fn wire(host: &Host, args: &InstallArgs) -> Result<()> {
+    let (target, version) = (&args.target, args.host_version.as_ref());
     let (path, program) = (settings_file(host, target.project)?, Program::find()?);
     let version = version_to_wire(host, version).map_err(|cause| untouched(&path, cause))?;
-    // All are worked out first, so that a file which cannot be changed leaves the others untouched too.
-    let (command, lacks_copy) = (program.text()?, program.lacks_copy());
-    let mut changes = Vec::from_iter(Change::of(path.clone(), |text| host.install(text, command, &version).map(Some))?);
+    let (command, lacks_copy, mut changes) = (program.text()?, program.lacks_copy(), Changes::default());
+    changes.add(&path, |text| host.install(text, command, &version).map(Some))?;
     for companion in host.setup.companions() {
-        changes.extend(Change::of((companion.file)(home()?), |text| (companion.install)(text).map(Some))?);
+        changes.add(&(companion.file)(home()?), |text| (companion.install)(text).map(Some))?;
     }
+    let status_line = args.statusline.then(|| add_status_line(host, command, &mut changes)).transpose()?;
     let mut out = std::io::stdout().lock();
     if lacks_copy && target.dry_run {
         writeln!(out, "Would copy this program to {command}.")?;
@@ -123,20 +87,37 @@ pub fn wire(host: &Host, target: &Target, version: Option<&Version>) -> Result<(
     if changes.is_empty() {
         writeln!(out, "{} is already wired, in {}.", host.title, path.display())?;
     } else if target.dry_run {
-        return changes.iter().try_for_each(Change::show);
+        return changes.show();
     } else {
-        changes.iter().try_for_each(Change::make)?;
+        changes.make()?;
         writeln!(out, "{} is wired, in {}.", host.title, path.display())?;
-        for change in changes.iter().filter(|change| change.path != path) {
-            writeln!(out, "Also written: {}.", change.path.display())?;
+        for other in changes.paths().filter(|other| *other != path) {
+            writeln!(out, "Also written: {}.", other.display())?;
         }
     }
-    super::rules::hint().iter().try_for_each(|hint| writeln!(out, "{hint}"))?;
+    for remark in status_line.into_iter().chain(super::rules::hint()) {
+        writeln!(out, "{remark}")?;
+    }
     Ok(writeln!(
         out,
         "Your step: {}\nThe first hook starts the server. `de-monitor doctor` tells whether it hears the agent.",
         host.setup.next_step
     )?)
+}
+
+/// Returns what to tell the user of it.
+fn add_status_line(host: &Host, program: &str, changes: &mut Changes) -> Result<String> {
+    let Some(status_line) = &host.setup.status_line else {
+        return Ok(format!("{} takes no command for its status line.", host.title));
+    };
+    let mut remark = "Its status line shows the session's health.";
+    changes.add(&(status_line.file)(home()?), |text| {
+        Ok(status_line.install(text, program)?.or_else(|| {
+            remark = "You have a status line already, which stays. Its script can pass its input to `de-monitor statusline`.";
+            text.map(String::from)
+        }))
+    })?;
+    Ok(remark.into())
 }
 
 fn version_to_wire(host: &Host, given: Option<&Version>) -> Result<Version> {
@@ -157,20 +138,32 @@ fn version_to_wire(host: &Host, given: Option<&Version>) -> Result<Version> {
 }
 
 pub fn uninstall(Args { host, target }: &Args) -> Result<()> {
-    let path = settings_file(host, target.project)?;
-    let mut changes = Vec::new();
-    for companion in host.setup.companions().iter().rev() {
-        changes.extend(Change::of((companion.file)(home()?), |text| text.map_or(Ok(None), companion.uninstall))?);
+    let has_settings = |host: &&Host| !target.project || host.setup.project_file.is_some();
+    let hosts = host.map_or_else(|| HOSTS.iter().filter(has_settings).collect(), |host| vec![host]);
+    let (mut is_changed, mut failed) = (false, Vec::new());
+    for wired in hosts {
+        match (unwire(wired, target), host) {
+            (Ok(true), _) => is_changed = true,
+            (Ok(false), Some(_)) => {
+                let path = settings_file(wired, target.project)?;
+                writeln!(std::io::stdout(), "{} is not wired in {}.", wired.title, path.display())?;
+            }
+            (Err(error), Some(_)) => return Err(error),
+            // One that cannot be changed does not keep the others from it.
+            (Err(error), None) if may_be_wired(wired) => {
+                writeln!(std::io::stderr(), "error: {error:#}")?;
+                failed.push(wired.title);
+            }
+            (_, None) => {}
+        }
     }
-    changes.extend(Change::of(path.clone(), |text| text.map_or(Ok(None), |text| host.uninstall(text)))?);
-    if changes.is_empty() {
-        return Ok(writeln!(std::io::stdout(), "{} is not wired in {}.", host.title, path.display())?);
+    ensure!(failed.is_empty(), "could not take the hooks out of {}", failed.join(" or "));
+    if !is_changed && host.is_none() {
+        writeln!(std::io::stdout(), "No host is wired.")?;
     }
-    if target.dry_run {
-        return changes.iter().try_for_each(Change::show);
+    if !is_changed || target.dry_run {
+        return Ok(());
     }
-    changes.iter().try_for_each(Change::make)?;
-    writeln!(std::io::stdout(), "{} is no longer wired in {}.", host.title, path.display())?;
     // Should another project still be wired, its next hook starts the server again.
     if !HOSTS.iter().any(may_be_wired)
         && let Ok(address) = stop::address()
@@ -179,6 +172,26 @@ pub fn uninstall(Args { host, target }: &Args) -> Result<()> {
         writeln!(std::io::stderr(), "warning: {error:#}")?;
     }
     Ok(())
+}
+
+/// Returns whether it was wired.
+fn unwire(host: &Host, target: &Target) -> Result<bool> {
+    let (path, mut changes) = (settings_file(host, target.project)?, Changes::default());
+    for companion in host.setup.companions().iter().rev() {
+        changes.add(&(companion.file)(home()?), |text| text.map_or(Ok(None), companion.uninstall))?;
+    }
+    if let Some(status_line) = host.setup.status_line.as_ref().filter(|_| !target.project) {
+        changes.add(&(status_line.file)(home()?), |text| text.map(|text| status_line.uninstall(text)).transpose())?;
+    }
+    changes.add(&path, |text| text.map_or(Ok(None), |text| host.uninstall(text)))?;
+    changes.remove_emptied();
+    if target.dry_run {
+        changes.show()?;
+    } else if !changes.is_empty() {
+        changes.make()?;
+        writeln!(std::io::stdout(), "{} is no longer wired in {}.", host.title, path.display())?;
+    }
+    Ok(!changes.is_empty())
 }
 
 /// The user's hooks serve every project too.
@@ -191,27 +204,4 @@ pub fn is_wired(host: &Host, project: bool) -> bool {
 fn may_be_wired(host: &Host) -> bool {
     let mut texts = [false, true].into_iter().filter_map(|project| read(&settings_file(host, project).ok()?).ok()?);
     texts.any(|text| host.wired(&text).map_or_else(|_| text.contains("de-monitor"), |wired| wired.is_some()))
-}
-
-/// A folder of our own goes with its last file.
-fn remove(path: &Path) -> std::io::Result<()> {
-    std::fs::remove_file(path)?;
-    path.parent().filter(|folder| folder.ends_with("de-monitor")).inspect(|folder| _ = std::fs::remove_dir(folder));
-    Ok(())
-}
-
-/// Writes a file all at once, keeping its permissions, and keeping a link to it a link.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
-    let path = dunce::canonicalize(path).ok().or_else(dangling).unwrap_or_else(|| path.into());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(known) = path.metadata() {
-        file.as_file().set_permissions(known.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

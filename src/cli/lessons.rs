@@ -12,7 +12,6 @@ use super::options::{EngineOptions, ServerOptions};
 use super::report::read_logs;
 use super::terminal::{ago, counted, plain};
 use crate::engine::view::SessionIndexEntry;
-use crate::report::Period;
 use crate::report::lessons::{Learnt, Usefulness};
 use crate::server::lessons::{Forgotten, LessonList};
 
@@ -74,8 +73,7 @@ fn measure(paths: &[PathBuf]) -> Result<ExitCode> {
             projects.entry(cwd).or_default().push(card.summary);
         }
     };
-    let (code, mut total) =
-        (read_logs(paths, Period::default(), &EngineOptions::default(), add)?, Usefulness::default());
+    let (code, mut total) = (read_logs(paths, None, &EngineOptions::default(), add)?, Usefulness::default());
     projects.values_mut().for_each(|sessions| total.add_project(sessions));
     let Usefulness { sessions, taught, lines, applied } = total;
     let share = if lines > 0 { format!(" ({:.0}%)", 100.0 * applied as f64 / lines as f64) } else { String::new() };

@@ -1,12 +1,14 @@
 //! The command line. One file a command.
 
 mod calibrate;
+mod changes;
 mod client;
 mod config;
 mod cost;
 mod demo;
 mod doctor;
 mod excerpt;
+mod explain;
 mod hook;
 mod host_version;
 mod ignore;
@@ -29,6 +31,7 @@ mod serve;
 mod session_files;
 mod sessions;
 mod settings_file;
+mod statusline;
 mod stop;
 mod terminal;
 
@@ -53,8 +56,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Where your agents went wrong and what it cost, from the logs that you already have
+    /// Show where the money went and where agents went wrong, from the logs that you already have
     Report(report::Args),
+    /// Show the calls and results behind a session's STOPs and alerts, or why it had none
+    Explain(explain::Args),
     /// Show a STOP and a filled dashboard, with no agent needed
     Demo(demo::Args),
     /// Wire de-monitor into an agent host
@@ -91,6 +96,8 @@ enum Command {
     Config(config::Args),
     /// What hosts run: a payload on stdin, the host's reply on stdout. Always exits 0
     Hook(hook::Args),
+    /// Print one line for a host's status line, given the host's JSON on stdin. Always exits 0
+    Statusline,
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -107,6 +114,9 @@ pub fn run_cli() -> ExitCode {
         && !host.as_encoded_bytes().starts_with(b"-")
     {
         return hook::run(&hook::Args::for_host(&host.to_string_lossy()));
+    }
+    if args == ["statusline"] {
+        return statusline::run();
     }
     // A panic's message may quote a prompt or an output.
     std::panic::set_hook(Box::new(|panic| {
@@ -145,6 +155,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Rules(args) => return rules::run(args),
         Command::Run(args) => return run::run(args),
         Command::Doctor(args) => return doctor::run(args),
+        Command::Statusline => return Ok(statusline::run()),
+        Command::Explain(args) => explain::run(&args)?,
         Command::Demo(args) => demo::run(args)?,
         Command::Install(args) => offer::install_or_offer(&args)?,
         Command::Uninstall(args) => install::uninstall(&args)?,

@@ -4,15 +4,16 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 
-use super::install::{self, InstallArgs, Target};
+use super::install::{self, InstallArgs};
 use super::terminal::agrees;
 use crate::hosts::{self, HOSTS, Host};
 
-pub fn install_or_offer(InstallArgs { host, target, host_version }: &InstallArgs) -> Result<()> {
-    host.map_or_else(|| offer(target), |host| install::wire(host, target, host_version.as_ref()))
+pub fn install_or_offer(args: &InstallArgs) -> Result<()> {
+    args.host.map_or_else(|| offer(args), |host| install::wire(host, args))
 }
 
-fn offer(target: &Target) -> Result<()> {
+fn offer(args: &InstallArgs) -> Result<()> {
+    let target = &args.target;
     let found = HOSTS.iter().filter(|host| is_here(host) && (!target.project || host.setup.project_file.is_some()));
     let (wired, unwired): (Vec<_>, Vec<_>) = found.partition(|host| install::is_wired(host, target.project));
     let mut out = std::io::stdout();
@@ -20,15 +21,27 @@ fn offer(target: &Target) -> Result<()> {
         let advice = format!("To wire one all the same: `de-monitor install HOST`, with one of {}.", hosts::names());
         return Ok(writeln!(out, "Found no agent host on this machine.\n{advice}")?);
     }
-    wired.iter().try_for_each(|host| writeln!(out, "{} is already wired.", host.title))?;
+    for host in &wired {
+        match args.statusline {
+            true => install::wire(host, args)?,
+            false => writeln!(out, "{} is already wired.", host.title)?,
+        }
+    }
     if std::io::stdin().is_terminal() && out.is_terminal() {
-        return ask_about(&unwired, target);
+        return ask_about(&unwired, args);
     }
     for host in &unwired {
-        let flag = if target.project { " --project" } else { "" };
+        let flag = match (target.project, args.statusline) {
+            (true, _) => " --project",
+            (_, true) => " --statusline",
+            _ => "",
+        };
         writeln!(out, "Found {}. To wire it: de-monitor install {}{flag}", host.title, host.name)?;
     }
-    Ok(writeln!(out, "Nothing was changed.")?)
+    if wired.is_empty() || !args.statusline {
+        writeln!(out, "Nothing was changed.")?;
+    }
+    Ok(())
 }
 
 /// An editor's copy of a host is not on the PATH, but leaves logs.
@@ -38,11 +51,11 @@ fn is_here(host: &Host) -> bool {
 }
 
 /// One that cannot be wired does not keep the others from it.
-fn ask_about(hosts: &[&Host], target: &Target) -> Result<()> {
+fn ask_about(hosts: &[&Host], args: &InstallArgs) -> Result<()> {
     let mut failed = Vec::new();
     for host in hosts {
         if agrees(&format!("Found {}. Wire it?", host.title))?
-            && let Err(error) = install::wire(host, target, None)
+            && let Err(error) = install::wire(host, args)
         {
             writeln!(std::io::stderr(), "error: {error:#}")?;
             failed.push(host.title);

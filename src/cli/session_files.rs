@@ -18,18 +18,32 @@ pub fn is_first_to_tell(session: &str, notice: &str) -> Option<bool> {
     }
 }
 
-/// The folder that the session was in at its first hook, so that a folder which it only visits has no say.
-pub fn starting_folder(session: &str, present: PathBuf) -> PathBuf {
-    let Some(path) = path_in("folders", session) else { return present };
-    match std::fs::read_to_string(&path).map(PathBuf::from) {
-        Ok(first) if first.is_absolute() => return if first.is_dir() { first } else { present },
-        // Another hook is writing it.
-        Ok(_) => {}
-        Err(_) => {
-            _ = create(&path, 30 * DAY).and_then(|mut file| file.write_all(present.as_os_str().as_encoded_bytes()))
-        }
+/// Where a session began.
+pub struct Origin {
+    pub folder: PathBuf,
+    pub repo: Option<String>,
+}
+
+/// Where the session was at its first hook, so that a folder which it only visits has no say.
+pub fn origin(session: Option<&str>, present: PathBuf) -> Origin {
+    let Some(path) = session.and_then(|session| path_in("folders", session)) else {
+        return Origin { folder: present, repo: None };
+    };
+    // The file has the folder, and then a NUL and the repository.
+    if let Ok(text) = std::fs::read_to_string(&path) {
+        let (first, repo) = text.split_once('\0').map_or((&*text, None), |(first, repo)| (first, Some(repo.into())));
+        // It is empty while another hook writes it.
+        let folder = Some(PathBuf::from(first)).filter(|first| first.is_absolute() && first.is_dir());
+        return Origin { folder: folder.unwrap_or(present), repo };
     }
-    present
+    // The folder goes first, so that a Git which hangs costs only this one hook.
+    let file = create(&path, 30 * DAY)
+        .and_then(|mut file| file.write_all(present.as_os_str().as_encoded_bytes()).map(|()| file));
+    let repo = present.to_str().filter(|_| file.is_ok()).and_then(config::repository::name_of);
+    if let (Ok(mut file), Some(repo)) = (file, &repo) {
+        _ = file.write_all(format!("\0{repo}").as_bytes());
+    }
+    Origin { folder: present, repo }
 }
 
 fn path_in(folder: &str, name: &str) -> Option<PathBuf> {

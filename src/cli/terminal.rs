@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
+use comfy_table::{CellAlignment, Table};
+
 use crate::engine::scoring::StopOutcome;
 use crate::engine::scoring::average::THRESHOLD;
 use crate::engine::session::record::Stop;
@@ -34,10 +36,37 @@ pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
+pub fn acts_on_terminal(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
 /// A client's text with nothing in it that a terminal would act on.
 pub fn plain(text: &str) -> String {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if acts(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    text.chars().map(|letter| if acts_on_terminal(letter) { char::REPLACEMENT_CHARACTER } else { letter }).collect()
+}
+
+/// As one word of a shell.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(&plain(word)).unwrap_or_default().into_owned()
+}
+
+/// Enough of a UUID to tell it from others, even if it begins with its time. Commands take the start of an id.
+pub fn short_id(id: &str) -> &str {
+    let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    if is_uuid { &id[..13] } else { id }
+}
+
+/// Indented, with the columns at `numbers` set to the right.
+pub fn table<const N: usize>(rows: impl Iterator<Item = [String; N]>, numbers: &[usize]) -> String {
+    let mut table = Table::new();
+    table.load_style(comfy_table::presets::NOTHING).add_rows(rows);
+    for (place, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((2, 0));
+        if numbers.contains(&place) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
 }
 
 /// A degraded session never shows the threshold, as plain rounding would have it.

@@ -6,6 +6,7 @@ pub mod environment;
 mod loopback;
 #[cfg(feature = "cli")]
 pub mod project_file;
+pub mod repository;
 mod store_location;
 
 use std::collections::BTreeMap;

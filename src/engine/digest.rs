@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::config::{Rules, Settings, wording};
-use super::event::{Body, Ending, Event, Json};
+use super::event::{Body, Ending, Event, Json, repo};
 use super::facts::Facts;
 use super::limits;
 use super::read::call::{CallFacts, CallSettings, Invocation};
@@ -166,7 +166,8 @@ impl Digestion<'_> {
         let fingerprint = |id: Option<String>| id.map(|id| key.fingerprint(&id));
         match body {
             Body::SessionStart(mut start) => {
-                for text in [&mut start.cwd, &mut start.host, &mut start.model].into_iter().flatten() {
+                start.repo = start.repo.as_deref().and_then(repo::name_of_remote);
+                for text in [&mut start.cwd, &mut start.repo, &mut start.host, &mut start.model].into_iter().flatten() {
                     text.truncate(text.floor_char_boundary(limits::DETAIL_BYTES));
                 }
                 let folder = start.cwd.as_deref().and_then(|cwd| Path::new(cwd, key));

@@ -69,6 +69,12 @@ pub const TEXTS: usize = 100;
 pub const STATUS_CHANGES: usize = 100;
 /// Kinds of failure counted in a session.
 pub const FAILURES: usize = 24;
+/// Causes of dead turns, and broken rules, counted in a session.
+pub const INCIDENTS: usize = 48;
+/// Days of a session that a report tells apart. Earlier ones count on the first.
+pub const DAYS: usize = 400;
+/// Alerts kept for the operator.
+pub const ALERTS: usize = 32;
 /// Models without a price that a session names.
 pub const NAMED_MODELS: usize = 8;
 

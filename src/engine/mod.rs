@@ -292,6 +292,13 @@ impl Engine {
         self.within(session.record().sender.project.as_ref(), view)
     }
 
+    /// Gives `look` the profile and the settings that hold for a session, its project's included.
+    pub fn with_terms_of<T>(&self, session: &Session, look: impl FnOnce(&Profile, &Settings) -> T) -> T {
+        self.within(session.record().sender.project.as_ref(), |config| {
+            look(profile_in(config, session), &config.settings)
+        })
+    }
+
     pub fn card(&self, session: &Session) -> SessionIndexEntry {
         let mut card = SessionIndexEntry::default();
         self.update_card(&mut card, session);

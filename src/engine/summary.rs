@@ -1,9 +1,6 @@
 //! A session as a report or a lesson needs it. It is part of the session's card, so that neither has to load one.
 
-use serde::{Deserialize, Serialize};
-
-use super::scoring::StopOutcome;
-use super::session::record::{Account, Record, Stop, Trial};
+use super::session::record::{Account, Counts, Day, Ledger, Mark, Record, Trial, Waste};
 
 #[apply(stored)]
 pub struct SessionSummary {
@@ -11,41 +8,23 @@ pub struct SessionSummary {
     pub steps: u64,
     pub tokens: u64,
     pub dollars: f64,
-    /// Given or withheld. `marks` has only the latest.
+    /// Given, withheld or undelivered.
     pub stops: u64,
     /// That of the main agent's latest response.
     pub model: Option<String>,
     pub estimated: Vec<String>,
     pub unpriced: Vec<String>,
     pub account: Account,
+    pub waste: Waste,
+    pub ledger: Ledger,
     pub marks: Vec<Mark>,
     pub muted: bool,
-}
-
-/// What became of a STOP.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
-    pub number: u64,
-    pub signal: String,
-    pub outcome: StopOutcome,
-    pub wrong: bool,
-    pub cleared: Option<bool>,
-}
-
-impl Mark {
-    fn of(Stop { number, signal, outcome, wrong, cleared, .. }: &Stop) -> Self {
-        Self { number: *number, signal: signal.clone(), outcome: *outcome, wrong: *wrong, cleared: *cleared }
-    }
-
-    fn is_of(&self, stop: &Stop) -> bool {
-        (self.number, self.outcome, self.wrong, self.cleared) == (stop.number, stop.outcome, stop.wrong, stop.cleared)
-    }
 }
 
 impl SessionSummary {
     /// Copies only what has changed, as this runs for every event.
     pub fn update(&mut self, record: &Record) {
-        let (meter, account, stops) = (record.meter(), &record.account, record.logbook.stops.latest());
+        let (meter, account, stops) = (record.meter(), &record.account, &record.logbook.stops);
         (self.calls, self.steps, self.tokens, self.dollars) =
             (meter.calls(), meter.steps(), meter.tokens(), meter.dollars());
         (self.stops, self.account.ended, self.account.trouble) =
@@ -61,9 +40,24 @@ impl SessionSummary {
         if self.account != *account {
             self.account = account.clone();
         }
-        if self.marks.len() != stops.len() || !self.marks.iter().zip(stops).all(|(mark, stop)| mark.is_of(stop)) {
-            self.marks = stops.iter().map(Mark::of).collect();
+        if !stops.has_marks(&self.marks) {
+            self.marks = stops.marks();
         }
+        self.waste = record.waste.total();
+        if self.ledger.today.began != record.ledger.today.began {
+            self.ledger = record.ledger.clone();
+        }
+        self.ledger.today = record.ledger.today;
+    }
+
+    pub fn days(&self) -> impl Iterator<Item = Day> {
+        let Self { calls, steps, tokens, dollars, stops, waste, .. } = *self;
+        self.ledger.days(Counts { calls, steps, tokens, dollars, stops, waste, ..Counts::of_account(&self.account) })
+    }
+
+    /// Whether the user has marked every one of its STOPs as wrong.
+    pub fn was_wronged(&self) -> bool {
+        self.stops > 0 && self.marks.iter().filter(|mark| mark.wrong).map(Mark::count).sum::<u64>() >= self.stops
     }
 
     /// Some of its cost is unknown: a model has no price, or the client reports no usage.

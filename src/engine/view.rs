@@ -14,7 +14,7 @@ use super::scoring::{Profile, Scorecard};
 use super::session::Session;
 use super::session::budget::BudgetStatus;
 pub use super::session::record::rfc3339;
-use super::session::record::{CheckColour, Note, Phase, StatusChange, Stop, Text};
+use super::session::record::{BlindSpot, CheckColour, Note, PastAlert, Phase, StatusChange, Stop, Text};
 use super::session::spans::Spans;
 use super::session::verdict::{Axes, Finding, Status};
 use super::signals::Authority;
@@ -39,6 +39,12 @@ pub struct SessionView {
     pub findings: Vec<Finding>,
     /// The latest of each signal that may be trouble, and costs no health.
     pub notes: Vec<Note>,
+    /// The evidence that its events lack. Health says nothing of what needs that evidence.
+    #[serde(default)]
+    pub blind: Vec<BlindSpot>,
+    /// The alerts since the latest prompt. The timeline has the earlier ones too.
+    #[serde(default)]
+    pub open_alerts: Vec<PastAlert>,
     /// What a stalled session hangs on.
     pub stall: Option<String>,
     /// What ended the latest turn, if the agent did not end it itself.
@@ -54,6 +60,9 @@ pub struct SessionView {
     pub steps: u64,
     /// Uncached input plus output.
     pub tokens: u64,
+    /// The input of the main agent's latest response, cached or not.
+    #[serde(default)]
+    pub context_tokens: Option<u64>,
     /// Usage at list prices, without that of `unpriced_models`.
     pub dollars: f64,
     /// The models whose part of `dollars` is an estimate.
@@ -78,6 +87,9 @@ pub struct SessionView {
     pub host: Option<String>,
     pub model: Option<String>,
     pub cwd: Option<String>,
+    /// Its Git remote without credentials, else its repository's folder, if the client has said.
+    #[serde(default)]
+    pub repo: Option<String>,
     pub labels: BTreeMap<String, String>,
     /// RFC 3339, by the server's clock.
     pub first_seen: String,
@@ -108,6 +120,7 @@ pub struct Timeline {
     pub stops: Vec<Stop>,
     pub texts: Vec<Text>,
     pub moments: Vec<StatusChange>,
+    pub alerts: Vec<PastAlert>,
     /// The signals among `stops` that `de-monitor ignore` takes. The others are somebody's rules.
     pub ignorable: BTreeSet<String>,
 }
@@ -138,6 +151,8 @@ pub struct SessionIndexEntry {
     pub awaits_revival: bool,
     pub host: Option<String>,
     pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
     pub labels: BTreeMap<String, String>,
     /// The profile that the session asked for, and the stamp of the one that gave `health`.
     pub profile: Option<String>,
@@ -159,6 +174,7 @@ impl Default for SessionIndexEntry {
             awaits_revival: false,
             host: None,
             cwd: None,
+            repo: None,
             labels: BTreeMap::new(),
             profile: None,
             stamp: 0,
@@ -184,6 +200,7 @@ impl SessionIndexEntry {
         self.summary.update(record);
         self.host.clone_from(&identity.host);
         self.cwd.clone_from(&identity.cwd);
+        self.repo.clone_from(&identity.repo);
         self.profile.clone_from(&identity.profile);
         if self.labels != identity.labels {
             self.labels.clone_from(&identity.labels);
@@ -192,8 +209,7 @@ impl SessionIndexEntry {
 
     /// Its health fell below the threshold, and the user has not called every STOP of it wrong.
     pub fn went_badly(&self) -> bool {
-        let wrong = self.summary.marks.iter().filter(|mark| mark.wrong).count() as u64;
-        self.min_health < THRESHOLD && (wrong == 0 || wrong < self.summary.stops)
+        self.min_health < THRESHOLD && !self.summary.was_wronged()
     }
 
     /// Under another profile, scoring starts again from full health.
@@ -223,6 +239,11 @@ fn status(session: &Session, health: f64) -> Status {
         Phase::Idle if !session.history().agents().iter().any(is_active_subagent) => Status::Idle,
         _ => Status::of(health),
     }
+}
+
+fn context_tokens(session: &Session) -> Option<u64> {
+    let steps = session.history().agent_named(None)?.steps();
+    steps.iter().rev().find_map(|step| step.usage()).map(|usage| usage.input_tokens)
 }
 
 fn findings(card: Option<&Scorecard>, profile: &Profile) -> Vec<Finding> {
@@ -262,6 +283,8 @@ impl SessionView {
             spaces: settings.axes.iter().filter_map(|(name, axis)| Some((name.clone(), axis.space.clone()?))).collect(),
             findings: findings(card, profile),
             notes: record.logbook.notes.latest().to_vec(),
+            blind: session.blind_spots(),
+            open_alerts: session.open_alerts().cloned().collect(),
             stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
             turn_failure: record.dead_turn.describe(),
             last_check: record.last_check.colour(),
@@ -270,6 +293,7 @@ impl SessionView {
             errors: record.errors,
             steps: record.meter().steps(),
             tokens: record.meter().tokens(),
+            context_tokens: context_tokens(session),
             dollars: record.meter().dollars(),
             estimated_models: record.meter().estimated().to_vec(),
             unpriced_models: record.meter().unpriced().to_vec(),
@@ -288,6 +312,7 @@ impl SessionView {
             host: identity.host.clone(),
             model: identity.model.clone(),
             cwd: identity.cwd.clone(),
+            repo: identity.repo.clone(),
             labels: identity.labels.clone(),
             first_seen: rfc3339(presence.first_seen()),
             last_seen: rfc3339(presence.last_seen()),
@@ -321,6 +346,7 @@ impl Timeline {
             stops,
             texts,
             moments,
+            alerts: session.record().logbook.alerts.clone(),
             ignorable,
         }
     }

@@ -7,6 +7,7 @@ use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
 use super::setup::{Addition, Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::status_line::StatusLine;
 use super::translation::{HookCall, Translation, none};
 use super::{EXTRAS, Extras, Host, context_reply, event_name, folder};
 use crate::engine::event::Body;
@@ -65,6 +66,7 @@ pub const HOST: Host = Host {
             names_variables: false,
             names_shell: false,
         }),
+        status_line: Some(StatusLine { file: |home| (HOST.setup.user_file)(home), section: None }),
         next_step: "Start a new Claude Code session; one that is already running may not load the hooks.",
         inspect,
     },

@@ -58,6 +58,7 @@ pub const HOST: Host = Host {
             names_variables: false,
             names_shell: false,
         }),
+        status_line: None,
         next_step: TRUST,
         inspect,
     },

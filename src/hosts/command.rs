@@ -22,11 +22,15 @@ impl Shell {
 
     /// `program` is a full path.
     pub fn command(self, program: &str, host: &str) -> Result<String, String> {
+        self.line(program, &format!("hook {host}"))
+    }
+
+    pub fn line(self, program: &str, arguments: &str) -> Result<String, String> {
         let program = match self {
             Self::Posix => shlex::try_quote(program).map_err(|_| "the program's path cannot be put in a command")?,
             Self::Windows => quoted_for_both(program).into(),
         };
-        Ok(format!("{program} hook {host} {}", self.guard()))
+        Ok(format!("{program} {arguments} {}", self.guard()))
     }
 }
 

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::notice::{Notices, system_message};
 use super::setup::{Concern, Setup, Site, Wiring, switched_off};
+use super::status_line::StatusLine;
 use super::translation::{HookCall, Translation, name, none, running};
 use super::{Extras, Host, folder, send_back_reply};
 use crate::engine::event::json::NULL;
@@ -52,6 +53,7 @@ pub const HOST: Host = Host {
             "preCompact",
             "sessionEnd",
         ]),
+        status_line: Some(StatusLine { file: |home| own_folder(home).join("settings.json"), section: None }),
         next_step: "Start `copilot` again. It runs a project's hooks only in folders that you have trusted.",
         inspect,
     },

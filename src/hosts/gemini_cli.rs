@@ -57,6 +57,7 @@ pub const HOST: Host = Host {
             names_variables: true,
             names_shell: false,
         }),
+        status_line: None,
         next_step: "Start `gemini` again. It runs hooks only in folders that you have trusted.",
         inspect,
     },

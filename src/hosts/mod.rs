@@ -7,6 +7,7 @@ mod own_files;
 mod pi_plugins;
 pub mod settings;
 pub mod setup;
+mod status_line;
 mod translation;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -67,6 +68,8 @@ pub struct Extras {
     pub mode: Option<Mode>,
     pub profile: Option<String>,
     pub labels: Json,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
     /// The texts of the nearest `.de-monitor.toml` and of those above it, and whether one more could not be read.
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub project: Option<String>,

@@ -51,16 +51,17 @@ pub fn of_injected(text: &str, signal: Option<&str>, session: Option<&str>) -> S
         "NOTE. " => format!("de-monitor gave the agent a note: {said}"),
         _ => format!("de-monitor told the agent: {first}{said}"),
     };
+    // The commands are to be pasted into a shell.
+    let session = session.filter(|id| safe_name(id, 80) == *id && !id.starts_with('-'));
     let remedy = match signal {
         Some(signal) if Authority::of(signal) == Authority::Heuristic => {
-            // The command is to be pasted into a shell.
-            let is_plain = |id: &&str| safe_name(id, 80) == *id && !id.starts_with('-');
-            let which = session.filter(is_plain).map(|id| format!(" --session {id}")).unwrap_or_default();
+            let which = session.map(|id| format!(" --session {id}")).unwrap_or_default();
             format!(" If {signal} is wrong here: `de-monitor ignore {signal}{which}`")
         }
         Some(signal) if Authority::of(signal) == Authority::Order => " If that is allowed, tell the agent so.".into(),
         Some(rule) => format!(" (rule: {})", safe_name(rule, 160)),
-        None => String::new(),
+        None => return notice.trim_end().into(),
     };
-    format!("{}{remedy}", notice.trim_end())
+    let which = session.map(|id| format!(" {id}")).unwrap_or_default();
+    format!("{} See why: `de-monitor explain{which}`.{remedy}", notice.trim_end())
 }

@@ -39,6 +39,7 @@ pub const HOST: Host = Host {
                 Companion { file: config_file, install: enable, uninstall: |text| disable(text).map(Some) },
             ],
         }),
+        status_line: None,
         next_step: "If OpenClaw's gateway is running: `openclaw gateway restart`.",
         inspect,
     },

@@ -37,6 +37,7 @@ pub const HOST: Host = Host {
         project_file: Some(".opencode/plugins/de-monitor.js"),
         log_folders: databases,
         wiring: Wiring::Plugin(Plugin { source: include_str!("opencode.js"), companions: &[] }),
+        status_line: None,
         next_step: "Start `opencode` again, so that it loads the plugin.",
         inspect: |_| Vec::new(),
     },

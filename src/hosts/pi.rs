@@ -26,6 +26,7 @@ pub const HOST: Host = Host {
         project_file: Some(".pi/extensions/de-monitor.js"),
         log_folders: |home| vec![folder("PI_CODING_AGENT_SESSION_DIR", own_folder(home).join("sessions"))],
         wiring: Wiring::Plugin(Plugin { source: include_str!("pi.js"), companions: &[] }),
+        status_line: None,
         next_step: "Start `pi` again, or type /reload. It loads a project's extensions only if you trust the project.",
         inspect,
     },

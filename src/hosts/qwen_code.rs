@@ -8,6 +8,7 @@ use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::status_line::StatusLine;
 use super::translation::{HookCall, Translation, name, none};
 use super::{Extras, Host, context_or_send_back, event_name, folder};
 use crate::engine::event::{Body, Event, Json};
@@ -50,6 +51,7 @@ pub const HOST: Host = Host {
             names_variables: false,
             names_shell: true,
         }),
+        status_line: Some(StatusLine { file: |home| own_folder(home).join("settings.json"), section: Some("ui") }),
         next_step: "Start `qwen` again. It runs a project's hooks only in folders that you have trusted.",
         inspect,
     },

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstRootNode;
 use semver::Version;
 
+use super::status_line::StatusLine;
 use crate::engine::event::text;
 
 pub struct Setup {
@@ -18,6 +19,7 @@ pub struct Setup {
     /// The folders that hold its logs, or its databases of them, given the user's home folder. All in a folder is read.
     pub log_folders: fn(PathBuf) -> Vec<PathBuf>,
     pub wiring: Wiring,
+    pub status_line: Option<StatusLine>,
     /// What the user has to do after `install`.
     pub next_step: &'static str,
     /// Looks through the host's other settings for what `doctor` should tell of.

@@ -121,6 +121,7 @@ impl Translation {
             sends_back: extras.sends_back,
             start: Start {
                 host: Some(host.into()),
+                repo: extras.repo,
                 budget: extras.budget,
                 mode: extras.mode,
                 profile: name(&Json::of(&extras.profile)),

@@ -66,6 +66,7 @@ impl Reader for Rollout {
         match record["type"].as_str().unwrap_or_default() {
             "session_meta" if !std::mem::replace(&mut self.has_meta, true) => {
                 log.session(payload["session_id"].or(parent_in(payload)).or(&payload["id"]), &payload["cwd"], &NULL);
+                log.name_repo(&payload["git"]["repository_url"]);
                 log.agent = id(&payload["id"]).filter(|_| parent_in(payload).is_string());
                 self.forked_as = id(&payload["id"]).filter(|_| payload["forked_from_id"].is_string());
             }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, Event, Json, Start, Usage, text, timestamp};
+use crate::engine::event::{Body, Event, Json, Start, Usage, repo, text, timestamp};
 use crate::engine::limits;
 
 /// The calls whose step is remembered: this many at least, and twice as many at most.
@@ -96,6 +96,13 @@ impl Transcript {
             self.started.insert(self.session.clone(), cwd.is_string());
             let [cwd, model] = [cwd, model].map(|value| value.as_str().map(String::from));
             self.push(Body::SessionStart(Start { cwd, host: Some(self.host.into()), model, ..Start::default() }));
+        }
+    }
+
+    /// Adds its Git remote to a session that has just been started.
+    pub fn name_repo(&mut self, remote: &Json) {
+        if let Some(Event { body: Body::SessionStart(start), .. }) = self.events.back_mut() {
+            start.repo = remote.as_str().and_then(repo::name_of_remote);
         }
     }
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ruzstd::decoding::StreamingDecoder;
@@ -13,7 +14,9 @@ use walkdir::WalkDir;
 use super::database::{self, DatabaseSession};
 use super::database_layout::Layout;
 use super::{FORMATS, Log, NoLog};
-use crate::engine::event::text;
+use crate::engine::event::{Body, text};
+
+const EVENTS_TO_NAME_FOLDER: usize = 16;
 
 /// A file, or one session of a database.
 pub struct Source {
@@ -196,6 +199,39 @@ impl Source {
         let may_grow = name.ends_with(".jsonl") || name.starts_with("session-") || name.starts_with("ses_");
         (may_grow && self.stored.is_none() && self.path.is_file()).then_some(())?;
         Some(self.open().ok()?.flatten().next()?.session)
+    }
+
+    /// The session that it begins with, and the folder that this began in.
+    pub fn head(&self) -> Option<(String, Option<String>)> {
+        let mut events = self.open().ok()?.flatten().take(EVENTS_TO_NAME_FOLDER).peekable();
+        let session = events.peek()?.session.clone();
+        Some((
+            session,
+            events.find_map(|event| if let Body::SessionStart(start) = event.body { start.cwd } else { None }),
+        ))
+    }
+
+    /// Which of these texts it, or a subagent's log, holds anywhere. Readers leave out what a hook has added.
+    pub fn holds(&self, texts: &[String]) -> Vec<bool> {
+        let in_json = texts.iter().map(|text| serde_json::Value::from(&**text).to_string());
+        let mut is_held = vec![false; texts.len()];
+        let Ok(matcher) = AhoCorasick::new(in_json.map(|text| text[1..text.len() - 1].to_string())) else {
+            return is_held;
+        };
+        for source in std::iter::once(self).chain(&self.subagents).filter(|_| !texts.is_empty()) {
+            let bytes: io::Result<Box<dyn Read>> = match &source.stored {
+                Some(stored) => stored.lines().map(|lines| Box::new(lines) as _),
+                None => File::open(&source.path).map(|file| Box::new(file) as _),
+            };
+            for found in bytes.into_iter().flat_map(|bytes| matcher.stream_find_iter(bytes).map_while(Result::ok)) {
+                is_held[found.pattern().as_usize()] = true;
+            }
+        }
+        // The matcher reports only the first of two equal texts.
+        texts
+            .iter()
+            .map(|text| texts.iter().position(|other| other == text).is_some_and(|first| is_held[first]))
+            .collect()
     }
 
     fn bytes(&self) -> u64 {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::surroundings::Surroundings;
 use crate::engine::Engine;
 use crate::engine::event::{Body, Event};
 use crate::engine::read::fingerprint::{chain, hash};
@@ -35,6 +36,11 @@ pub struct Scored {
 /// The folders and databases in which this user's hosts keep their logs, whether or not they exist.
 pub fn host_folders() -> Vec<PathBuf> {
     hosts::HOSTS.iter().filter_map(|host| std::env::home_dir().map(host.setup.log_folders)).flatten().collect()
+}
+
+/// The logs in those folders.
+pub fn of_hosts() -> Vec<Source> {
+    walk::sources(&Vec::from_iter(host_folders().into_iter().filter(|place| place.exists())))
 }
 
 /// The responses that have been counted.
@@ -92,17 +98,24 @@ impl Seen {
 }
 
 /// Gives `each` every log's sessions. Of two logs that have a response, the first to claim it counts it.
-pub fn score(engine: &Engine, mut sources: Vec<Source>, tick: impl Fn() + Sync, mut each: impl FnMut(&Path, Scored)) {
+pub fn score(
+    engine: &Engine,
+    surroundings: &Surroundings,
+    mut sources: Vec<Source>,
+    tick: impl Fn() + Sync,
+    mut each: impl FnMut(&Path, Scored),
+) {
     let mut files = FxHashSet::default();
     let real_path = |source: &Source| source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
     sources.retain(|source| source.session().is_some() || files.insert(real_path(source)));
     let sources = walk::in_order_of_claim(sources);
     let (mut seen, none) = (Seen::default(), Seen::default());
     for sources in sources.chunks(FILES_AT_ONCE) {
-        let first_pass = sources.par_iter().with_max_len(1).map(|source| (score_one(engine, source, &none), tick()).0);
+        let first_pass =
+            sources.par_iter().with_max_len(1).map(|source| (score_one(engine, surroundings, source, &none), tick()).0);
         for (source, mut scored) in sources.iter().zip(first_pass.collect::<Vec<_>>()) {
             if scored.responses.iter().any(|response| seen.0.contains(response)) && source.path != Path::new("-") {
-                scored = score_one(engine, source, &seen);
+                scored = score_one(engine, surroundings, source, &seen);
             }
             seen.add(std::mem::take(&mut scored.responses));
             each(&source.path, scored);
@@ -110,7 +123,7 @@ pub fn score(engine: &Engine, mut sources: Vec<Source>, tick: impl Fn() + Sync, 
     }
 }
 
-fn score_one(engine: &Engine, source: &Source, seen: &Seen) -> Scored {
+fn score_one(engine: &Engine, surroundings: &Surroundings, source: &Source, seen: &Seen) -> Scored {
     let mut scored = Scored::default();
     let mut log = match Family::open(source) {
         Ok(log) => log,
@@ -120,7 +133,7 @@ fn score_one(engine: &Engine, source: &Source, seen: &Seen) -> Scored {
     let events = log.by_ref().filter_map(|event| {
         event.map_err(|(path, damage)| (damaged, first) = (damaged + 1, first.take().or(Some((path, damage))))).ok()
     });
-    let runs = replay::score(engine, seen.filter(events, &mut scored.responses));
+    let runs = replay::score(engine, surroundings.complete(seen.filter(events, &mut scored.responses)));
     scored.sessions = runs.iter().map(|run| (run.session.id().into(), engine.card(&run.session))).collect();
     if let Some((path, damage)) = first {
         let others = if damaged > 1 { format!(", and {} more", damaged - 1) } else { String::new() };

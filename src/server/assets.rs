@@ -18,7 +18,8 @@ macro_rules! modules {
 }
 
 /// Each after those that it imports, so that they can become one module.
-pub const REPORT_MODULES: &[(&str, &str)] = modules!("dom", "format", "plot", "weekly", "figures");
+pub const REPORT_MODULES: &[(&str, &str)] =
+    modules!("dom", "format", "plot", "weekly", "table", "links", "groups", "spend", "figures");
 const OTHER_MODULES: &[(&str, &str)] = modules!(
     "address", "api", "app", "filters", "health", "list", "panels", "press", "rows", "session", "story", "trends",
     "welcome", "words"

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::{ApiError, ErrorBody};
-use super::filter::parameters;
+use super::parameters::parameters;
 use crate::engine::facts::Facts;
 use crate::engine::read::fact::Fact;
 use crate::engine::session::Session;

@@ -13,9 +13,10 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::error::{ApiError, ErrorBody};
-use super::filter::{self, Filter, parameters};
+use super::parameters::{self, parameters};
 use crate::engine::session::verdict::Status;
 use crate::engine::view::{SessionIndexEntry, SessionView};
+use crate::report::filter::{self, Filter};
 use crate::store;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -30,6 +31,9 @@ pub struct SessionList {
     pub next: Option<String>,
     /// How many sessions have each status, under every filter but `status`.
     pub counts: BTreeMap<String, u64>,
+    /// The query's parameters that mean nothing here, and so were not applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown_parameters: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -63,7 +67,7 @@ pub(super) fn status_now(status: Status, last_seen: u64, now: u64) -> Status {
 /// List sessions, the worst live ones first
 #[utoipa::path(get, path = "/sessions", params(
     ("status" = Option<String>, Query, description = "healthy, degraded, stalled, idle or ended; several with commas"),
-    filter::Parameters,
+    parameters::Filters,
     ("q" = Option<String>, Query, description = "Text within the id, folder, host or a label; key=value must be a whole label"),
     ("since" = Option<String>, Query, description = "Last seen since: a date, RFC 3339, Unix time, or a span such as 90m or 2d"),
     ("sort" = Option<String>, Query, description = "health (the default), trouble, min_health or last_seen"),
@@ -116,6 +120,7 @@ pub(super) async fn list_sessions(
         sessions,
         next,
         counts: counts.into_iter().map(|(status, count)| (status.name().into(), count)).collect(),
+        unknown_parameters: query.filter.unknown,
     }))
 }
 

@@ -35,9 +35,22 @@ test("it draws its charts from one file, on a phone too, and names stay text", a
   execFileSync(program, ["report", "a.jsonl", "--html", "report.html"], { cwd: home, env: { HOME: home } });
   const page = await open(t, pathToFileURL(join(home, "report.html")).href, { viewport: { width: 375, height: 700 } });
   await page.locator("canvas").nth(1).waitFor();
-  assert.equal(await page.locator("article h3").innerText(), MARKUP);
+  assert.equal(await page.locator("article:has(blockquote) h3").innerText(), MARKUP);
   assert.equal(await page.locator("img").count(), 0);
-  assert.match(await page.locator("main").innerText(), /\$0\.70.*STOP\. Bash \(python\).*a missing command: python/s);
+  assert.match(
+    await page.locator("main").innerText(),
+    /\$0\.70.*Where the money went.*AGENTS\.md.*a missing command: python.*STOP\. Bash \(python\)/s,
+  );
+  const costliest = page.locator(".panel", { hasText: "Costliest sessions" });
+  const names = () => costliest.locator("summary").allInnerTexts();
+  assert.deepEqual(await names(), ["stuck", "fine"]);
+  await costliest.getByRole("button", { name: "date" }).click();
+  await costliest.getByRole("button", { name: "session" }).click();
+  assert.deepEqual(await names(), ["fine", "stuck"]);
+  await costliest.locator(".table").evaluate((table) => table.scrollBy(1000, 0));
+  assert.ok((await costliest.getByText("fine", { exact: true }).boundingBox()).x > 0, "the first column stays in view");
+  await costliest.getByText("fine", { exact: true }).click();
+  await costliest.getByText("de-monitor explain --session=fine a.jsonl").waitFor();
   assert.equal(await page.evaluate(() => performance.getEntriesByType("resource").length), 0);
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   await page

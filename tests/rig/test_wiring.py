@@ -95,3 +95,13 @@ def test_the_user_sees_that_the_configuration_is_broken_and_the_model_does_not(r
     run = rig(client, "short", config="stal_seconds = 1", no_server=True, do=["see:stal_seconds", "see:still fails"])
     assert run.text("output.txt").count("de-monitor is not watching") <= 1
     assert "stal_seconds" not in run.text("requests.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("client", "host"), [("claude", "claude-code"), ("qwen", "qwen-code"), ("copilot", "copilot-cli")]
+)
+def test_the_status_line_shows_the_session_and_explain_finds_its_log(rig, client, host):
+    before = f"de-monitor install {host} --statusline"
+    run = rig(client, "stuck", before=before, do=["see:k context", "see:1 STOP"], after="de-monitor explain")
+    assert "health 0." in run.text("output.txt") or "health 1.00" in run.text("output.txt")
+    assert "test.sh" in run.text("after.txt") and "The agent was told" in run.text("after.txt")

@@ -8,7 +8,7 @@ use semver::Version;
 use super::Checkup;
 use crate::cli::client::Client;
 use crate::cli::terminal::ago;
-use crate::cli::{host_version, install};
+use crate::cli::{changes, host_version, install};
 use crate::hosts::Host;
 use crate::hosts::setup::Wired;
 use crate::hosts::setup::{Concern, Site};
@@ -61,7 +61,7 @@ impl Checkup {
     /// Returns whether the file has hooks that will run. `target` is how `install` is told of it.
     fn file(&mut self, host: &Host, path: &Path, target: &str, is_heard: bool) -> Result<bool> {
         let in_file = |cause| anyhow!("{}: {cause}", path.display());
-        let Some(text) = install::read(path)? else { return Ok(false) };
+        let Some(text) = changes::read(path)? else { return Ok(false) };
         let Some(wired) = host.wired(&text).map_err(in_file)? else { return Ok(false) };
         let version = host_version::find(host)
             .inspect_err(|cause| {
@@ -75,7 +75,7 @@ impl Checkup {
         is_current |= host.setup.additions().iter().any(|addition| is_right_for(&addition.since) == Ok(true));
         for companion in host.setup.companions() {
             let file = (companion.file)(install::home()?);
-            let text = install::read(&file)?;
+            let text = changes::read(&file)?;
             let fresh = (companion.install)(text.as_deref()).map_err(|cause| anyhow!("{}: {cause}", file.display()))?;
             is_current &= text == Some(fresh);
         }

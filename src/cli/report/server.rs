@@ -12,12 +12,12 @@ use crate::server::report::StoreReport;
 
 pub fn report(url: &str, args: &Args) -> Result<Report> {
     let mut query = form_urlencoded::Serializer::new(String::new());
-    query.append_pair("by", &format!("{:?}", args.by).to_lowercase());
+    query.append_pair("by", &args.by().to_string());
     query.extend_pairs(args.since.map(|time| ("since", rfc3339(time))));
     query.extend_pairs(args.until.map(|time| ("until", rfc3339(time))));
-    query.extend_pairs(args.label.iter().map(|label| ("label", label)));
+    query.extend_pairs(args.filters());
     let client = Client::new(url, args.engine.load_for_client().token);
-    let StoreReport { report, stale } = client.get(&format!("/report?{}", query.finish()))?;
+    let StoreReport { report, stale, .. } = client.get(&format!("/report?{}", query.finish()))?;
     if stale {
         _ = writeln!(std::io::stderr(), "warning: the server cannot reach Redis, so this may be out of date");
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::cli::options::EngineOptions;
 use crate::cli::terminal::plain;
-use crate::config::{Config, project_file};
+use crate::config::{Config, project_file, repository};
 use crate::engine::Engine;
 use crate::engine::config::Rules;
 use crate::engine::config::custom_rule::CustomRule;
@@ -36,11 +36,14 @@ pub struct Rule {
 
 impl InForce {
     pub fn here(options: &EngineOptions) -> Result<Self> {
-        let (here, (config, file)) =
-            (std::env::current_dir().context("cannot tell the current folder")?, options.load()?);
-        let (engine, found, home) = (config.engine()?, project_file::find(&here), std::env::home_dir());
-        let mut within_home = here.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-        let root = within_home.find(|folder| folder.join(".git").exists()).unwrap_or(&here).into();
+        Self::at(Some(&std::env::current_dir().context("cannot tell the current folder")?), options)
+    }
+
+    /// With no folder, there are only the server's rules.
+    pub fn at(folder: Option<&Path>, options: &EngineOptions) -> Result<Self> {
+        let (config, file) = options.load()?;
+        let (engine, found) = (config.engine()?, folder.map(project_file::find).unwrap_or_default());
+        let root = folder.map(|folder| repository::root_of(folder).unwrap_or(folder).into()).unwrap_or_default();
         let mut in_force = Self { root, config, engine, project: Project::default(), rules: Vec::new() };
         in_force.add(&in_force.config.rules.clone(), file.as_deref().unwrap_or(Path::new("")));
         for file in found.files.iter().rev() {

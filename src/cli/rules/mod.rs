@@ -1,7 +1,7 @@
 //! `rules`: the rules in force in this folder.
 
 mod import;
-mod in_force;
+pub mod in_force;
 mod instruction_files;
 mod proposals;
 mod statements;

@@ -18,11 +18,10 @@ use crate::engine::Engine;
 use crate::engine::config::custom_rule::Action;
 use crate::engine::event::{Body, Event};
 use crate::engine::read::fingerprint::{Key, Tag};
-use crate::engine::read::rules::tag_of;
 use crate::engine::session::Session;
 use crate::logs::walk::{self, Source};
 use crate::logs::{Family, NoLog};
-use crate::report::logs::host_folders;
+use crate::report::logs;
 
 const CALL_CHARACTERS: usize = 140;
 /// Of each rule's breaches, the terminal shows the latest.
@@ -63,8 +62,6 @@ struct Tried<'a> {
 struct Trial {
     engine: Engine,
     project: Arc<str>,
-    /// The rules that are broken by the end of a turn, and not by an event in it.
-    at_turn_end: Vec<String>,
     /// Sessions that began elsewhere are passed over.
     root: Option<PathBuf>,
 }
@@ -79,16 +76,13 @@ struct TriedSession {
 pub fn run(args: &Args, in_force: InForce) -> Result<ExitCode> {
     let InForce { root, mut config, mut project, rules, .. } = in_force;
     ensure!(!rules.is_empty(), "no rules are in force here; `de-monitor rules import` proposes some");
-    let mut at_turn_end = Vec::new();
     for rule in config.rules.custom.iter_mut().chain(&mut project.rules.custom) {
         // A note has no back-off, so none is left out.
         rule.action = Some(Action::Note);
-        at_turn_end.extend((rule.deadline() == Some(Default::default())).then(|| rule.name.clone()));
     }
-    let own_logs = || Vec::from_iter(host_folders().into_iter().filter(|place| place.exists()));
-    let sources = walk::sources(&if args.paths.is_empty() { own_logs() } else { args.paths.clone() });
+    let sources = if args.paths.is_empty() { logs::of_hosts() } else { walk::sources(&args.paths) };
     let (project, root) = (serde_json::to_string(&project)?.into(), args.paths.is_empty().then_some(root));
-    let trial = Trial { engine: config.engine()?, project, at_turn_end, root };
+    let trial = Trial { engine: config.engine()?, project, root };
     let (mut sessions, mut breaches, mut code) = (0, Vec::new(), ExitCode::SUCCESS);
     for (source, outcome) in
         sources.iter().zip(sources.par_iter().map(|source| trial.try_log(source)).collect::<Vec<_>>())
@@ -169,13 +163,12 @@ impl Trial {
         let what = tried.describe(&event.body);
         let time = event.ts.and_then(|ts| jiff::Timestamp::from_second(ts as i64).ok()).map(|time| time.to_string());
         let ends_turn = matches!(event.body, Body::TurnEnd(_)) && event.agent.is_none();
-        let mut judgement = self.engine.take(&mut tried.session, Event { replayed: true, ..event }, Key(0));
+        let judgement = self.engine.take(&mut tried.session, Event { replayed: true, ..event }, Key(0));
         // A turn that a stop hook has resumed ends twice.
         let turn = tried.session.history().turns();
-        let ends_turn = ends_turn && tried.ended_turn.replace(turn) != Some(turn);
-        let noted = judgement.verdict.notes.iter().filter(|note| ends_turn && self.at_turn_end.contains(&note.signal));
-        judgement.broken.extend(noted.map(|note| tag_of(&note.signal)));
-        judgement.broken.dedup();
+        if ends_turn && tried.ended_turn.replace(turn) == Some(turn) {
+            return;
+        }
         let (session, call) = (tried.session.id(), tried.session.record().meter().calls());
         for rule in judgement.broken {
             let what = excerpt::of(&what, CALL_CHARACTERS);

@@ -47,7 +47,11 @@ impl Cost {
 }
 
 impl Price {
-    fn of(self, usage: Usage) -> f64 {
+    fn listed(row: &price_list::Row) -> Self {
+        Self { input: row.input, cached: row.cached, cache_write: row.cache_write, output: row.output }
+    }
+
+    pub fn of(self, usage: Usage) -> f64 {
         let written = usage.cache_write_tokens.max(usage.cache_write_1h_tokens);
         let write_price = self.cache_write.unwrap_or(self.input);
         let parts = [
@@ -91,11 +95,21 @@ impl Prices {
         self.own.iter().map(|(pattern, price)| (pattern.glob().glob().into(), *price)).collect()
     }
 
+    /// The rates for a response, before its tier and its region.
+    pub fn price_of(&self, model: &str, usage: Usage) -> Price {
+        let listed = || price_list::find(model, usage.input_tokens).map(|(row, _)| Price::listed(row));
+        self.own_price(model).or_else(listed).unwrap_or(FLAGSHIP)
+    }
+
+    fn own_price(&self, model: &str) -> Option<Price> {
+        self.own.iter().find(|(pattern, _)| pattern.is_match(model)).map(|(_, price)| *price)
+    }
+
     pub fn cost(&self, model: &str, usage: Usage) -> Cost {
         let listed = price_list::find(model, usage.input_tokens);
         let listed_factor = listed.and_then(|(row, _)| row.factor_of(usage.tier));
         let factor = listed_factor.unwrap_or(usual_factor(usage.tier));
-        if let Some((_, price)) = self.own.iter().find(|(pattern, _)| pattern.is_match(model)) {
+        if let Some(price) = self.own_price(model) {
             return Cost::Known(price.of(usage) * factor);
         }
         // Gateways mark what they serve for nothing.
@@ -103,9 +117,8 @@ impl Prices {
             return Cost::Known(usage.dollars.into());
         }
         let Some((row, is_relative)) = listed else { return Cost::Unknown(FLAGSHIP.of(usage) * factor) };
-        let price = Price { input: row.input, cached: row.cached, cache_write: row.cache_write, output: row.output };
         let uplift = row.regional.filter(|_| usage.regional || price_list::names_a_region(model));
-        let dollars = price.of(usage) * factor * uplift.unwrap_or(1.0);
+        let dollars = Price::listed(row).of(usage) * factor * uplift.unwrap_or(1.0);
         if is_relative || listed_factor.is_none() { Cost::Estimated(dollars) } else { Cost::Known(dollars) }
     }
 }

@@ -5,6 +5,7 @@ mod ending;
 mod field;
 mod flatten;
 pub mod json;
+pub mod repo;
 pub mod run;
 pub mod text;
 mod usage;
@@ -106,6 +107,8 @@ pub enum Body {
 #[serde(default)]
 pub struct Start {
     pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
     pub host: Option<String>,
     pub model: Option<String>,
     pub profile: Option<String>,

@@ -64,6 +64,10 @@ pub struct Wire<'a> {
     #[schema(value_type = Option<String>)]
     #[serde(default, borrow)]
     cwd: Field<'a>,
+    /// The repository's name, or its Git remote. Credentials in it are dropped.
+    #[schema(value_type = Option<String>)]
+    #[serde(default, borrow)]
+    repo: Field<'a>,
     #[schema(value_type = Option<String>)]
     #[serde(default, borrow)]
     host: Field<'a>,
@@ -226,6 +230,7 @@ impl Wire<'_> {
         Ok(match self.kind.string("type")?.as_deref() {
             Some("session_start") => Body::SessionStart(Start {
                 cwd: self.cwd.string("cwd")?.map(String::from),
+                repo: self.repo.string("repo")?.map(String::from),
                 host: self.host.string("host")?.map(String::from),
                 model: self.model.string("model")?.map(String::from),
                 profile: self.profile.id("profile")?,

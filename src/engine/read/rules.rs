@@ -8,6 +8,7 @@ use super::fingerprint::{Tag, hash};
 use super::path_pattern::{PATH_BYTES, glob_set, path_set};
 use super::paths::normalised;
 use super::shell::Command;
+use crate::engine::config::wording::safe_name;
 use crate::engine::config::{Rules, Settings};
 
 /// Which of the operator's rules a call breaks.
@@ -29,6 +30,13 @@ pub struct RuleId {
 /// Of a custom rule's name, or of an entry in a list.
 pub fn tag_of(rule: &str) -> Tag {
     hash(rule.as_bytes()) as Tag
+}
+
+/// A custom rule's name, or a list's entry. That may be a stranger's, so it is given in the safe alphabet.
+pub fn name_of(tag: Tag, rules: &Rules) -> Option<String> {
+    let listed = [&rules.forbidden_tools, &rules.forbidden_commands, &rules.forbidden_paths].into_iter().flatten();
+    let name = rules.custom.iter().map(|rule| &rule.name).chain(listed).find(|name| tag_of(name) == tag)?;
+    Some(Vec::from_iter(name.split_whitespace().take(5).map(|word| safe_name(word, 40))).join(" "))
 }
 
 /// A rule that a call breaks.

@@ -95,6 +95,16 @@ impl Scorecard {
         self.steps.iter().rfind(|score| score.number == step).map_or(&[], |score| &score.readings)
     }
 
+    /// Each signal that was read in a step that is still kept, with that step, and the call if it was read in one.
+    pub fn sightings(&self) -> impl Iterator<Item = (SignalId, u32, Option<u32>)> {
+        self.steps.iter().flat_map(|step| {
+            let in_calls = step.of_calls.iter().map(|known| (known.reading.signal, step.number, Some(known.call)));
+            let is_of_step =
+                |reading: &&Reading| step.of_calls.iter().all(|known| known.reading.signal != reading.signal);
+            in_calls.chain(step.readings.iter().filter(is_of_step).map(|reading| (reading.signal, step.number, None)))
+        })
+    }
+
     /// Whether a signal has read a call for which it is now ignored.
     pub(super) fn has_excused_reading(&self, signal: SignalId, profile: &Profile) -> bool {
         let mut readings = self.steps.iter().flat_map(|step| &step.of_calls);

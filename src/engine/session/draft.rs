@@ -4,12 +4,15 @@ use super::record::{Identity, LogbookEntry, Note, Record, Ruling, Text, TextKind
 use super::verdict::Alert;
 use crate::engine::alert_kind::AlertKind;
 use crate::engine::history::Agent;
+use crate::engine::read::fingerprint::Tag;
 use crate::engine::signals::Axis;
 
 #[derive(Default)]
 pub struct Draft {
     pub ruling: Ruling,
     pub alerts: Vec<Alert>,
+    /// The written rules that ending the turn breaks.
+    pub broken: Vec<Tag>,
 }
 
 /// Where in its session something is said, and to whom.
@@ -25,9 +28,9 @@ pub struct Whereabouts<'a> {
 }
 
 impl<'a> Whereabouts<'a> {
-    pub fn new(session: &'a str, identity: &'a Identity, agent: &'a Agent, counts: Counts) -> Self {
-        let step = if agent.current().is_blank() { counts.steps } else { agent.current().serial() };
-        Self { session, identity, agent: agent.id(), step, call: counts.calls, event: counts.events }
+    pub fn new(session: &'a str, identity: &'a Identity, agent: &'a Agent, progress: Progress) -> Self {
+        let step = if agent.current().is_blank() { progress.steps } else { agent.current().serial() };
+        Self { session, identity, agent: agent.id(), step, call: progress.calls, event: progress.events }
     }
 
     /// For what is true of the whole session, whichever agent showed it.
@@ -37,13 +40,13 @@ impl<'a> Whereabouts<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Counts {
+pub struct Progress {
     steps: u32,
     calls: u64,
     events: u64,
 }
 
-impl Counts {
+impl Progress {
     pub fn of(record: &Record) -> Self {
         Self { steps: record.meter().steps() as u32, calls: record.meter().calls(), events: record.presence.events() }
     }
@@ -63,7 +66,7 @@ impl Draft {
 
     pub fn tell(&mut self, here: Whereabouts, kind: TextKind, text: String, delivered: bool) {
         let Whereabouts { step, call, event, agent, .. } = here;
-        let text = Text { kind, step, call, event, agent: agent.map(String::from), text, delivered };
+        let text = Text { kind, step, call, event, turn: 0, ts: None, agent: agent.map(String::from), text, delivered };
         self.ruling.entries.push(LogbookEntry::Text(Box::new(text)));
     }
 }

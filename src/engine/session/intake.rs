@@ -76,6 +76,7 @@ impl Lasting {
         };
         let mut consequences = Consequences::default();
         if !facts.hints.only_counts {
+            self.record.count_waste(facts, &update, agent, spent.dollars, settings);
             each_happening(facts, &update, agent, &self.history, spent.dollars, |happening| {
                 let occasion = Occasion { agent, turn: self.history.turn(), happening };
                 self.families.follow(&occasion, incoming.taken(), &mut consequences);
@@ -89,6 +90,10 @@ impl Lasting {
             let mut news = self.jobs.follow(facts, &update, agent, spent.dollars, ends_turn);
             consequences.alerts.append(&mut news.alerts);
             lone_tick = news.lone_tick;
+            self.record.waste.add_idle_turn(news.idle_dollars);
+            if ends_turn {
+                self.record.account.end_turn(self.history.turns(), facts.ending.error);
+            }
             let reminder = self.record.dead_turn.follow(facts, &update, agent, ends_turn, self.jobs.is_scheduled());
             self.record.reminders.extend(reminder.filter(|_| self.record.reminders.is_empty()).map(String::from));
         }

@@ -72,6 +72,8 @@ pub struct LoneTick {
 pub struct JobNews {
     pub alerts: Vec<(AlertKind, String)>,
     pub lone_tick: Option<LoneTick>,
+    /// What a tick that had nothing to do has cost.
+    pub idle_dollars: f64,
 }
 
 pub fn keeps_failing(times: u32, failure: &Setback) -> String {
@@ -140,6 +142,7 @@ impl Jobs {
             news.alerts.push((AlertKind::KeepsFailing, keeps_failing(job.streak.length(), failure)));
         }
         if failure.is_none() && !self.tick.has_acted && self.tick.reply_words <= IDLE_WORDS {
+            news.idle_dollars = self.tick.dollars;
             news.alerts.extend(self.idle.add(&mut self.tick).map(|text| (AlertKind::SpendWasted, text)));
         }
         news.lone_tick = self.tick.opens_session.then_some(LoneTick { job: job.gist, failure });

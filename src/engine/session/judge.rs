@@ -5,7 +5,7 @@
 use enum_map::EnumMap;
 
 use super::advice;
-use super::draft::{Counts, Draft, Whereabouts};
+use super::draft::{Draft, Progress, Whereabouts};
 use super::injection::InjectionPolicy;
 use super::intake::{Incoming, TakenIn};
 use super::record::{Record, TextKind};
@@ -33,10 +33,10 @@ impl Judge<'_> {
         let (health, causes) = (self.card.health(self.profile), self.card.causes(self.profile));
         let dispatch = Dispatch { sends_back: true, ..self.dispatch(incoming, &causes) };
         let Self { session, subject, card, record, profile } = self;
-        let here = Whereabouts::new(session, &record.identity, subject.agent, Counts::of(record));
+        let here = Whereabouts::new(session, &record.identity, subject.agent, Progress::of(record));
         let mut desk = StopDesk { card, subject, profile, here };
         if let Some(cause) = desk.card.due(health, &causes, dispatch.is_heard, &mut draft.ruling) {
-            desk.raise(record.logbook.stops.next_number(), cause, health, facts, draft);
+            desk.raise(record.logbook.stops.next_number(), cause, health, facts, &dispatch, draft);
         }
         let can_continue = facts.ending.can_continue && facts.can_inject && !facts.hints.follows_stop_hook;
         let may_send_back = dispatch.is_heard && !settings.never_sends_back && !subject.agent.was_sent_back();
@@ -49,7 +49,7 @@ impl Judge<'_> {
     pub fn close_turn(&mut self, incoming: Incoming, draft: &mut Draft) {
         let dispatch = self.dispatch(incoming, &self.card.causes(self.profile));
         let (agent, facts) = (self.subject.agent, incoming.facts);
-        let here = Whereabouts::new(self.session, &self.record.identity, agent, Counts::of(self.record));
+        let here = Whereabouts::new(self.session, &self.record.identity, agent, Progress::of(self.record));
         let mut desk = StopDesk { card: self.card, subject: self.subject, profile: self.profile, here };
         // A user who breaks a turn off has seen it, and says themselves what is to be done.
         desk.give_up(&dispatch, agent.id().is_none() && !facts.ending.aborted, draft);
@@ -75,14 +75,14 @@ impl Judge<'_> {
         let (agent, is_heard) = (subject.agent, dispatch.is_heard);
         let policy = InjectionPolicy::of(session, record, settings, facts);
         let can_carry = (facts.can_inject || facts.hints.traced) && !agent.is_turn_over();
-        let here = Whereabouts::new(session, &record.identity, agent, Counts::of(record));
+        let here = Whereabouts::new(session, &record.identity, agent, Progress::of(record));
         let mut desk = StopDesk { card, subject, profile, here };
 
         desk.review(draft);
         if !agent.is_turn_over()
             && let Some(cause) = desk.card.due(health, &causes, is_heard, &mut draft.ruling)
         {
-            desk.raise(record.logbook.stops.next_number(), cause, health, facts, draft);
+            desk.raise(record.logbook.stops.next_number(), cause, health, facts, &dispatch, draft);
         }
         let hears_budget = can_carry && policy.allows_budget(facts);
         let budget = advice::check_budget(&mut record.spending, incoming, agent, hears_budget, here, draft);

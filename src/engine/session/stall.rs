@@ -55,7 +55,11 @@ impl Session {
             seconds @ ..120 => format!("{seconds} s"),
             seconds => format!("{} min", seconds / 60),
         };
-        let what = format!("has been silent for {silent}. {cause}");
-        Some(Alert::new(kind, self.id(), &self.record().identity, None, &what))
+        // A replay has no clock.
+        let what =
+            if now == 0 { format!("fell silent. {cause}") } else { format!("has been silent for {silent}. {cause}") };
+        let alert = Alert::new(kind, self.id(), &self.record().identity, None, &what);
+        self.log_alert(&alert, now);
+        Some(alert)
     }
 }

@@ -4,14 +4,17 @@ use super::draft::Draft;
 use super::intake::Incoming;
 use super::judge::Judge;
 use super::lasting::Lasting;
-use super::record::{Phase, Record, Ruling};
+use super::record::{BlindSpot, Incident, PastAlert, Phase, Record, Ruling, When};
 use super::spans::{Span, Spans};
-use super::verdict::{Axes, Judgement, Verdict};
+use super::verdict::{Alert, Axes, Judgement, Verdict};
+use crate::engine::alert_kind::AlertKind;
+use crate::engine::config::custom_rule::Deadline;
 use crate::engine::event::{Body, Event, run};
 use crate::engine::facts::Facts;
 use crate::engine::history::{Agent, AgentIndex, History, Update};
 use crate::engine::read::fact::Fact;
-use crate::engine::read::fingerprint::Key;
+use crate::engine::read::fingerprint::{Key, Tag};
+use crate::engine::read::rules::{name_of, tag_of};
 use crate::engine::scoring::{OwnCost, Profile, Scoring, Subject};
 use crate::engine::signals::Families;
 
@@ -131,7 +134,9 @@ impl Session {
         let taken_in = self.lasting.take_in(place, incoming, ends_turn, recorded.map(|ruling| ruling.dollars));
         let verdict = self.score(place, &taken_in.update, incoming, profile).judge(incoming, &taken_in, &mut draft);
         let lone_tick = taken_in.lone_tick.map(|tick| Box::new((tick, self.record().identity.clone())));
-        let broken = taken_in.consequences.broken;
+        let mut broken = taken_in.consequences.broken;
+        broken.append(&mut draft.broken);
+        broken.dedup();
         let has_diverged = recorded.is_some_and(|ruling| ruling.entries != draft.ruling.entries);
         let ruling = recorded.cloned().unwrap_or(draft.ruling);
         let judgement = self.write(
@@ -175,6 +180,7 @@ impl Session {
             Fact::TurnEnd if facts.ending.is_normal() && agent.id().is_none() && !agent.is_turn_over() => {
                 let update = self.lasting.history.mark_last_word(place);
                 self.score(place, &update, incoming, profile).judge_last_word(incoming, draft);
+                draft.broken = self.rules_broken_by_ending(place, incoming, profile);
                 recorded.unwrap_or(&draft.ruling).text_for_agent()?;
                 let update = self.lasting.history.send_back(place);
                 self.score(place, &update, incoming, profile);
@@ -182,6 +188,17 @@ impl Session {
             }
             _ => None,
         }
+    }
+
+    /// An agent that was sent back has been counted already.
+    fn rules_broken_by_ending(&self, place: AgentIndex, incoming: Incoming, profile: &Profile) -> Vec<Tag> {
+        let agent = &self.history().agents()[place];
+        let card = self.scoring.card(agent).filter(|_| !agent.was_sent_back());
+        let readings = card.map_or(&[][..], |card| card.readings_in(agent.current().number()));
+        let was_read =
+            |name: &str| readings.iter().any(|reading| profile.catalog().signal(reading.signal).name() == name);
+        let rules = incoming.settings.rules.custom.iter().filter(|rule| rule.deadline() == Some(Deadline::TurnEnd));
+        rules.filter(|rule| was_read(&rule.name)).map(|rule| tag_of(&rule.name)).collect()
     }
 
     /// An event may end its own agent's turn, and its subagents'.
@@ -224,18 +241,56 @@ impl Session {
     fn write(
         &mut self,
         place: AgentIndex,
-        Incoming { facts, now, .. }: Incoming,
+        Incoming { facts, now, settings }: Incoming,
         mut judgement: Judgement,
     ) -> Judgement {
-        let Lasting { record, history, retries, .. } = &mut self.lasting;
         let time = facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0);
-        record.write(&judgement.ruling, &history.agents()[place], time);
+        // The STOPs have a log of their own.
+        for alert in judgement.alerts.iter().filter(|alert| alert.kind != AlertKind::Stop) {
+            self.log_alert(alert, time);
+        }
+        let Lasting { record, history, retries, .. } = &mut self.lasting;
+        record.write(&judgement.ruling, &history.agents()[place], When { time, turn: history.turns() });
+        for name in judgement.broken.iter().filter_map(|tag| name_of(*tag, &settings.rules)) {
+            record.account.count(Incident::RuleBroken(name));
+        }
         judgement.verdict.inject = judgement.ruling.text_for_agent().map(String::from);
         let counted = judgement.ruling.counted_stops();
         judgement.stops = counted.filter_map(|number| record.logbook.stops.numbered(number)).cloned().collect();
         judgement.contribution = facts.run.as_ref().and_then(|_| record.contribution()).map(Box::new);
         retries.remember(facts, &judgement.verdict);
         judgement
+    }
+
+    pub(super) fn log_alert(&mut self, alert: &Alert, time: u64) {
+        let (turn, record) = (self.history().turns(), self.record_mut());
+        record.logbook.add_alert(PastAlert {
+            kind: alert.kind,
+            agent: alert.agent.clone(),
+            detail: alert.detail.clone(),
+            call: record.meter().calls(),
+            turn,
+            event: record.presence.events(),
+            ts: When { time, turn }.ts(),
+        });
+    }
+
+    /// The alerts since the latest prompt, but for a silence that has ended.
+    pub fn open_alerts(&self) -> impl Iterator<Item = &PastAlert> {
+        let record = self.record();
+        record.logbook.alerts.iter().filter(move |alert| match alert.kind {
+            AlertKind::Stall => alert.event == record.presence.events(),
+            AlertKind::TurnFailed if record.dead_turn.describe().is_none() => false,
+            _ => alert.turn == self.history().turns(),
+        })
+    }
+
+    pub fn blind_spots(&self) -> Vec<BlindSpot> {
+        let in_latest_step = |agent: &Agent| {
+            agent.calls_in(agent.current().number()).iter().filter(|call| call.is_open()).count() as u64
+        };
+        let (record, running) = (self.record(), self.history().agents().iter().map(in_latest_step).sum());
+        record.sight.blind_spots(record.meter(), record.presence.is_in_turn(), running)
     }
 
     /// The answer to an event that could not be scored.

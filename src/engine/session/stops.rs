@@ -42,7 +42,15 @@ impl StopDesk<'_> {
         }
     }
 
-    pub fn raise(&mut self, number: u64, cause: &Cause, health: f64, facts: &Facts, draft: &mut Draft) {
+    pub fn raise(
+        &mut self,
+        number: u64,
+        cause: &Cause,
+        health: f64,
+        facts: &Facts,
+        dispatch: &Dispatch,
+        draft: &mut Draft,
+    ) {
         let Finding { axis, signal, detail, .. } = Finding::new(cause.clone(), self.profile);
         let stop = Stop {
             about: self.runner_behind(&detail),
@@ -50,6 +58,8 @@ impl StopDesk<'_> {
             step: self.here.step,
             call: self.here.call,
             event: self.here.event,
+            turn: 0,
+            ts: None,
             agent: self.here.agent.map(String::from),
             health,
             axis,
@@ -59,6 +69,7 @@ impl StopDesk<'_> {
             text: None,
             replayed: facts.replayed,
             traced: facts.hints.traced,
+            held_out: dispatch.is_trial && !dispatch.is_heard,
             wrong: false,
             cleared: None,
         };

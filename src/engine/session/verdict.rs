@@ -208,6 +208,9 @@ pub struct Alert {
     pub agent: Option<String>,
     /// The whole alert in a sentence, as chat tools show it.
     pub text: String,
+    /// What `text` says after the session's name.
+    #[serde(skip)]
+    pub detail: String,
     pub host: Option<String>,
     pub cwd: Option<String>,
     pub labels: BTreeMap<String, String>,
@@ -220,6 +223,15 @@ impl Alert {
         // Chat tools read markup and mentions in `text`, so a client's own strings go into it only in the safe alphabet.
         let place = cwd.as_ref().map(|cwd| format!(" in {}", safe_name(cwd, 80))).unwrap_or_default();
         let text = format!("de-monitor: session {}{place} {}", safe_name(session, 80), what.trim_end());
-        Self { kind, session: session.into(), agent: agent.map(String::from), text, host, cwd, labels }
+        Self {
+            kind,
+            session: session.into(),
+            agent: agent.map(String::from),
+            text,
+            detail: what.trim_end().into(),
+            host,
+            cwd,
+            labels,
+        }
     }
 }

@@ -8,8 +8,11 @@ function query(parameters) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
-/** @param {Record<string, string>} filters Those of `GET /sessions`. */
+/** @param {Record<string, string> | URLSearchParams} filters Those of `GET /sessions`. */
 export const listAddress = (filters) => `#/${query(filters)}`;
+
+/** @param {URLSearchParams} parameters Those of `GET /report`. */
+export const trendsAddress = (parameters) => `#/trends${query(parameters)}`;
 
 /** @param {string} id */
 export const sessionAddress = (id) => `#/session/${encodeURIComponent(id)}`;

@@ -29,7 +29,7 @@
  *   mode: string, profile: string, outcome: string | null, host: string | null, model: string | null,
  *   cwd: string | null, labels: Record<string, string>, last_seen: string, replayed?: boolean, dropped: number,
  * }} Session
- * @typedef {{sessions: Session[], next: string | null, counts: Record<string, number>}} SessionList
+ * @typedef {{sessions: Session[], next: string | null, counts: Record<string, number>, unknown_parameters?: string[]}} SessionList
  * @typedef {{step: number, agent: string | null, ts: string, health: number, axes: Levels, custom_axes: Levels}} Point
  * @typedef {{
  *   threshold: number, steps: Point[], stops: Stop[], texts: Told[], moments: Moment[], ignorable: string[],

@@ -1,64 +1,63 @@
 // A report's figures, for the page of trends and for `report --html`.
 
 import { aside, card, html } from "./dom.js";
-import { counted, legend, marked, money, percent, span, trouble, whole } from "./format.js";
+import { counted, legend, money, percent, trouble, whole } from "./format.js";
+import { changes, groups } from "./groups.js";
+import { costIn } from "./links.js";
+import { costliest, recurring, waste } from "./spend.js";
+import { table } from "./table.js";
 import { weekly } from "./weekly.js";
 
-/** @typedef {Record<string, any>} Fields */
+/** @typedef {import("./links.js").Fields} Fields */
+/** @typedef {import("./links.js").Links} Links */
+/** @typedef {import("./table.js").Cell} Cell */
 /** @typedef {import("./dom.js").Child} Child */
 
-/**
- * How a page leads from a figure to the sessions behind it, and to one session.
- * @typedef {{sessions: (filters: Record<string, string>, figure: string) => Child, session: (worst: Fields) => Child}} Links
- */
-
-const ROWS_AT_FIRST = 12;
 const STOPPED = { stopped: "true" };
 
 /**
- * @param {string[]} heads
- * @param {Child[][]} rows
+ * The period and the filters that a report covers.
+ * @param {Fields} report
  */
-function table(heads, rows) {
-  const head = html("tr", {}, ...heads.map((text) => html("th", { scope: "col" }, text)));
-  const body = rows.map((cells) => html("tr", {}, ...cells.map((cell) => html("td", {}, cell))));
-  return html("div", { class: "table", tabindex: 0 }, html("table", {}, head, ...body));
+export function scope({ since, until, first, last, filters }) {
+  const [from, to] = [since ?? first, until ?? (since ? null : last)].map((time) => time?.slice(0, 10));
+  const period = [from && `${to ? "From" : "Since"} ${from}`, to && `${until ? "until" : "to"} ${to}`].filter(Boolean);
+  return `${period.join(" ") || "At any time"}, in UTC.${filters.length > 0 ? ` Only ${filters.join(" and ")}.` : ""}`;
 }
-
-/**
- * @param {number} value
- * @param {number} most
- * @param {Child} figure
- */
-const bar = (value, most, figure) =>
-  html("span", { class: "bar" }, figure, html("progress", { value, max: most || 1, "aria-hidden": "true" }));
-
-/**
- * @param {Fields} totals
- * @param {string} field
- */
-const costIn = (totals, field = "dollars") =>
-  marked(totals[field], totals.estimated_sessions > 0, totals.unpriced_sessions > 0);
 
 /**
  * @param {Fields} report
  * @param {Links} link
  */
 function totals(report, link) {
-  const { total } = report;
-  const inTrouble = total.stops > 0 ? `and ${costIn(total, "trouble_dollars")} in trouble` : "in trouble";
-  const figure = (/** @type {Child} */ value, /** @type {string} */ label) =>
-    html("div", {}, html("dd", {}, value), html("dt", {}, label));
+  const { total, previous } = report;
+  /** @type {(value: Child, label: string, before: (totals: Fields) => string) => Child} */
+  const figure = (value, label, before) =>
+    html(
+      "div",
+      {},
+      html("dd", {}, value),
+      html("dt", {}, label),
+      previous && html("dt", {}, `before: ${before(previous)}`),
+    );
   return html(
     "section",
     { class: "card panel" },
     html(
       "dl",
       { class: "totals" },
-      figure(link.sessions({}, counted(total.sessions, "session")), `with ${counted(total.calls, "call")}`),
-      figure(link.sessions({}, costIn(total)), "at list prices"),
-      figure(link.sessions(STOPPED, counted(total.stops, "STOP")), `in ${counted(total.stopped_sessions, "session")}`),
-      figure(link.sessions(STOPPED, span(total.trouble_seconds)), inTrouble),
+      figure(link.sessions({}, costIn(total)), "at list prices", costIn),
+      figure(link.sessions({}, counted(total.sessions, "session")), `with ${counted(total.calls, "call")}`, (own) =>
+        whole(own.sessions),
+      ),
+      figure(
+        link.sessions(STOPPED, counted(total.stops, "STOP")),
+        `in ${counted(total.stopped_sessions, "session")}`,
+        (own) => whole(own.stops),
+      ),
+      figure(link.sessions({ died: "true" }, counted(total.dead_turns, "dead turn")), "ended by an error", (own) =>
+        whole(own.dead_turns),
+      ),
     ),
     total.stopped_sessions * 20 <= total.sessions && aside("Few STOPs or none is usual: most sessions never have one."),
     legend(report) !== "" && aside(legend(report)),
@@ -70,7 +69,7 @@ function charts(all) {
   const weeks = all.filter((week) => Date.parse(week.key));
   const every = (/** @type {string} */ field) => ({ label: "all", field, tone: "calm" });
   const part = (/** @type {string} */ label, /** @type {string} */ field) => ({ label, field, tone: "bad" });
-  if (weeks.length === 0) return null;
+  if (weeks.length < 2) return null;
   const isEstimate = weeks.some((week) => week.estimated_sessions > 0);
   return html(
     "div",
@@ -100,7 +99,7 @@ function worst(sessions, link) {
     return html(
       "article",
       {},
-      html("h3", {}, session.project ?? session.session),
+      html("h3", {}, session.repo === "unknown" ? session.session : session.repo),
       aside([...facts, counted(session.stops, "STOP")].filter(Boolean).join(" · ")),
       session.text && html("blockquote", {}, html("b", {}, `For the agent, at call ${session.call}: `), session.text),
       link.session(session),
@@ -117,51 +116,20 @@ function worst(sessions, link) {
 const more = (count, ...children) => html("details", {}, html("summary", {}, `${whole(count)} more`), ...children);
 
 /**
- * @param {string} by
- * @param {Fields[]} rows
- * @param {number} leftOut
+ * @param {string} title
+ * @param {string} head
+ * @param {Fields[]} all
  * @param {Links} link
  */
-function groups(by, rows, leftOut, link) {
-  const most = Math.max(...rows.map((group) => group.dollars));
-  const cells = rows.map((group) => {
-    const own = { [by === "project" ? "cwd" : by]: group.key };
-    const ofStopped = (/** @type {string} */ figure) =>
-      group.stops ? link.sessions({ ...own, ...STOPPED }, figure) : "–";
-    return [
-      link.sessions(own, group.key),
-      link.sessions(own, whole(group.sessions)),
-      ofStopped(whole(group.stops)),
-      ofStopped(span(group.trouble_seconds)),
-      ofStopped(costIn(group, "trouble_dollars")),
-      bar(group.dollars, most, link.sessions(own, costIn(group))),
-    ];
-  });
-  const heads = [by, "sessions", "STOPs", "time in trouble", "dollars in trouble", "all dollars"];
-  const [first, rest] = [cells.slice(0, ROWS_AT_FIRST), cells.slice(ROWS_AT_FIRST)];
-  if (rows.length === 0) return null;
-  return card(
-    `By ${by}`,
-    table(heads, first),
-    rest.length > 0 && more(rest.length, table(heads, rest)),
-    leftOut > 0 && aside(`${counted(leftOut, by)} with less trouble: in the totals only.`),
-  );
-}
-
-/**
- * @param {Fields[]} rows
- * @param {Links} link
- */
-function recurring(rows, link) {
-  const cells = rows.map((row) => {
-    const own = { failure: row.program ? `${row.kind}:${row.program}` : row.kind };
-    return [
-      html("div", {}, row.what, aside(`Advice for the agent: ${row.advice}`)),
-      bar(row.sessions, rows[0].sessions, link.sessions(own, whole(row.sessions))),
-      link.sessions(own, whole(row.count)),
-    ];
-  });
-  return rows.length > 0 && card("Failures that keep coming back", table(["failure", "sessions", "times"], cells));
+function incidents(title, head, all, link) {
+  /** @type {Cell[][]} */
+  const rows = all.map((row) => [
+    [row.name, row.name],
+    [row.count, whole(row.count)],
+    [row.sessions, head === "rule" ? link.sessions({ broke: row.name }, whole(row.sessions)) : whole(row.sessions)],
+    [row.session, link.session(row)],
+  ]);
+  return rows.length > 0 && card(title, table(title, [head, "times", "sessions", "most in"], rows));
 }
 
 /**
@@ -173,22 +141,30 @@ function signals(bySignal, link) {
     heeded + ignored + unjudged + withheld + undelivered;
   const mostFirst = Object.entries(bySignal).sort(([, a], [, b]) => given(b) - given(a));
   const rows = mostFirst.map(([signal, counts]) => {
-    const figure = (/** @type {string} */ outcome, text = whole(counts[outcome])) =>
-      counts[outcome] ? link.sessions({ signal, outcome }, text) : text;
-    const rate = (/** @type {string} */ outcome, /** @type {number} */ of) =>
-      of ? figure(outcome, `${percent(counts[outcome] / of)} (${whole(counts[outcome])} of ${whole(of)})`) : "–";
-    return [
-      signal,
-      link.sessions({ signal }, whole(given(counts))),
+    /** @type {(outcome: string, text?: string) => Cell} */
+    const figure = (outcome, text = whole(counts[outcome])) => [
+      counts[outcome],
+      counts[outcome] ? link.sessions({ signal, outcome }, text) : text,
+    ];
+    /** @type {(outcome: string, of: number) => Cell} */
+    const rate = (outcome, of) =>
+      figure(outcome, of ? `${percent(counts[outcome] / of)} (${whole(counts[outcome])} of ${whole(of)})` : "–");
+    return /** @type {Cell[]} */ ([
+      [signal, signal],
+      [given(counts), link.sessions({ signal }, whole(given(counts)))],
       rate("heeded", counts.heeded + counts.ignored),
       rate("wrong", given(counts)),
       ...["ignored", "unjudged", "withheld", "undelivered"].map((outcome) => figure(outcome)),
-    ];
+    ]);
   });
   if (rows.length === 0) return null;
   return card(
     "STOPs by signal",
-    table(["signal", "STOPs", "heeded", "marked wrong", "ignored", "not judged", "withheld", "not delivered"], rows),
+    table(
+      "signals",
+      ["signal", "STOPs", "heeded", "marked wrong", "ignored", "not judged", "withheld", "not delivered"],
+      rows,
+    ),
     aside("The share heeded is of those heeded or ignored. A STOP from a log or a trace is withheld: no agent saw it."),
   );
 }
@@ -216,24 +192,36 @@ function holdout(comparison, link) {
     const arms = ["delivered", "withheld"].map((arm) =>
       measure[arm] ? link.sessions({ holdout: arm }, text(measure[arm])) : "–",
     );
-    return [name, ...arms, measure.difference ? text(measure.difference) : "–"];
+    const cells = [name, ...arms, measure.difference ? text(measure.difference) : "–"];
+    return cells.map((cell) => /** @type {Cell} */ ([name, cell]));
   });
   const heads = ["with 95% intervals", "delivered", "withheld", "difference"];
-  return card(title, table(heads, rows), html("p", {}, comparison.conclusion));
+  return card(title, table("holdout", heads, rows), html("p", {}, comparison.conclusion));
 }
 
 /**
- * Each page puts them in its own order.
  * @param {Fields} report
  * @param {Links} link
+ * @param {Child} [groupings] The page's control for choosing the groups.
+ * @returns {Child[]}
  */
-export const figures = (report, link) => ({
-  totals: totals(report, link),
-  charts: charts(report.weeks),
-  worst: worst(report.worst, link),
-  groups: report.by !== "week" && groups(report.by, report.groups, report.groups_left_out, link),
-  weeks: groups("week", report.weeks.toReversed(), 0, link),
-  recurring: recurring(report.recurring, link),
-  signals: signals(report.outcomes.by_signal, link),
-  holdout: report.total.stops > 0 && holdout(report.outcomes.holdout, link),
-});
+export function figures(report, link, groupings) {
+  if (report.total.sessions === 0)
+    return [html("p", { class: "card panel faint" }, "No session has run in this period.")];
+  return [
+    totals(report, link),
+    changes(report, link),
+    groupings,
+    groups(report.by, report.groups, report.groups_left_out, link),
+    waste(report, link),
+    costliest(report.costliest, link),
+    recurring(report.recurring, link),
+    worst(report.worst, link),
+    incidents("Turns that died", "ended by", report.dead_turns, link),
+    incidents("Rules that were broken", "rule", report.broken_rules, link),
+    signals(report.outcomes.by_signal, link),
+    report.total.stops > 0 && holdout(report.outcomes.holdout, link),
+    charts(report.weeks),
+    report.by !== "week" && report.weeks.length > 1 && groups("week", report.weeks, 0, link),
+  ];
+}

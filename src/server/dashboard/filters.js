@@ -1,12 +1,21 @@
 // The list's filters, as controls. They are the parameters of `GET /sessions`.
 
-import { chip, html } from "./dom.js";
+import { chip, html, onPress } from "./dom.js";
 import { compact } from "./format.js";
 
 export const STATUSES = ["degraded", "stalled", "healthy", "idle", "ended"];
 export const ORDERS = { trouble: "Trouble first", health: "Worst now", min_health: "Worst ever", last_seen: "Latest" };
 const SWITCHES = { stopped: "Stopped", muted: "Muted" };
-const HAVE_CONTROLS = ["status", "q", "sort", "cursor", ...Object.keys(SWITCHES)];
+/** @type {Record<string, string>} */
+const NAMES = {
+  cwd: "folder",
+  ran_since: "worked since",
+  ran_until: "worked before",
+  broke: "broke the rule",
+  since: "last seen since",
+};
+/** @type {Record<string, string>} */
+const PHRASES = { "ran_since=ever": "took a step", "bad=true": "went badly", "died=true": "had a dead turn" };
 
 /**
  * @param {URLSearchParams} parameters
@@ -26,15 +35,40 @@ export function choices(parameters, count) {
 }
 
 /**
- * Those that a link brought, each as a button that takes it away.
+ * The parameters that the list's own controls show.
  * @param {URLSearchParams} parameters
  */
-export const others = (parameters) =>
+export const shownByControls = (parameters) => [
+  ...["q", "sort", "cursor", "limit"],
+  ...(STATUSES.includes(parameters.get("status") ?? "") ? ["status"] : []),
+  ...Object.keys(SWITCHES).filter((name) => parameters.get(name) === "true"),
+];
+
+/**
+ * Each filter as a button that takes it away.
+ * @param {URLSearchParams} parameters
+ * @param {string[]} leftOut
+ */
+export const chosenFilters = (parameters, leftOut) =>
   [...parameters]
-    .filter(([name, value]) => value && !HAVE_CONTROLS.includes(name))
+    .filter(([name, value]) => value && !leftOut.includes(name))
     .map(([name, value]) => {
-      const words = { cwd: "project", ran_since: "ran since" }[name] ?? name;
-      const text = name === "ran_since" && value === "ever" ? "took a step" : `${words}: ${value}`;
+      const text = PHRASES[`${name}=${value}`] ?? `${NAMES[name] ?? name}: ${value}`;
       const attributes = { name: "remove", value: JSON.stringify([name, value]), "aria-label": `Remove ${text}` };
       return html("button", { ...attributes, class: "chosen" }, `${text} ✕`);
     });
+
+/**
+ * @param {HTMLElement} root
+ * @param {URLSearchParams} parameters
+ * @param {() => void} changed
+ */
+export const onRemove = (root, parameters, changed) =>
+  onPress(root, "remove", (pair) => {
+    parameters.delete(.../** @type {[string, string]} */ (JSON.parse(pair)));
+    changed();
+  });
+
+/** @param {string[]} names */
+export const unknownParameters = (names) =>
+  names.length > 0 && html("p", { class: "notice" }, `Not applied, as there is no such filter: ${names.join(", ")}.`);

@@ -2,8 +2,9 @@
 
 import { keepParameters, rememberList } from "./address.js";
 import { request } from "./api.js";
-import { fill, html, onPress } from "./dom.js";
-import { choices, ORDERS, others, STATUSES } from "./filters.js";
+import { aside, fill, html, onPress } from "./dom.js";
+import { choices, chosenFilters, ORDERS, onRemove, STATUSES, shownByControls, unknownParameters } from "./filters.js";
+import { counted } from "./format.js";
 import { showRows } from "./rows.js";
 import { welcome } from "./welcome.js";
 
@@ -53,8 +54,16 @@ export function listPage(parameters, refresh) {
   ];
   const tools = html("div", { class: "tools", hidden: "" }, chips, search, sort, linked);
   const list = html("nav", { class: "card rows", "aria-label": "Sessions", hidden: "" });
-  const below = html("div");
-  const root = html("div", { class: "column" }, html("h1", { class: "unseen" }, "Sessions"), tools, list, below);
+  const [remarks, below] = [html("div", { class: "remarks" }), html("div")];
+  const root = html(
+    "div",
+    { class: "column" },
+    html("h1", { class: "unseen" }, "Sessions"),
+    tools,
+    remarks,
+    list,
+    below,
+  );
   let caughtUp = Promise.resolve();
 
   /** @param {string[]} cursors */
@@ -81,10 +90,7 @@ export function listPage(parameters, refresh) {
   search.oninput = () => choose("q", search.value.trim());
   onPress(root, "status", (status) => choose("status", status));
   onPress(root, "switch", (name) => choose(name, parameters.get(name) === "true" ? "" : "true"));
-  onPress(root, "remove", (pair) => {
-    parameters.delete(.../** @type {[string, string]} */ (JSON.parse(pair)));
-    turnTo([]);
-  });
+  onRemove(root, parameters, () => turnTo([]));
   onPress(root, "page", (cursors) => turnTo(JSON.parse(cursors)).then(() => scrollTo(0, 0)));
   rememberList();
 
@@ -95,14 +101,15 @@ export function listPage(parameters, refresh) {
     for (const [name, value] of Object.entries({ sort: order, cursor: cursors.at(-1) ?? "", limit: `${PAGE_SIZE}` }))
       query.set(name, value);
     /** @type {import("./api.js").SessionList} */
-    const { sessions, next, counts } = await request(`sessions?${query}`);
+    const { sessions, next, counts, unknown_parameters: unknown = [] } = await request(`sessions?${query}`);
     const count = (/** @type {string | null} */ statuses) =>
       (statuses ? statuses.split(",") : STATUSES).reduce((sum, status) => sum + (counts[status] ?? 0), 0);
     return () => {
       const isEmpty = count("") === 0 && !isFiltered && search !== document.activeElement;
       tools.hidden = isEmpty;
       fill(chips, ...choices(parameters, count));
-      fill(linked, ...others(parameters));
+      fill(linked, ...chosenFilters(parameters, [...shownByControls(parameters), ...unknown]));
+      fill(remarks, unknownParameters(unknown), scopeOfCounts(parameters, count(query.get("status"))));
       showRows(list, sessions, order);
       fill(
         below,
@@ -115,6 +122,17 @@ export function listPage(parameters, refresh) {
   }
 
   return { root, load, onKey: keys(search, list, () => caughtUp) };
+}
+
+/**
+ * A figure of a report counts what happened in its period, and a row counts all of its session.
+ * @param {URLSearchParams} parameters
+ * @param {number} total
+ */
+function scopeOfCounts(parameters, total) {
+  const names = ["ran_since", "ran_until", "week", "day", "signal", "outcome", "failure", "broke"];
+  const text = "A row counts all of its session's STOPs and dollars, whatever their day, signal or outcome.";
+  return total > 0 && names.some((name) => parameters.get(name)) && aside(`${counted(total, "session")}. ${text}`);
 }
 
 /**

@@ -2,8 +2,11 @@
 
 mod calibrate;
 mod commands;
+mod explain;
 mod lessons;
 pub mod report;
 mod rules;
 #[cfg(unix)]
 mod run_command;
+mod spend;
+mod statusline;

@@ -72,7 +72,7 @@ fn trouble_runs_from_the_first_evidence_and_the_worst_session_shows_its_stop() {
 
     let text = home.run(&["report", "logs"]).ok();
     assert!(
-        text.contains("5 min and $0.50 in trouble") && text.contains("de-monitor replay 'logs/bad one.jsonl'"),
+        text.contains("5 min and $0.50 in trouble") && text.contains("de-monitor explain --session=bad logs"),
         "{text}"
     );
     assert!(!text.contains("secret") && !found.to_string().contains("secret"));
@@ -116,7 +116,9 @@ fn with_no_path_it_reads_the_hosts_last_30_days_and_names_what_is_damaged() {
     assert_eq!(ran.stderr.lines().count(), 2);
     let text = ran.ok();
     assert!(
-        text.starts_with("1 session in the last 30 days: 1 call, $0.10") && text.contains("None had cause for a STOP"),
+        text.starts_with("1 session since 20")
+            && text.contains("$0.10 at list prices, 1 call")
+            && text.contains("None had cause for a STOP"),
         "{text}"
     );
     assert_eq!(report(&home, &["--since", "60d"])["total"]["sessions"], 2);

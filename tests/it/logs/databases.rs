@@ -89,9 +89,10 @@ fn the_command_that_report_gives_opens_one_session_of_a_database() {
     let home = Home::new();
     opencode(&home, "opencode.db", &[exports()[0].clone(), twin(&exports()[0])]);
     let report = home.run(&["report", "opencode.db"]).ok();
-    let command = report.lines().find_map(|line| line.trim().strip_prefix("de-monitor replay")).unwrap();
-    let found = rows(&home, &Vec::from_iter(command.split_whitespace()));
-    assert!(found.len() == 1 && command.contains(found[0]["session"].as_str().unwrap()), "{command}: {found:?}");
+    let command = report.lines().find_map(|line| line.split_once(": de-monitor ")).unwrap().1;
+    let id = command.split(['=', ' ']).nth(2).unwrap();
+    assert!(home.run(&Vec::from_iter(command.split(' '))).ok().starts_with(&format!("Session {id},")), "{command}");
+    assert_eq!(rows(&home, &["--session", id, "opencode.db"]).len(), 1);
     assert!(home.run(&["replay", "--session", "gone", "opencode.db"]).failure().contains("no session gone"));
 }
 

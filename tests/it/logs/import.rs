@@ -21,10 +21,22 @@ fn import(home: &Home, server: &Server, path: &str) -> String {
     home.run(&["replay", "--to", &server.url, path]).ok().replace(&format!(" to {}", server.url), "")
 }
 
+/// A server does not know where a session's log is.
+fn forget_files(report: &mut Value) {
+    match report {
+        Value::Array(rows) => rows.iter_mut().for_each(forget_files),
+        Value::Object(fields) => {
+            fields.get_mut("file").map(Value::take);
+            fields.values_mut().for_each(forget_files);
+        }
+        _ => {}
+    }
+}
+
 fn assert_agrees(home: &Home, server: &Server, path: &str, keys: &[&str]) {
     for by in keys {
         let mut logs: Value = serde_json::from_str(&home.run(&["report", "--json", "--by", by, path]).ok()).unwrap();
-        logs["worst"].as_array_mut().unwrap().iter_mut().for_each(|worst| worst["file"] = Value::Null);
+        forget_files(&mut logs);
         assert!(logs["total"]["calls"].as_u64() > Some(0));
         assert_eq!(server.get(&format!("/report?by={by}")), with(logs, json!({"stale": false})), "{path} by {by}");
     }

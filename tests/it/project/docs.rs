@@ -135,3 +135,16 @@ fn every_link_leads_to_a_file() {
         }
     }
 }
+
+#[test]
+fn the_examples_of_report_and_explain_are_what_the_demos_log_gives() {
+    let (home, date) = (Home::new(), regex::Regex::new(r"(on|from) \S+( to \S+)?:|\d{4}-\d\d-\d\d").unwrap());
+    home.write("demo.jsonl", home.run(&["demo", "--log"]).ok());
+    for name in ["docs/report.md", "docs/explain.md"] {
+        let text = page(name);
+        let (command, shown) =
+            blocks(&text, "console").next().unwrap().rsplit_once("$ de-monitor ").unwrap().1.split_once('\n').unwrap();
+        let printed = home.run(&Vec::from_iter(command.split(' '))).ok();
+        assert_eq!(date.replace_all(&printed, ""), date.replace_all(shown, ""));
+    }
+}

@@ -60,10 +60,13 @@ fn reports_and_filters(home: &Home, writer: &Server, server: &Server) {
     let printed: Value = serde_json::from_str(&print(&["--json"]).ok()).unwrap();
     assert_eq!(with(printed, json!({"stale": false})), report);
     let text = print(&["--label", "job=a=b", "--by", "host", "--until", "2026-06-01"]).ok();
-    assert!(text.starts_with("1 session: 6 calls, $0.60") && text.contains("de-monitor sessions bad"), "{text}");
-    assert!(print(&["--since", "2100-01-01"]).ok().contains("no such sessions"));
+    assert!(
+        text.contains("until 2026-06-01 with label=job=a=b: $0.60") && text.contains("de-monitor sessions bad"),
+        "{text}"
+    );
+    assert!(print(&["--since", "2100-01-01"]).ok().contains("no sessions since 2100-01-01"));
     assert!(print(&["--label", "job"]).failure().contains("`label` must be key=value"));
-    assert_eq!((print(&["logs"]).code, home.run(&["report", "--label", "a=b"]).code), (2, 2));
+    assert_eq!(print(&["logs"]).code, 2);
 
     writer.request("DELETE", "/sessions/bad", "");
     eventually("the deletion", || (groups(server, "") == json!([["/b", 1]])).then_some(()));

@@ -1,6 +1,9 @@
 //! What a session leaves behind for reports and lessons: when it ran, what its trouble cost, and what failed in it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::config::Kind;
+use crate::engine::event::TurnError;
 use crate::engine::history::{Agent, Call};
 use crate::engine::limits;
 use crate::engine::read::failure::{Failure, FailureKind};
@@ -16,7 +19,11 @@ pub struct Account {
     pub ended: u64,
     pub trouble: Spent,
     pub first_stop: Option<Box<FirstStop>>,
+    /// The ledger knows these two by their places, so they are only ever added to.
     pub failures: Vec<Failed>,
+    pub incidents: Vec<(Incident, u32)>,
+    /// The number of the latest turn that an error ended, and that error.
+    failed_turn: Option<(u32, TurnError)>,
     /// Programs and calls that have worked here, since they failed in this session or in a lesson that it was given.
     pub worked: Vec<String>,
     /// Those that are still waited for.
@@ -54,11 +61,71 @@ pub struct Trial {
 pub struct Failed {
     pub failure: Failure,
     pub count: u32,
+    /// Of the responses whose calls had it.
+    pub dollars: f64,
     /// The call that did the job of a missing command.
     pub instead: Option<String>,
 }
 
+/// Stored by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Incident {
+    TurnFailed(TurnError),
+    EndedOwnHost,
+    /// By its name.
+    RuleBroken(String),
+}
+
+impl Incident {
+    pub fn is_dead_turn(&self) -> bool {
+        !matches!(self, Self::RuleBroken(_))
+    }
+
+    /// What ended the turn, or the rule's name.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::TurnFailed(error) => error.describe(),
+            Self::EndedOwnHost => "the agent restarting its own gateway",
+            Self::RuleBroken(name) => name,
+        }
+    }
+}
+
 impl Account {
+    pub fn count(&mut self, incident: Incident) {
+        match self.incidents.iter().position(|(known, _)| *known == incident) {
+            Some(place) => self.incidents[place].1 += 1,
+            None if self.incidents.len() < limits::INCIDENTS => self.incidents.push((incident, 1)),
+            None => {}
+        }
+    }
+
+    /// Hosts try again after an error, so a turn may end several times. Only its last ending counts.
+    pub fn end_turn(&mut self, turn: u32, error: Option<TurnError>) {
+        if let Some((_, earlier)) = self.failed_turn.take().filter(|(failed, _)| *failed == turn)
+            && let Some((_, count)) =
+                self.incidents.iter_mut().find(|(known, _)| *known == Incident::TurnFailed(earlier))
+        {
+            *count = count.saturating_sub(1);
+        }
+        if let Some(error) = error {
+            self.failed_turn = Some((turn, error));
+            self.count(Incident::TurnFailed(error));
+        }
+    }
+
+    /// The place of a call's failure, once it has been noted.
+    pub(super) fn place_of(&self, call: &Call, failure: Option<&Failure>) -> Option<usize> {
+        let failure = failure.filter(|failure| is_real(failure, call))?;
+        self.failures.iter().position(|known| known.failure == *failure)
+    }
+
+    pub(super) fn charge_failure(&mut self, place: usize, dollars: f64) {
+        if let Some(failed) = self.failures.get_mut(place) {
+            failed.dollars += dollars;
+        }
+    }
+
     pub fn note_time(&mut self, time: u64) {
         if time > 0 {
             self.began = if self.began == 0 { time } else { self.began.min(time) };
@@ -75,13 +142,7 @@ impl Account {
     }
 
     pub fn note_answer(&mut self, call: &Call, failure: Option<&Failure>, agent: &Agent) {
-        let is_shell = matches!(call.facts().kind, Kind::Shell | Kind::Search | Kind::Read);
-        // A pipe hides the shell's own complaint from the exit code.
-        let counts = |failure: &&Failure| {
-            call.failed()
-                || (is_shell && matches!(failure.kind, FailureKind::GlobRefused | FailureKind::MissingCommand))
-        };
-        match failure.filter(counts) {
+        match failure.filter(|failure| is_real(failure, call)) {
             Some(failure) => self.note_failure(failure),
             None if !call.failed() && !self.watched.is_empty() => self.note_success(call, agent),
             None => {}
@@ -94,7 +155,7 @@ impl Account {
             Some(place) => self.failures[place].count += 1,
             None if self.failures.len() < limits::FAILURES => {
                 self.failures.reserve_exact(1);
-                self.failures.push(Failed { failure: failure.clone(), count: 1, instead: None });
+                self.failures.push(Failed { failure: failure.clone(), count: 1, ..Failed::default() });
             }
             None => {}
         }
@@ -135,6 +196,12 @@ impl Account {
     fn open_trial(&mut self) -> Option<&mut Trial> {
         self.first_stop.as_mut()?.trial.as_mut().filter(|trial| !trial.is_over)
     }
+}
+
+/// A pipe hides the shell's own complaint from the exit code.
+fn is_real(failure: &Failure, call: &Call) -> bool {
+    let is_shell = matches!(call.facts().kind, Kind::Shell | Kind::Search | Kind::Read);
+    call.failed() || (is_shell && matches!(failure.kind, FailureKind::GlobRefused | FailureKind::MissingCommand))
 }
 
 /// `make` of `Bash (make)`.

@@ -9,6 +9,7 @@ use crate::engine::limits::{self, push_capped};
 #[apply(stored)]
 pub struct Identity {
     pub cwd: Option<String>,
+    pub repo: Option<String>,
     pub host: Option<String>,
     pub model: Option<String>,
     pub labels: Labels,
@@ -18,10 +19,13 @@ pub struct Identity {
 
 impl Identity {
     pub(super) fn start(&mut self, start: &Start, is_hosted: bool) {
-        let Self { cwd, host, model, profile, mode, .. } = self;
+        let Self { cwd, repo, host, model, profile, mode, .. } = self;
         // A host reports its shell's present folder, and the session belongs to where it began.
         let new_cwd = if is_hosted && cwd.is_some() { &None } else { &start.cwd };
-        for (kept, new) in [(cwd, new_cwd), (host, &start.host), (model, &start.model), (profile, &start.profile)] {
+        let new_repo = if is_hosted && repo.is_some() { &None } else { &start.repo };
+        for (kept, new) in
+            [(cwd, new_cwd), (repo, new_repo), (host, &start.host), (model, &start.model), (profile, &start.profile)]
+        {
             if new.is_some() {
                 kept.clone_from(new);
             }
@@ -34,6 +38,7 @@ impl Identity {
         let fields = [(&self.host, &start.host), (&self.model, &start.model), (&self.profile, &start.profile)];
         fields.iter().all(|(kept, new)| new.is_none() || kept == new)
             && (self.cwd.is_some() || start.cwd.is_none())
+            && (self.repo.is_some() || start.repo.is_none())
             && (start.mode.is_none() || start.mode == self.mode)
             && labels.iter().all(|(key, value)| self.labels.get(key) == Some(value))
     }

@@ -1,37 +1,48 @@
 //! The lasting account of a session. Each part keeps one thing, and this file only hands each what concerns it.
 
 mod account;
+mod alerts;
 mod dead_turn;
 mod identity;
 mod last_check;
+mod ledger;
 mod logbook;
 mod notes;
 mod own_levels;
 mod presence;
 mod ruling;
+mod sight;
 mod spending;
 mod status_changes;
 mod stops;
 mod texts;
 mod timeline;
+mod waste;
 
-pub use self::account::{Account, FirstStop, Trial};
+pub use self::account::{Account, FirstStop, Incident, Trial};
+pub use self::alerts::PastAlert;
 use self::dead_turn::DeadTurn;
 pub use self::identity::Identity;
 use self::identity::Sender;
 pub use self::last_check::CheckColour;
 use self::last_check::LastCheck;
+pub use self::ledger::{Counts, DAY_MS, Day, Hours, Ledger};
 use self::logbook::Logbook;
+pub use self::logbook::When;
 pub use self::notes::Note;
 pub use self::own_levels::OwnLevels;
 pub use self::presence::{Phase, Presence};
 pub use self::ruling::{LogbookEntry, Ruling};
+pub use self::sight::BlindSpot;
+use self::sight::Sight;
 pub use self::spending::{Contribution, Spending};
 use self::status_changes::StatusChangeKind;
 pub use self::status_changes::{StatusChange, rfc3339};
-pub use self::stops::Stop;
+pub use self::stops::{Mark, Stop};
 pub use self::texts::{Text, TextKind};
 use self::timeline::Point;
+use self::waste::{Charge, Spend, WasteMeter};
+pub use self::waste::{Waste, WasteKind};
 use super::budget::Meter;
 use super::streak::Setback;
 use crate::engine::config::Settings;
@@ -39,6 +50,7 @@ use crate::engine::event::Mode;
 use crate::engine::facts::{Facts, Lesson};
 use crate::engine::history::{Agent, Update};
 use crate::engine::read::fact::Fact;
+use crate::engine::read::rules::tag_of;
 use crate::engine::signals::Axis;
 
 /// Stands for the model where neither a response nor its session names one.
@@ -52,6 +64,9 @@ pub struct Record {
     pub spending: Spending,
     pub logbook: Logbook,
     pub account: Account,
+    pub ledger: Ledger,
+    pub waste: WasteMeter,
+    pub sight: Sight,
     pub own_levels: OwnLevels,
     /// `None` until it has been given its project's lessons; then those that it has still to be told.
     pub lessons: Option<Vec<String>>,
@@ -103,6 +118,7 @@ impl Record {
         now: Option<u64>,
         settings: &Settings,
     ) -> Option<String> {
+        self.note_time(facts, now);
         self.presence.hear(facts, now.unwrap_or(0));
         self.identify(facts);
         let has_new_project = self.sender.hear(facts);
@@ -114,12 +130,12 @@ impl Record {
             }
         }
         self.reminders.extend(facts.run.as_ref().and_then(|run| self.spending.take_run_note(run)));
-        self.keep_account(facts, update, agent, now);
+        self.keep_account(facts, update, agent);
+        self.sight.follow(&facts.fact, update, agent);
         self.own_levels.read(facts, update, &settings.axes);
         self.errors += u64::from(update.new_error);
         self.dropped += update.dropped;
-        let named = if let Fact::Message { model, .. } = &facts.fact { model.as_deref() } else { None };
-        let model = named.or(self.identity.model.as_deref()).unwrap_or(UNNAMED_MODEL);
+        let model = model_of(facts, &self.identity);
         let is_guessed = self.spending.charge(facts, update, model, settings);
         self.spending.meter.count(update);
         is_guessed.then(|| model.into())
@@ -136,10 +152,60 @@ impl Record {
         }
     }
 
-    fn keep_account(&mut self, facts: &Facts, update: &Update, agent: &Agent, now: Option<u64>) {
+    /// Before the event is counted, as it may be the first of another day.
+    fn note_time(&mut self, facts: &Facts, now: Option<u64>) {
         // An import's closing events have no time of their own, and are not of today.
         let now = now.filter(|_| !facts.replayed || self.account.began == 0);
-        self.account.note_time(facts.ts.map(|ts| (ts * 1e3) as u64).or(now).unwrap_or(0));
+        let Some(time) = facts.ts.map(|ts| (ts * 1e3) as u64).or(now).filter(|time| *time > 0) else { return };
+        if self.ledger.today.began == 0 && self.meter().steps() > 0 {
+            self.ledger.today = Hours::of_account(&self.account, self.presence.last_seen());
+        }
+        if self.ledger.is_another_day(time) {
+            self.ledger.close_day(self.counts());
+        }
+        self.ledger.today = self.ledger.today.join(Hours { began: time, ended: time });
+        self.account.note_time(time);
+    }
+
+    fn counts(&self) -> Counts {
+        let meter = self.meter();
+        Counts {
+            calls: meter.calls(),
+            steps: meter.steps(),
+            tokens: meter.tokens(),
+            dollars: meter.dollars(),
+            stops: self.logbook.stops.given(),
+            waste: self.waste.total(),
+            ..Counts::of_account(&self.account)
+        }
+    }
+
+    /// `dollars` is what the event has added.
+    pub(super) fn count_waste(
+        &mut self,
+        facts: &Facts,
+        update: &Update,
+        agent: &Agent,
+        dollars: f64,
+        settings: &Settings,
+    ) {
+        if facts.fact == Fact::Compaction {
+            return self.waste.note_compaction(agent);
+        }
+        let charge = update.usage.map(|usage| {
+            let model = model_of(facts, &self.identity);
+            Charge { usage, model: tag_of(model), price: settings.prices.price_of(model, usage), dollars }
+        });
+        let failure = match (&facts.fact, update.answered.and_then(|number| agent.call(number))) {
+            (Fact::Result { output, .. }, Some(call)) => self.account.place_of(call, output.failure.as_ref()),
+            _ => None,
+        };
+        let time = Some(self.ledger.today.ended as f64 / 1e3).filter(|time| *time > 0.0);
+        let spend = Spend { agent, update, time: facts.ts.or(time), charge, failure };
+        self.waste.follow(spend, |place, dollars| self.account.charge_failure(place, dollars));
+    }
+
+    fn keep_account(&mut self, facts: &Facts, update: &Update, agent: &Agent) {
         if let Some(lessons) = facts.lessons.as_deref().filter(|_| self.lessons.is_none()) {
             self.learn(lessons);
         }
@@ -157,16 +223,16 @@ impl Record {
         self.lessons = Some(lessons.iter().map(|lesson| lesson.text.clone()).collect());
     }
 
-    /// `time` is in Unix milliseconds.
-    pub(super) fn write(&mut self, ruling: &Ruling, agent: &Agent, time: u64) {
+    pub(super) fn write(&mut self, ruling: &Ruling, agent: &Agent, when: When) {
         for entry in &ruling.entries {
-            self.logbook.write(entry);
+            self.logbook.write(entry, when);
         }
         self.account.trouble += ruling.trouble;
         if let Some(first) = &ruling.first_stop {
             self.account.keep_first_stop(first.clone());
         }
-        let point = Point { step: agent.current().serial(), agent: agent.id(), time, health: 1.0 - ruling.fall };
+        let point =
+            Point { step: agent.current().serial(), agent: agent.id(), time: when.time, health: 1.0 - ruling.fall };
         let levels = Axis::all().map(Axis::name).zip(ruling.levels).map(|(name, level)| (name as &str, level));
         self.logbook.timeline.plot(point, levels.chain(self.own_levels.values()));
     }
@@ -197,6 +263,9 @@ impl Record {
     /// Returns its cause, if the operator is now to hear of a dead turn.
     pub(super) fn mark_dead(&mut self, now: u64) -> Option<String> {
         let cause = self.dead_turn.report()?;
+        if self.dead_turn.error().is_none() {
+            self.account.count(Incident::EndedOwnHost);
+        }
         self.presence.die();
         self.spending.meter.pause();
         self.add_status_change(StatusChangeKind::TurnFailed, now, Some(cause.clone()));
@@ -207,4 +276,9 @@ impl Record {
         let (call, event) = (self.meter().calls(), self.presence.events());
         self.logbook.add_status_change(StatusChange { kind, call, event, ts: rfc3339(now), detail });
     }
+}
+
+fn model_of<'a>(facts: &'a Facts, identity: &'a Identity) -> &'a str {
+    let named = if let Fact::Message { model, .. } = &facts.fact { model.as_deref() } else { None };
+    named.or(identity.model.as_deref()).unwrap_or(UNNAMED_MODEL)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::ledger::DAY_MS;
 use crate::engine::limits::{self, push_capped};
 use crate::engine::scoring::{StopLedger, StopOutcome};
 use crate::engine::signals::Axis;
@@ -18,6 +19,12 @@ pub struct Stop {
     /// The session's events so far, which orders what happened at one call. 0 if that was not recorded.
     #[serde(default)]
     pub event: u64,
+    /// The session's turns so far. 0 if that was not recorded.
+    #[serde(default)]
+    pub turn: u32,
+    /// RFC 3339: the event's `ts`, else the server's clock.
+    #[serde(default)]
+    pub ts: Option<String>,
     pub agent: Option<String>,
     pub health: f64,
     pub axis: Axis,
@@ -33,6 +40,9 @@ pub struct Stop {
     /// It was found in a trace, and no reply to one reaches the agent.
     #[serde(default)]
     pub traced: bool,
+    /// Chance withheld it, under `holdout`.
+    #[serde(default)]
+    pub held_out: bool,
     /// The user has said that it was wrong.
     #[serde(default)]
     pub wrong: bool,
@@ -44,8 +54,50 @@ pub struct Stop {
     pub about: Option<String>,
 }
 
+/// What became of a STOP, or of several like it that are no longer kept in full.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub number: u64,
+    pub signal: String,
+    pub outcome: StopOutcome,
+    pub wrong: bool,
+    pub cleared: Option<bool>,
+    /// Unix milliseconds; 0 if that was not recorded.
+    #[serde(default)]
+    pub time: u64,
+    /// How many more it stands for.
+    #[serde(default)]
+    pub others: u64,
+}
+
+impl Mark {
+    fn of(Stop { number, signal, outcome, wrong, cleared, ts, .. }: &Stop) -> Self {
+        let time = ts.as_ref().and_then(|ts| ts.parse::<jiff::Timestamp>().ok());
+        let time = time.map_or(0, |time| time.as_millisecond() as u64);
+        Self {
+            number: *number,
+            signal: signal.clone(),
+            outcome: *outcome,
+            wrong: *wrong,
+            cleared: *cleared,
+            time,
+            others: 0,
+        }
+    }
+
+    fn is_of(&self, stop: &Stop) -> bool {
+        (self.number, self.outcome, self.wrong, self.cleared) == (stop.number, stop.outcome, stop.wrong, stop.cleared)
+    }
+
+    pub fn count(&self) -> u64 {
+        1 + self.others
+    }
+}
+
 #[apply(stored)]
 pub struct StopLog {
+    /// Of those that were let go at the cap.
+    retired: Vec<Mark>,
     /// The latest.
     stops: Vec<Stop>,
     raised: u64,
@@ -63,7 +115,18 @@ impl StopLog {
     }
 
     pub fn marked_wrong(&self) -> u64 {
-        self.stops.iter().filter(|stop| stop.wrong).count() as u64
+        let retired: u64 = self.retired.iter().filter(|mark| mark.wrong).map(Mark::count).sum();
+        retired + self.stops.iter().filter(|stop| stop.wrong).count() as u64
+    }
+
+    pub fn marks(&self) -> Vec<Mark> {
+        self.retired.iter().cloned().chain(self.stops.iter().map(Mark::of)).collect()
+    }
+
+    /// Whether [`Self::marks`] would give these again.
+    pub fn has_marks(&self, marks: &[Mark]) -> bool {
+        marks.len() == self.retired.len() + self.stops.len()
+            && marks[self.retired.len()..].iter().zip(&self.stops).all(|(mark, stop)| mark.is_of(stop))
     }
 
     pub fn dropped(&self) -> u64 {
@@ -80,7 +143,23 @@ impl StopLog {
 
     pub(super) fn raise(&mut self, stop: Stop) {
         self.raised += 1;
+        if self.stops.len() == limits::STOPS {
+            self.retire(Mark::of(&self.stops[0]));
+        }
         push_capped(&mut self.stops, stop, limits::STOPS);
+    }
+
+    /// Like ones of a day share a mark. Once there is no room, so do like ones of any day.
+    fn retire(&mut self, old: Mark) {
+        let is_full = self.retired.len() >= limits::STOPS;
+        let is_like = |mark: &&mut Mark| {
+            (&mark.signal, mark.outcome, mark.wrong) == (&old.signal, old.outcome, old.wrong)
+                && (is_full || mark.time / DAY_MS == old.time / DAY_MS)
+        };
+        match self.retired.iter_mut().rfind(is_like) {
+            Some(mark) => mark.others += 1,
+            None => self.retired.push(old),
+        }
     }
 
     pub(super) fn give(&mut self, number: u64, call: u64, event: u64, detail: String, text: Option<String>) {

@@ -13,6 +13,12 @@ pub struct Text {
     /// The session's events so far, which orders what happened at one call. 0 if that was not recorded.
     #[serde(default)]
     pub event: u64,
+    /// The session's turns so far. 0 if that was not recorded.
+    #[serde(default)]
+    pub turn: u32,
+    /// RFC 3339: the event's `ts`, else the server's clock.
+    #[serde(default)]
+    pub ts: Option<String>,
     pub agent: Option<String>,
     pub text: String,
     /// False if the session was muted or only observed, or is known from a log or a trace.

@@ -238,7 +238,8 @@ fn a_request_in_any_order_scores_as_it_does_in_order() {
             export(&server, &trace.spans);
             await_totals(&server, &trace.id, 13, 12)
         });
-        assert_eq!((&forwards["last_stop"], &forwards["trend"]), (&backwards["last_stop"], &backwards["trend"]));
+        let stop = |session: &Value| crate::support::with(session["last_stop"].clone(), json!({"ts": "any"}));
+        assert_eq!((stop(&forwards), &forwards["trend"]), (stop(&backwards), &backwards["trend"]));
         assert_eq!(forwards["last_stop"]["signal"], "same_call");
     }
 }
