@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
-use super::{notices, session_files};
+use super::{notices, route, session_files};
 use crate::background::{self, outdated, watchdog};
 use crate::config::project_file;
 use crate::engine::event::{Json, text};
@@ -70,6 +70,9 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
     if args.one_line { stdin.read_until(b'\n', &mut input) } else { stdin.read_to_end(&mut input) }.ok()?;
     let host = hosts::find(&args.host)?;
     let payload: Json = text::parse(&text::decode(&input)).ok().filter(Json::is_object)?;
+    if host.setup.is_in_plugin && !hosts::session_of(&payload).is_none_or(|session| route::is_ours(host, session)) {
+        return None;
+    }
     let (run, mut notices) = own_variables(host);
     let origin = folder_of(&payload).map(|present| session_files::origin(hosts::session_of(&payload), present));
     let (files, mut texts, project_unread) = project_files(origin.as_ref().map(|origin| &*origin.folder), &mut notices);
@@ -123,7 +126,8 @@ fn project_files(folder: Option<&Path>, notices: &mut Vec<String>) -> (Vec<PathB
 
 /// Where the agent works. Hosts that do not say start their hooks there.
 fn folder_of(payload: &Json) -> Option<PathBuf> {
-    let named = payload["cwd"].as_str().map(Path::new).filter(|folder| folder.is_absolute());
+    let workspace = payload["workspace_roots"].first();
+    let named = workspace.or(&payload["cwd"]).as_str().map(Path::new).filter(|folder| folder.is_absolute());
     named.map(PathBuf::from).or_else(|| std::env::current_dir().ok())
 }
 

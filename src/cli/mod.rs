@@ -24,6 +24,7 @@ mod program;
 mod replay;
 mod report;
 mod restart;
+mod route;
 mod rules;
 mod run;
 mod run_variables;

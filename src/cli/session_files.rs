@@ -46,20 +46,29 @@ pub fn origin(session: Option<&str>, present: PathBuf) -> Origin {
     Origin { folder: present, repo }
 }
 
-fn path_in(folder: &str, name: &str) -> Option<PathBuf> {
+pub fn path_in(folder: &str, name: &str) -> Option<PathBuf> {
     Some(config::data_folder()?.join(folder).join(format!("{:016x}", hash(name.as_bytes()))))
 }
 
-/// Also removes the files beside it that are older than `kept`. That reads the whole folder, so it is done now and then.
 fn create(path: &Path, kept: Duration) -> io::Result<File> {
+    tidied_folder(path, kept)?;
+    system::private_file(File::options().write(true).create_new(true), path)
+}
+
+/// The folder for a file that is to last as long as a session may.
+pub fn folder_for(path: &Path) -> io::Result<&Path> {
+    tidied_folder(path, 30 * DAY)
+}
+
+/// Makes a file's folder, and removes what is older than `kept`. That reads the whole folder, so it is done now and then.
+fn tidied_folder(path: &Path, kept: Duration) -> io::Result<&Path> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;
-    let file = system::private_file(File::options().write(true).create_new(true), path)?;
     if path.to_string_lossy().ends_with('0') {
         let age = |other: &std::fs::DirEntry| other.metadata().ok()?.modified().ok()?.elapsed().ok();
         for old in folder.read_dir()?.flatten().filter(|other| age(other) > Some(kept)) {
             _ = std::fs::remove_file(old.path());
         }
     }
-    Ok(file)
+    Ok(folder)
 }

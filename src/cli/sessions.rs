@@ -170,8 +170,15 @@ fn latest_here(client: &Client) -> Result<String> {
     bail!("no session has run in {}; give an id from `de-monitor sessions`", here.display())
 }
 
-fn cause(view: &SessionView) -> &str {
-    view.stall.as_deref().or(view.findings.first().map(|finding| finding.detail.as_str())).unwrap_or_default()
+fn cause(view: &SessionView) -> String {
+    let trouble =
+        view.stall.as_ref().or(view.turn_failure.as_ref()).or(view.findings.first().map(|finding| &finding.detail));
+    Vec::from_iter(trouble.cloned().into_iter().chain(unseen(view))).join(" ")
+}
+
+pub fn unseen(view: &SessionView) -> Option<String> {
+    let names = Vec::from_iter(view.blind.iter().map(|spot| spot.name())).join(", ");
+    (!names.is_empty()).then(|| format!("Blind to {names}."))
 }
 
 fn status(view: &SessionView) -> String {
@@ -214,14 +221,16 @@ fn table(list: &SessionList, statuses: Option<&str>) -> String {
         let numbers =
             [score(view.health), view.calls.to_string(), view.stops.to_string(), cost(view), ago(&view.last_seen)];
         let cells = [plain(&view.session), status(view)].into_iter().chain(numbers).chain([plain(folder)]);
-        table.add_row(cells.chain(has_own_axes.then(|| own_axes(view))).chain([plain(cause(view))]));
+        table.add_row(cells.chain(has_own_axes.then(|| own_axes(view))).chain([plain(&cause(view))]));
     }
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
     let is_wanted = |status: &str| statuses.is_none_or(|statuses| statuses.split(',').any(|wanted| wanted == status));
     let all: u64 = list.counts.iter().filter(|(status, _)| is_wanted(status)).map(|(_, count)| count).sum();
     let rest = all.saturating_sub(list.sessions.len() as u64);
     let more = (rest > 0).then(|| format!("and {rest} more; --json lists them all"));
-    Vec::from_iter([Some(table.trim_fmt()), more, legend(&list.sessions)].into_iter().flatten()).join("\n")
+    let hint = "`de-monitor sessions ID` says what would mend a blind session.";
+    let hint = list.sessions.iter().any(|view| !view.blind.is_empty()).then(|| hint.into());
+    Vec::from_iter([Some(table.trim_fmt()), more, hint, legend(&list.sessions)].into_iter().flatten()).join("\n")
 }
 
 fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
@@ -243,7 +252,11 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
             + &cost(view),
         legend(std::slice::from_ref(view)).unwrap_or_default(),
         view.budget.map(|budget| format!("budget left: {}", budget.remaining.to_pairs())).unwrap_or_default(),
-        view.stall.as_deref().map(plain).unwrap_or_default(),
+        view.stall.as_deref().or(view.turn_failure.as_deref()).map(plain).unwrap_or_default(),
+        unseen(view)
+            .zip(view.blind_advice.as_deref())
+            .map(|(what, advice)| format!("{what} {}", plain(advice)))
+            .unwrap_or_default(),
     ];
     lines.retain(|line| !line.is_empty());
     for axis in Axis::all() {
@@ -255,6 +268,9 @@ fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
         lines.push(format!("  {:16} {level:.2}{space}", plain(name)));
     }
     lines.extend(stops.iter().map(|stop| describe_stop(stop, paint)));
+    lines.extend(
+        view.open_alerts.iter().map(|alert| format!("Alert {}: it {}", alert.kind.name(), plain(&alert.detail))),
+    );
     lines.extend(
         view.notes.iter().map(|note| format!("Note at call {}, {}: {}", note.call, note.axis, plain(&note.detail))),
     );

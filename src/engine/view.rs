@@ -42,6 +42,9 @@ pub struct SessionView {
     /// The evidence that its events lack. Health says nothing of what needs that evidence.
     #[serde(default)]
     pub blind: Vec<BlindSpot>,
+    /// What is lost by that, and the setting that would mend it.
+    #[serde(default)]
+    pub blind_advice: Option<String>,
     /// The alerts since the latest prompt. The timeline has the earlier ones too.
     #[serde(default)]
     pub open_alerts: Vec<PastAlert>,
@@ -272,6 +275,7 @@ impl SessionView {
         let mut agents =
             Vec::from_iter(session.history().agents().iter().map(|agent| AgentView::new(agent, session, profile)));
         agents.sort_by(|a, b| a.agent.cmp(&b.agent));
+        let blind = session.blind_spots();
         let too_old = points.len().saturating_sub(TREND_POINTS);
         Self {
             session: session.id().into(),
@@ -283,7 +287,8 @@ impl SessionView {
             spaces: settings.axes.iter().filter_map(|(name, axis)| Some((name.clone(), axis.space.clone()?))).collect(),
             findings: findings(card, profile),
             notes: record.logbook.notes.latest().to_vec(),
-            blind: session.blind_spots(),
+            blind_advice: record.sight.advice(&blind),
+            blind,
             open_alerts: session.open_alerts().cloned().collect(),
             stall: (presence.phase() == Phase::Stalled).then(|| session.stall_cause()),
             turn_failure: record.dead_turn.describe(),

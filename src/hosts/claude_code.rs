@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
-use super::setup::{Addition, Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::setup::{Addition, Concern, Hooks, Setup, Site, Wiring, setting, switched_off};
 use super::status_line::StatusLine;
 use super::translation::{HookCall, Translation, none};
 use super::{EXTRAS, Extras, Host, context_reply, event_name, folder};
@@ -30,6 +30,7 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim: |_| None,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "claude",
         oldest: Version::new(2, 1, 0),
@@ -61,11 +62,13 @@ pub const HOST: Host = Host {
                 Addition { since: Version::new(2, 1, 335), event: "Interrupt", replaces: &[] },
             ],
             timeout: 2,
+            is_flat: false,
             allows_comments: false,
             allows_byte_order_mark: true,
             names_variables: false,
             names_shell: false,
         }),
+        is_in_plugin: true,
         status_line: Some(StatusLine { file: |home| (HOST.setup.user_file)(home), section: None }),
         next_step: "Start a new Claude Code session; one that is already running may not load the hooks.",
         inspect,
@@ -89,6 +92,10 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
     // `/compact` ends subagents that never began.
     if event_name(payload) == "SubagentStop" && payload["agent_type"] == "" {
         return Ok(());
+    }
+    // Cursor runs these hooks too, but not the one that has the results.
+    if payload["cursor_version"].is_string() {
+        return Err("it is Cursor's; run `de-monitor install cursor` to watch Cursor");
     }
     if is_from_copilot(payload) {
         return Ok(());
@@ -207,14 +214,37 @@ fn subagent_transcript(main: &Path, agent: &str) -> PathBuf {
     runs.map(|run| run.path().join(&name)).find(|path| path.exists()).unwrap_or(usual)
 }
 
+/// In rising order of precedence.
+fn managed_files() -> Vec<PathBuf> {
+    let more = std::fs::read_dir(Path::new(MANAGED_SETTINGS).with_extension("d")).into_iter().flatten().flatten();
+    let is_read = |file: &PathBuf| {
+        file.file_name()
+            .and_then(|name| name.to_str())
+            .is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
+    };
+    let mut files = Vec::from_iter(more.map(|entry| entry.path()).filter(is_read));
+    files.sort();
+    files.insert(0, MANAGED_SETTINGS.into());
+    files
+}
+
 fn inspect(site: &Site) -> Vec<Concern> {
-    let (local, managed) = (site.project_file.with_file_name("settings.local.json"), PathBuf::from(MANAGED_SETTINGS));
-    let files = Vec::from_iter(site.user_file.iter().chain([&site.project_file, &local, &managed]).cloned());
+    let (local, managed) = (site.project_file.with_file_name("settings.local.json"), managed_files());
+    let files = Vec::from_iter(site.user_file.iter().chain([&site.project_file, &local]).chain(&managed).cloned());
     let mut concerns = vec![Concern::APPROVAL_UNTOLD];
     if !site.wired.handlers.iter().any(|handler| handler.event == "Interrupt") {
         concerns.push(Concern::Limit("Without the Interrupt hook, a turn that you break off is reported as a stall."));
     }
     concerns.extend(switched_off(&files, "/disableAllHooks", true));
-    concerns.extend(switched_off(&[managed], "/allowManagedHooksOnly", true));
+    concerns.extend(switched_off(&managed, "/allowManagedHooksOnly", true));
+    if let Some((locked, file)) = setting(&managed, "/strictPluginOnlyCustomization")
+        && (locked == true || locked.as_array().is_some_and(|parts| parts.iter().any(|part| part == "hooks")))
+    {
+        concerns.push(Concern::Off {
+            cause: format!("{file} sets strictPluginOnlyCustomization, which lets only plugins have hooks"),
+            advice: "Install de-monitor's plugin instead (docs/plugin.md), and run `de-monitor uninstall claude-code`."
+                .into(),
+        });
+    }
     concerns
 }

@@ -29,6 +29,7 @@ pub const HOST: Host = Host {
     },
     foreign_variables,
     trim: |_| None,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "codex",
         oldest: Version::new(0, 124, 0),
@@ -53,11 +54,13 @@ pub const HOST: Host = Host {
             // Codex passes over an event that it does not know.
             additions: &[],
             timeout: 2,
+            is_flat: false,
             allows_comments: false,
             allows_byte_order_mark: false,
             names_variables: false,
             names_shell: false,
         }),
+        is_in_plugin: true,
         status_line: None,
         next_step: TRUST,
         inspect,

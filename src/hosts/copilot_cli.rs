@@ -35,6 +35,7 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim: |_| None,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "copilot",
         oldest: Version::new(1, 0, 102),
@@ -53,6 +54,7 @@ pub const HOST: Host = Host {
             "preCompact",
             "sessionEnd",
         ]),
+        is_in_plugin: true,
         status_line: Some(StatusLine { file: |home| own_folder(home).join("settings.json"), section: None }),
         next_step: "Start `copilot` again. It runs a project's hooks only in folders that you have trusted.",
         inspect,

@@ -33,6 +33,7 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "gemini",
         oldest: Version::new(0, 26, 0),
@@ -51,12 +52,14 @@ pub const HOST: Host = Host {
             ],
             additions: &[],
             timeout: 2000,
+            is_flat: false,
             allows_comments: true,
             allows_byte_order_mark: true,
             // It does so in GitHub Actions, and wherever its redaction is on.
             names_variables: true,
             names_shell: false,
         }),
+        is_in_plugin: false,
         status_line: None,
         next_step: "Start `gemini` again. It runs hooks only in folders that you have trusted.",
         inspect,

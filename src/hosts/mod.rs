@@ -27,8 +27,10 @@ use crate::engine::session::verdict::Verdict;
 table! {
     pub const HOSTS: [Host] = HOST of
     claude_code,
+    cline,
     codex,
     copilot_cli,
+    cursor,
     gemini_cli,
     openclaw,
     opencode,
@@ -38,6 +40,9 @@ table! {
 
 /// The member of a payload under which `hook` adds its [`Extras`].
 pub const EXTRAS: &str = "de_monitor";
+
+/// Hooks see all that these hosts can tell, so what is missing is a hook or a transcript.
+const REINSTALL: &str = "Run `de-monitor install` for this host again, and start a new session.";
 
 pub struct Host {
     pub name: &'static str,
@@ -54,6 +59,8 @@ pub struct Host {
     pub foreign_variables: fn() -> Option<&'static str>,
     /// The payload without what only the reply needs, if there is any such thing.
     pub trim: fn(&Json) -> Option<Json>,
+    /// What to do if a session of its is blind.
+    remedy: &'static str,
     pub setup: Setup,
 }
 
@@ -141,7 +148,7 @@ impl Host {
         let mut extras: Extras = serde_json::from_str(payload[EXTRAS].raw()).unwrap_or_default();
         // A host that posts by itself gets its own kind of reply.
         extras.sends_back = (extras.sends_back || payload[EXTRAS].is_null()) && !is_stop_hook_active(payload);
-        let mut report = Translation::new(self.name, extras, now);
+        let mut report = Translation::new(self.name, self.remedy, extras, now);
         let translated = catch_unwind(AssertUnwindSafe(|| (self.translate)(payload, &mut report)));
         translated.unwrap_or(Err("a fault in de-monitor"))?;
         Ok(report.events)
@@ -160,12 +167,16 @@ pub fn session_of(payload: &Json) -> Option<&str> {
     let (input, properties) = (&payload["input"], &payload["input"]["properties"]);
     let opencodes = [&payload["root"], &input["sessionID"], &properties["sessionID"], &properties["part"]["sessionID"]];
     let copilots = [&payload["parentAgentId"], &payload["sessionId"]];
-    [&payload["session_id"]].into_iter().chain(copilots).chain(opencodes).find_map(Json::as_str)
+    [&payload["conversation_id"], &payload["session_id"]]
+        .into_iter()
+        .chain(copilots)
+        .chain(opencodes)
+        .find_map(Json::as_str)
 }
 
 /// The agent has been sent back already. Some hosts would let that go on for ever, whatever server says so.
 fn is_stop_hook_active(payload: &Json) -> bool {
-    payload["stop_hook_active"] == true
+    payload["stop_hook_active"] == true || payload["loop_count"].number() > Some(0.0)
 }
 
 fn event_name(payload: &Json) -> &str {

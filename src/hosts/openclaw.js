@@ -10,6 +10,7 @@ import { connect, failOpen, remember } from "./plugin.js";
  * @property {Fields} about What each of its payloads says.
  * @property {ReturnType<typeof connect>} monitor Its own, so that a gateway's sessions do not wait for each other.
  * @property {Map<string, number>} unanswered When each call was made.
+ * @property {Map<string, { call: Fields, hasCalled: boolean }>} scripts Their own calls are sent in their place.
  * @property {boolean} isOver
  * @property {boolean} canRevise OpenClaw revises no answer once a call may have had an effect, and we ask only once.
  * @property {Fields} lastResponse How the latest response ended.
@@ -51,22 +52,61 @@ function register(api) {
     const monitor = runs.get(key)?.monitor ?? connect("openclaw");
     const earlier = runs.get(key);
     const canRevise = earlier && earlier.id === runId ? earlier.canRevise : true;
-    const run = { id: runId, about, monitor, unanswered: new Map(), isOver: false, canRevise, lastResponse: {} };
+    const run = { id: runId, about, monitor, unanswered: new Map(), scripts: new Map(), isOver: false, canRevise, lastResponse: {} };
     remember(runs, key, run);
     return run;
   }
 
+  /** @param {Fields} result */
+  const resultOf = ({ toolCallId, content, details, isError }) => ({
+    toolCallId,
+    content,
+    isError,
+    details: { status: details?.status, exitCode: details?.exitCode },
+  });
+
   /**
-   * Sends a result that has not been sent. A call that another tool made is not the model's, and is left out.
+   * Sends the result of one of the model's own calls, unless that has been sent.
    * @param {string} name
    * @param {Run | undefined} run
    * @param {Fields} result
    */
-  function answer(name, run, { toolCallId, content, details, isError }) {
-    const made_at = run?.unanswered.get(toolCallId);
-    if (!run?.unanswered.delete(toolCallId)) return;
-    const message = { toolCallId, content, isError, details: { status: details?.status, exitCode: details?.exitCode } };
-    return send(name, run, { message, made_at });
+  function answer(name, run, result) {
+    const made_at = run?.unanswered.get(result.toolCallId);
+    if (!run?.unanswered.delete(result.toolCallId)) return;
+    const script = run.scripts.get(result.toolCallId);
+    if (script?.hasCalled) return name === "open_result" ? send("next_request", run) : undefined;
+    return send(name, run, { message: resultOf(result), call: script?.call, made_at });
+  }
+
+  /**
+   * Sends a call that a script has made, with its result. What any other tool calls is not the model's doing.
+   * @param {Run} run
+   * @param {Fields} details
+   */
+  function answerNested(run, { parentToolCallId, toolCallId, toolName, input, result, isError }) {
+    const script = run.scripts.get(parentToolCallId);
+    if (!script) return;
+    script.hasCalled = true;
+    const call = { id: toolCallId, name: toolName, arguments: input };
+    send("result", run, { message: resultOf({ ...result, toolCallId, isError }), call, made_at: run.lastResponse.timestamp });
+  }
+
+  /**
+   * @param {Run} run
+   * @param {Fields} message
+   */
+  function noteResponse(run, message) {
+    const isScript = (/** @type {Fields} */ block) => block.name === "exec" && typeof block.arguments?.code === "string";
+    for (const call of message.content.filter((/** @type {Fields} */ block) => block.type === "toolCall")) {
+      run.unanswered.set(call.id, message.timestamp);
+      if (isScript(call)) remember(run.scripts, call.id, { call, hasCalled: false });
+      else run.scripts.delete(call.id);
+    }
+    run.canRevise &&= run.unanswered.size === 0;
+    run.lastResponse = { stopReason: message.stopReason, errorMessage: message.errorMessage, timestamp: message.timestamp };
+    const content = message.content.filter((/** @type {Fields} */ block) => !isScript(block));
+    send("response", run, { message: { ...message, content } });
   }
 
   /** @type {Record<string, (event: Fields, context: Fields) => unknown>} */
@@ -112,12 +152,8 @@ function register(api) {
   const noteMessage = failOpen(({ message }, context) => {
     const run = runOf(context);
     // The gateway copies what it delivers into the transcript, as responses of its own.
-    if (run && message.role === "assistant" && message.provider !== "openclaw") {
-      for (const { type, id } of message.content) if (type === "toolCall") run.unanswered.set(id, message.timestamp);
-      run.canRevise &&= run.unanswered.size === 0;
-      run.lastResponse = { stopReason: message.stopReason, errorMessage: message.errorMessage };
-      send("response", run, { message });
-    }
+    if (run && message.role === "assistant" && message.provider !== "openclaw") noteResponse(run, message);
+    if (run && message.customType === "openclaw.nested-tool.v1") answerNested(run, message.details);
     // A call that was kept from running may have had no other hook.
     if (message.role === "toolResult") answer("result", run, message);
   });

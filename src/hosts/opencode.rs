@@ -30,6 +30,7 @@ pub const HOST: Host = Host {
     },
     foreign_variables: || None,
     trim: |_| None,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "opencode",
         oldest: Version::new(1, 2, 1),
@@ -37,6 +38,7 @@ pub const HOST: Host = Host {
         project_file: Some(".opencode/plugins/de-monitor.js"),
         log_folders: databases,
         wiring: Wiring::Plugin(Plugin { source: include_str!("opencode.js"), companions: &[] }),
+        is_in_plugin: false,
         status_line: None,
         next_step: "Start `opencode` again, so that it loads the plugin.",
         inspect: |_| Vec::new(),

@@ -15,6 +15,8 @@ export default function deMonitor(pi) {
   let isPromptSent = false;
   /** pi has no limit of its own, so the agent is sent back only once before it settles. */
   let wasSentBack = false;
+  /** @type {Map<string, { call: Fields, hasCalled: boolean }>} Its scripts, whose own calls are sent in their place. */
+  let scripts = new Map();
 
   /**
    * @param {string} name
@@ -55,7 +57,10 @@ export default function deMonitor(pi) {
     message_end({ message }, context) {
       if (message.role === "assistant") {
         response = message;
-        send("response", context, { message });
+        const isScript = (/** @type {Fields} */ { type, name }) => type === "toolCall" && name === "codemode";
+        scripts = new Map(message.content.filter(isScript).map((/** @type {Fields} */ call) => [call.id, { call, hasCalled: false }]));
+        const content = message.content.filter((/** @type {Fields} */ block) => !isScript(block));
+        send("response", context, { message: { ...message, content } });
       } else if (message.role === "user" && isPromptSent) {
         isPromptSent = false;
       } else if (message.role === "user") {
@@ -63,10 +68,18 @@ export default function deMonitor(pi) {
         send("interjection", context, { prompt, synthetic: untyped.includes(prompt) });
       }
     },
+    tool_execution_start({ toolCallId, parentToolCallId, toolName, args }, context) {
+      const script = scripts.get(parentToolCallId);
+      if (!script) return;
+      script.hasCalled = true;
+      send("call", context, { call: { id: toolCallId, name: toolName, arguments: args }, made_at: response.timestamp });
+    },
     tool_execution_end({ toolCallId, parentToolCallId, result, isError, durationMs }, context) {
-      if (parentToolCallId) return;
+      const script = scripts.get(toolCallId);
+      // What any other tool calls is not the model's doing.
+      if (script?.hasCalled || (parentToolCallId && !scripts.has(parentToolCallId))) return;
       const message = { toolCallId, content: result?.content, isError };
-      send("result", context, { message, made_at: response.timestamp, ran: durationMs !== undefined });
+      send("result", context, { message, call: script?.call, made_at: response.timestamp, ran: durationMs !== undefined });
     },
     // Unlike `tool_result`, this also follows a call that was blocked or names no tool.
     async turn_end({ outcome, toolResults, entries }, context) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use semver::Version;
 
 use super::pi_plugins::{self, NOTICES, Ways};
-use super::setup::{Concern, Plugin, Setup, Site, Wiring, setting};
+use super::setup::{Concern, Plugin, Setup, Site, Wiring, folders_set, setting};
 use super::{Extras, Host, context_reply, folder};
 use crate::engine::event::Json;
 use crate::logs::pi::{self, typed};
@@ -19,13 +19,15 @@ pub const HOST: Host = Host {
     notices: NOTICES,
     foreign_variables: || None,
     trim: |_| None,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "pi",
         oldest: Version::new(1, 10, 0),
         user_file: |home| own_folder(home).join("extensions").join("de-monitor.js"),
         project_file: Some(".pi/extensions/de-monitor.js"),
-        log_folders: |home| vec![folder("PI_CODING_AGENT_SESSION_DIR", own_folder(home).join("sessions"))],
+        log_folders,
         wiring: Wiring::Plugin(Plugin { source: include_str!("pi.js"), companions: &[] }),
+        is_in_plugin: false,
         status_line: None,
         next_step: "Start `pi` again, or type /reload. It loads a project's extensions only if you trust the project.",
         inspect,
@@ -34,6 +36,13 @@ pub const HOST: Host = Host {
 
 fn own_folder(home: PathBuf) -> PathBuf {
     folder("PI_CODING_AGENT_DIR", home.join(".pi").join("agent"))
+}
+
+/// Logs from before a setting moved them are still in the usual place.
+fn log_folders(home: PathBuf) -> Vec<PathBuf> {
+    let own = own_folder(home.clone());
+    let moved = folders_set(&[own.join("settings.json"), ".pi/settings.json".into()], "/sessionDir", &home);
+    [vec![folder("PI_CODING_AGENT_SESSION_DIR", own.join("sessions"))], moved].concat()
 }
 
 fn is_refusal(payload: &Json, output: &str) -> bool {

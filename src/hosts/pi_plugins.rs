@@ -5,7 +5,7 @@ use super::notice::{Notices, as_json, system_message};
 use super::translation::{Translation, name};
 use crate::engine::event::{Body, Decision, Json};
 use crate::engine::read::fingerprint::hash;
-use crate::logs::pi;
+use crate::logs::{pi, scripts};
 
 pub const NOTICES: Notices = Notices {
     event: event_name,
@@ -33,6 +33,7 @@ pub fn translate(payload: &Json, report: &mut Translation, ways: &Ways) -> Resul
                 payload["scheduled"] == true;
         }
         "response" => response(&payload["message"], report),
+        "call" => call(&payload["call"], &payload["made_at"], report),
         "result" | "open_result" => result(payload, report, ways),
         "question" => _ = report.push(Body::approval_requested()),
         // A refusal comes as the call's result.
@@ -71,15 +72,30 @@ fn response(message: &Json, report: &mut Translation) {
     let text = message["content"].message_text();
     report.push(Body::AssistantMessage { text, usage, model: name(&message["model"]) });
     for block in message["content"].items().filter(|block| is_whole && block["type"] == "toolCall") {
-        let (call_id, input) = (call_id(&message["timestamp"], &block["id"]), block["arguments"].clone());
-        report.push(Body::ToolCall { call_id, tool: name(&block["name"]).unwrap_or_else(|| "tool".into()), input });
+        call(&block, &message["timestamp"], report);
     }
+}
+
+/// `made_at` is the time of the response that made it, or that made its script.
+fn call(block: &Json, made_at: &Json, report: &mut Translation) {
+    let (tool, input) = scripts::as_called(block);
+    report.common.step = made_at.number().map(|time| time.to_string());
+    report.push(Body::ToolCall {
+        call_id: call_id(made_at, &block["id"]),
+        tool: name(&tool).unwrap_or_else(|| "tool".into()),
+        input,
+    });
 }
 
 fn result(payload: &Json, report: &mut Translation, ways: &Ways) {
     let (message, details) = (&payload["message"], &payload["message"]["details"]);
     let call_id = call_id(&payload["made_at"], &message["toolCallId"]);
-    let output = (!message["content"].is_null()).then(|| message["content"].result_text());
+    // A result brings its call, if no response has told of that.
+    if payload["call"].is_object() {
+        call(&payload["call"], &payload["made_at"], report);
+    }
+    let text_of = if scripts::is_script(&payload["call"]) { scripts::output } else { Json::result_text };
+    let output = (!message["content"].is_null()).then(|| text_of(&message["content"]));
     let exit_code = details["exitCode"].number().map(|code| code as i32);
     let failed = pi::has_failed(message);
     let is_refused = failed && (ways.is_refusal)(payload, output.as_deref().unwrap_or_default());

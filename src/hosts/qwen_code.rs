@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use semver::Version;
 
 use super::notice::{Notices, as_json, system_message};
-use super::setup::{Concern, Hooks, Setup, Site, Wiring, switched_off};
+use super::setup::{Concern, Hooks, Setup, Site, Wiring, folders_set, switched_off};
 use super::status_line::StatusLine;
 use super::translation::{HookCall, Translation, name, none};
 use super::{Extras, Host, context_or_send_back, event_name, folder};
@@ -26,12 +26,13 @@ pub const HOST: Host = Host {
     notices: Notices { event: event_name, each_turn: "Stop", others: &[], add: system_message, print: as_json },
     foreign_variables: || None,
     trim: |_| None,
+    remedy: super::REINSTALL,
     setup: Setup {
         program: "qwen",
         oldest: Version::new(0, 24, 4),
         user_file: |home| own_folder(home).join("settings.json"),
         project_file: Some(".qwen/settings.json"),
-        log_folders: |home| vec![folder("QWEN_RUNTIME_DIR", own_folder(home)).join("projects")],
+        log_folders,
         wiring: Wiring::Hooks(Hooks {
             events: &[
                 "UserPromptSubmit",
@@ -46,11 +47,13 @@ pub const HOST: Host = Host {
             ],
             additions: &[],
             timeout: 2,
+            is_flat: false,
             allows_comments: true,
             allows_byte_order_mark: true,
             names_variables: false,
             names_shell: true,
         }),
+        is_in_plugin: true,
         status_line: Some(StatusLine { file: |home| own_folder(home).join("settings.json"), section: Some("ui") }),
         next_step: "Start `qwen` again. It runs a project's hooks only in folders that you have trusted.",
         inspect,
@@ -68,6 +71,13 @@ const SYSTEM_SETTINGS: &str = crate::system::on_linux_macos_windows(
 
 fn own_folder(home: PathBuf) -> PathBuf {
     folder("QWEN_HOME", home.join(".qwen"))
+}
+
+fn log_folders(home: PathBuf) -> Vec<PathBuf> {
+    let own = own_folder(home.clone());
+    let moved =
+        folders_set(&[own.join("settings.json"), ".qwen/settings.json".into()], "/advanced/runtimeOutputDir", &home);
+    [folder("QWEN_RUNTIME_DIR", own)].into_iter().chain(moved).map(|runtime| runtime.join("projects")).collect()
 }
 
 /// The prompt's hook also fires before each request that only carries results.

@@ -58,7 +58,13 @@ impl Host {
             return Ok(Some(text.into()));
         }
         let edited = edit(text, hooks, |root| {
-            self.our_handlers(root).into_iter().for_each(|(_, node)| remove(node));
+            self.our_handlers(root).into_iter().for_each(|(_, node)| remove(node, hooks));
+            // The version alone says nothing.
+            if let (true, [only]) = (hooks.is_flat, &root.properties()[..])
+                && root.get("version").is_some()
+            {
+                only.clone().remove();
+            }
             Ok(())
         });
         edited.map(Some)
@@ -106,8 +112,11 @@ impl Host {
                         property.set_value(command.into());
                     }
                 }
-                _ => remove(node),
+                _ => remove(node, hooks),
             }
+        }
+        if hooks.is_flat && root.get("version").is_none() {
+            root.append("version", CstInputValue::Number("1".into()));
         }
         let events = root.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
         for event in missing {
@@ -121,10 +130,9 @@ impl Host {
             }
             let groups =
                 events.array_value_or_create(event).ok_or_else(|| format!("its `hooks.{event}` is not a list"))?;
-            groups.append(CstInputValue::Object(vec![(
-                "hooks".into(),
-                CstInputValue::Array(vec![CstInputValue::Object(handler)]),
-            )]));
+            let handler = CstInputValue::Object(handler);
+            let in_group = |handler| CstInputValue::Object(vec![("hooks".into(), CstInputValue::Array(vec![handler]))]);
+            groups.append(if hooks.is_flat { handler } else { in_group(handler) });
         }
         if hooks.names_variables {
             self.our_handlers(root).iter().try_for_each(|(_, node)| name_variables(node))?;
@@ -144,7 +152,8 @@ impl Host {
         let mut handlers = Vec::new();
         for property in root.object_value("hooks").map(|hooks| hooks.properties()).unwrap_or_default() {
             for (group, members) in objects(property.array_value()) {
-                for (index, node) in objects(members.array_value("hooks")) {
+                let is_flat = members.get("hooks").is_none().then(|| (0, members.clone()));
+                for (index, node) in objects(members.array_value("hooks")).chain(is_flat) {
                     let event = property.decoded_name().unwrap_or_default();
                     handlers.extend(own_command(&node).map(|command| (Handler { event, group, index, command }, node)));
                 }
@@ -168,11 +177,11 @@ fn edit(text: &str, hooks: &Hooks, change: impl FnOnce(&CstObject) -> Result<(),
 }
 
 /// Removes a handler, and then its group, its event and `hooks` as far as that leaves them empty.
-fn remove(handler: CstObject) {
+fn remove(handler: CstObject, hooks: &Hooks) {
     // A group may hold a matcher too, which goes with its last handler.
     let mut holders = handler.ancestors();
     let (list, group) = (holders.next(), holders.nth(1));
-    let is_last = list.is_some_and(|list| json_file::has_one_member(&list));
+    let is_last = !hooks.is_flat && list.is_some_and(|list| json_file::has_one_member(&list));
     json_file::remove(group.filter(|_| is_last).map_or_else(|| handler.clone().into(), Into::into));
 }
 

@@ -19,6 +19,8 @@ pub struct Setup {
     /// The folders that hold its logs, or its databases of them, given the user's home folder. All in a folder is read.
     pub log_folders: fn(PathBuf) -> Vec<PathBuf>,
     pub wiring: Wiring,
+    /// The plugin in `clients/plugin` has hooks for it too.
+    pub is_in_plugin: bool,
     pub status_line: Option<StatusLine>,
     /// What the user has to do after `install`.
     pub next_step: &'static str,
@@ -56,6 +58,8 @@ pub struct Hooks {
     pub additions: &'static [Addition],
     /// In the host's own unit.
     pub timeout: u32,
+    /// An event lists its handlers without groups round them, in a file that gives its `version`.
+    pub is_flat: bool,
     pub allows_comments: bool,
     pub allows_byte_order_mark: bool,
     /// The host may withhold variables from a hook, unless the hook's `env` names them.
@@ -126,6 +130,12 @@ impl Concern {
 /// A setting's value and the file that has the last word on it. `files` come in rising order of precedence.
 pub fn setting(files: &[PathBuf], pointer: &str) -> Option<(serde_json::Value, String)> {
     files.iter().rev().find_map(|file| Some((read(file)?.pointer(pointer)?.clone(), file.display().to_string())))
+}
+
+/// The folders that a setting names, for the user and in this folder. `~` is the home folder.
+pub fn folders_set(files: &[PathBuf], pointer: &str, home: &Path) -> Vec<PathBuf> {
+    let named = files.chunks(1).filter_map(|file| Some(PathBuf::from(setting(file, pointer)?.0.as_str()?)));
+    named.map(|folder| folder.strip_prefix("~").map_or(folder.clone(), |rest| home.join(rest))).collect()
 }
 
 /// The concern, if the last word on a switch is the value that turns hooks off.

@@ -96,7 +96,7 @@ impl HookCall {
 }
 
 impl Translation {
-    pub fn new(host: &str, extras: Extras, now: f64) -> Self {
+    pub fn new(host: &str, remedy: &str, extras: Extras, now: f64) -> Self {
         let read = |note| wire::event(&note).ok();
         let mut notes = Vec::from_iter(extras.transcript.items().take(MAX_NOTES).filter_map(read));
         let failure = notes.pop_if(|last| matches!(last.body, Body::TurnEnd(_)));
@@ -122,6 +122,7 @@ impl Translation {
             start: Start {
                 host: Some(host.into()),
                 repo: extras.repo,
+                remedy: Some(remedy.into()),
                 budget: extras.budget,
                 mode: extras.mode,
                 profile: name(&Json::of(&extras.profile)),

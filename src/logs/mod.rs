@@ -5,6 +5,7 @@ mod database_layout;
 mod family;
 mod log;
 mod records;
+pub mod scripts;
 pub mod tail;
 mod transcript;
 pub mod walk;
@@ -22,6 +23,7 @@ table! {
     pub const FORMATS: [Format] = FORMAT of
     qwen_code,
     claude_code,
+    cline,
     codex,
     copilot_cli,
     gemini_cli,

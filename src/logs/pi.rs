@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::transcript::{Transcript, count, id, usage};
-use super::{Format, Reader};
+use super::{Format, Reader, scripts};
 use crate::engine::event::json::NULL;
 use crate::engine::event::{Body, Ending, Json, Usage, timestamp};
+use crate::engine::limits::{self, push_capped};
 use crate::engine::read::fingerprint::hash;
 
 /// OpenClaw, and what it was called before.
@@ -61,6 +62,8 @@ pub(super) struct Entries {
     /// Hashes of the messages so far. To shorten an old result, OpenClaw branches there and writes all that followed
     /// it again.
     messages: FxHashSet<u64>,
+    /// The latest scripts, each with whether it has made a call.
+    scripts: Vec<(Json, bool)>,
 }
 
 impl Reader for Entries {
@@ -90,7 +93,13 @@ impl Reader for Entries {
             // OpenClaw's gateway copies what it delivers into the transcript, as responses of its own.
             ("message", Some("assistant")) if !GATEWAYS.iter().any(|name| message["provider"] == *name) => {
                 (log.step, log.model, self.response) = (id(&record["id"]), id(&message["model"]), message.clone());
+                for script in calls_in(message).filter(scripts::is_script) {
+                    push_capped(&mut self.scripts, (script, false), limits::CALLS);
+                }
                 response(message, log);
+            }
+            ("message", Some("custom")) if message["customType"] == "openclaw.nested-tool.v1" => {
+                self.nested(&message["details"], log)
             }
             ("message", Some("toolResult")) => self.result(message, log),
             _ => {}
@@ -100,15 +109,63 @@ impl Reader for Entries {
 
 impl Entries {
     pub(super) fn new(typed: fn(&str) -> String, is_refusal: IsRefusal) -> Self {
-        Self { typed, is_refusal, forked_at: None, response: Json::default(), messages: FxHashSet::default() }
+        Self {
+            typed,
+            is_refusal,
+            forked_at: None,
+            response: Json::default(),
+            messages: FxHashSet::default(),
+            scripts: Vec::new(),
+        }
     }
 
-    fn result(&self, message: &Json, log: &mut Transcript) {
-        let (call, output, failed) = (&message["toolCallId"], message["content"].result_text(), has_failed(message));
+    fn script(&mut self, id: &Json) -> Option<&mut (Json, bool)> {
+        self.scripts.iter_mut().rfind(|(script, _)| script["id"].raw() == id.raw())
+    }
+
+    /// OpenClaw's record of a call that a script has made.
+    fn nested(&mut self, details: &Json, log: &mut Transcript) {
+        let Some((_, has_called)) = self.script(&details["parentToolCallId"]) else { return };
+        *has_called = true;
+        log.call(&details["toolCallId"], &details["toolName"], &details["input"]);
+        let message = details["result"].with("toolCallId", &details["toolCallId"]).with("isError", &details["isError"]);
+        self.answer(&message, message["content"].result_text(), log);
+    }
+
+    /// pi lists a script's calls with its result. It keeps only the errors of theirs, so the last gets the script's output.
+    fn listed_calls(&self, message: &Json, log: &mut Transcript) {
+        let calls = Vec::from_iter(message["nestedCalls"]["calls"].items());
+        for (place, call) in calls.iter().enumerate() {
+            log.call(&call["id"], &call["name"], &call["arguments"]);
+            let printed = (place + 1 == calls.len()).then(|| scripts::output(&message["content"]));
+            let (error, has_failed) = (call["error"].as_str(), call["status"] == "error");
+            log.result(&call["id"], error.map(String::from).or(printed), Some(has_failed));
+            if error.is_some_and(|error| (self.is_refusal)(&self.response, call, error)) {
+                log.refused(&call["id"]);
+            }
+        }
+    }
+
+    fn answer(&self, message: &Json, output: String, log: &mut Transcript) {
+        let (call, failed) = (&message["toolCallId"], has_failed(message));
         let is_refused = failed && (self.is_refusal)(&self.response, message, &output);
         log.result(call, Some(output), Some(failed));
         if is_refused {
             log.refused(call);
+        }
+    }
+
+    fn result(&mut self, message: &Json, log: &mut Transcript) {
+        let call = &message["toolCallId"];
+        match self.script(call).cloned() {
+            None => self.answer(message, message["content"].result_text(), log),
+            Some(_) if message["nestedCalls"]["calls"].first().is_object() => self.listed_calls(message, log),
+            Some((_, true)) => {}
+            Some((script, false)) => {
+                let (tool, input) = scripts::as_called(&script);
+                log.call(call, &tool, &input);
+                self.answer(message, scripts::output(&message["content"]), log);
+            }
         }
         // A tool may have asked a model itself.
         let name = format!("{}-{}", message["timestamp"].raw(), call.message_text());
@@ -128,10 +185,17 @@ fn identity(message: &Json) -> Option<u64> {
     Some(hash(format!("{time} {} {what}", message["role"].raw()).as_bytes()))
 }
 
+fn calls_in(message: &Json) -> impl Iterator<Item = Json> {
+    message["content"].items().filter(|block| block["type"] == "toolCall")
+}
+
 fn response(message: &Json, log: &mut Transcript) {
-    let calls = Vec::from_iter(message["content"].items().filter(|block| block["type"] == "toolCall"));
+    let calls = Vec::from_iter(calls_in(message));
     log.message(message["content"].message_text(), usage_in(&message["usage"]));
-    calls.iter().for_each(|call| log.call(&call["id"], &call["name"], &call["arguments"]));
+    for call in calls.iter().filter(|call| !scripts::is_script(call)) {
+        let (tool, input) = scripts::as_called(call);
+        log.call(&call["id"], &tool, &input);
+    }
     if message["stopReason"] == "stop" && calls.is_empty() {
         log.push(Body::turn_end());
     } else if let Some(ending) = cut_short(message) {

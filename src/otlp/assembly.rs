@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use super::genai::{Arrival, TraceId};
+use super::reader::{Arrival, TraceId};
 use super::trace::{Trace, Work};
 
 /// Long enough for requests that were sent at once, and short beside the 5 s for which exporters gather a batch.
@@ -147,11 +147,18 @@ fn in_order(mut work: Vec<Work>) -> Vec<Work> {
 mod tests {
     use super::*;
     use crate::engine::session::spans::{Part, Span};
-    use crate::otlp::genai::{Node, SpanRole};
+    use crate::otlp::reader::{Node, SpanRole};
 
     /// Its parent never comes.
     fn response(trace: TraceId, id: u64, is_in_step: bool) -> Arrival {
-        let node = Node { parent: u64::MAX, role: SpanRole::Response, agent_name: None, end: 0.0, is_in_step };
+        let node = Node {
+            parent: u64::MAX,
+            role: SpanRole::Response,
+            agent_name: None,
+            end: 0.0,
+            is_in_step,
+            fails_parent: false,
+        };
         let span = Span { id, start: id as f64, part: Part::Response(Box::default()), ..Span::default() };
         Arrival { trace, id, node, conversation: None, span: Some(Box::new(span)) }
     }

@@ -18,6 +18,18 @@ impl<'a> Attributes<'a> {
         self.find(names, Some).is_some()
     }
 
+    /// The highest `N` among the names that go `{list}.N.…`, which is how some libraries flatten a list.
+    pub fn last_index(self, list: &str) -> Option<usize> {
+        let index = |name: &str| name.strip_prefix(list)?.strip_prefix('.')?.split('.').next()?.parse().ok();
+        self.0.iter().filter_map(|attribute| index(&attribute.key)).max()
+    }
+
+    /// The texts of those whose names begin and end so, in order.
+    pub fn texts_between(self, start: &str, end: &str) -> Vec<String> {
+        let fitting = self.0.chunks(1).filter(|one| one[0].key.starts_with(start) && one[0].key.ends_with(end));
+        fitting.filter_map(|one| Attributes(one).text(&[&one[0].key])).collect()
+    }
+
     /// An empty one is as none, and an id may be a number.
     pub fn text(self, names: &[&str]) -> Option<String> {
         self.find(names, |value| match value {

@@ -74,6 +74,8 @@ pub struct OtlpSpan {
 
 #[apply(message)]
 pub struct SpanEvent {
+    #[prost(string, tag = "2")]
+    pub name: String,
     #[prost(message, repeated, tag = "3")]
     pub attributes: Vec<KeyValue>,
 }

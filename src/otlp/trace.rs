@@ -6,7 +6,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::genai::{Arrival, Node, SpanId, SpanRole, TraceId};
+use super::reader::{Arrival, Node, SpanId, SpanRole, TraceId};
 use crate::engine::read::fingerprint::{Fingerprint, hash};
 use crate::engine::session::spans::{AgentRun, Part, Span};
 
@@ -62,6 +62,8 @@ pub struct Trace {
     runs: BTreeMap<SpanId, Open>,
     /// The spans that had not come when a response or a call straight below them was scored, with its role.
     covered: HashSet<(SpanId, SpanRole)>,
+    /// The calls that a span within them says have failed.
+    failed: HashSet<SpanId>,
     /// What the trace's own session has had. `None` once that is there to stay.
     movable: Option<Vec<(SpanId, Span)>>,
     pub is_genai: bool,
@@ -93,6 +95,7 @@ impl Trace {
     pub fn add(&mut self, Arrival { id, node, conversation, span, .. }: Arrival, request: u64) -> bool {
         let Entry::Vacant(place) = self.nodes.entry(id) else { return false };
         let node = place.insert(node);
+        self.failed.extend(node.fails_parent.then_some(node.parent));
         if let Some(conversation) = conversation {
             if matches!(node.role, SpanRole::Response | SpanRole::Call(_)) {
                 self.conversations.entry(node.parent).or_insert_with(|| conversation.clone());
@@ -202,6 +205,9 @@ impl Trace {
         for Held { id, mut span, .. } in ready {
             if span.part != Part::End && self.is_counted_elsewhere(id) {
                 continue;
+            }
+            if let (Part::Call(call), true) = (&mut span.part, self.failed.remove(&id)) {
+                call.fail(span.end);
             }
             let run = self.run_of(id);
             (span.trace, span.run) = (self.fingerprint(), self.run(run));

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::messages::{ExportRequest, ExportResponse, PartialSuccess};
 use super::weight::{self, Weight};
-use crate::engine::event::text;
+use crate::engine::event::{Json, text};
 
 const MAX_INFLATED_BYTES: usize = 32 << 20;
 const MAX_DECODED_BYTES: usize = 256 << 20;
@@ -119,9 +119,29 @@ fn decode_json(body: &[u8]) -> Result<ExportRequest, BodyError> {
             "invalid OTLP JSON: expected an object with `resourceSpans`, not a list".into(),
         ));
     }
-    text::parse(&json).map_err(|error| {
+    let request = text::parse(&json).map_err(|error| {
         let cause =
             if error.is_data() { "a field is missing or of the wrong type".into() } else { text::cause(&error) };
         BodyError::Invalid(format!("invalid OTLP JSON near line {}, column {}: {cause}", error.line(), error.column()))
-    })
+    })?;
+    match misnamed_in(&text::parse(&json).unwrap_or_default(), &["resourceSpans", "scopeSpans", "spans", "traceId"]) {
+        Some(name) => {
+            Err(BodyError::Invalid(format!("invalid OTLP JSON: expected `{name}`; its names are in camelCase")))
+        }
+        None => Ok(request),
+    }
+}
+
+/// OTLP says to ignore unknown fields, so a body with the wrong names would pass for one with no spans. Returns the name
+/// along `path` that is missing where something else stands in its place.
+fn misnamed_in(message: &Json, path: &[&'static str]) -> Option<&'static str> {
+    let (name, rest) = path.split_first()?;
+    if !message[*name].is_null() {
+        return misnamed_in(&message[*name].first(), rest);
+    }
+    let stands_in = |other: &str| match *name {
+        "traceId" => other == "trace_id",
+        _ => other != *name && !["resource", "scope", "schemaUrl"].contains(&other),
+    };
+    message.each_field().any(|(other, _)| stands_in(&other)).then_some(name)
 }

@@ -50,7 +50,7 @@ async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Bod
     let read = read_hook(app, host, body).await;
     app.metrics.count_payload(host.name, read.is_ok());
     let Ok((HookRequest { payload, now, mut answer }, events)) =
-        read.inspect_err(|cause| tracing::warn!("passed over a payload from {}: {}", host.name, cause.1))
+        read.inspect_err(|cause| app.passed_over.note(&format!("a payload from {}", host.name), &cause.1))
     else {
         return StatusCode::NO_CONTENT.into_response();
     };
@@ -90,6 +90,12 @@ async fn read_hook(app: &Arc<App>, host: &'static Host, body: Body) -> Result<(H
     // A hook that was hung up on posts again, and cannot know whether its first try was scored.
     if let Some((id, first)) = id.zip(events.first()).filter(|_| extras["is_repeat"] == true)
         && app.store.read(&first.session, |session| session.record().sender.payloads.contains(&id)).await == Some(true)
+    {
+        events.clear();
+    }
+    // A host's own commands, such as for plugins, end sessions that never began.
+    if let [_, Event { body: EventBody::SessionEnd { .. }, session, .. }] = &events[..]
+        && app.store.glance(session, |_| ()).await.is_none()
     {
         events.clear();
     }

@@ -21,6 +21,7 @@ mod metrics;
 mod outlets;
 mod pages;
 mod parameters;
+mod passed_over;
 mod process;
 mod project_offer;
 pub mod reload;
@@ -66,6 +67,7 @@ pub struct App {
     audience: Audience,
     metrics: Metrics,
     caps: CapLog,
+    passed_over: passed_over::PassedOver,
 }
 
 impl App {
@@ -89,6 +91,7 @@ impl App {
             audience,
             metrics,
             caps: CapLog::default(),
+            passed_over: Default::default(),
         }))
     }
 

@@ -3,10 +3,20 @@
 mod codex;
 
 use crate::engine::config::{Kind, Vocabulary};
-use crate::engine::event::Json;
 
-pub const ALL: &[Vocabulary] =
-    &[CLAUDE_CODE, codex::VOCABULARY, COPILOT_CLI, GEMINI_CLI, QWEN_CODE, PI, OPENCLAW, OPENHANDS, SWE_AGENT];
+pub const ALL: &[Vocabulary] = &[
+    CLAUDE_CODE,
+    CLINE,
+    codex::VOCABULARY,
+    COPILOT_CLI,
+    CURSOR,
+    GEMINI_CLI,
+    QWEN_CODE,
+    PI,
+    OPENCLAW,
+    OPENHANDS,
+    SWE_AGENT,
+];
 
 /// Qwen Code has taken tools from it, and from Gemini CLI.
 const CLAUDE_CODE: Vocabulary = Vocabulary {
@@ -20,6 +30,27 @@ const CLAUDE_CODE: Vocabulary = Vocabulary {
     ],
     millisecond_tools: &["Bash"],
     wrapping: &["(Bash completed with no output)"],
+    ..Vocabulary::NONE
+};
+
+const CLINE: Vocabulary = Vocabulary {
+    hosts: &["cline"],
+    tools: &[
+        (Kind::Shell, &["runcommands"]),
+        (Kind::Read, &["readfiles"]),
+        (Kind::Edit, &["editor"]),
+        (Kind::Search, &["searchcodebase"]),
+        (Kind::Delegate, &["spawnagent"]),
+        (Kind::Ask, &["askquestion"]),
+    ],
+    wrapping: &["[Command exited with code", "[stderr]"],
+    ..Vocabulary::NONE
+};
+
+const CURSOR: Vocabulary = Vocabulary {
+    hosts: &["cursor"],
+    tools: &[(Kind::Edit, &["strreplace", "delete"]), (Kind::Search, &["semanticsearch"]), (Kind::Wait, &["await"])],
+    millisecond_tools: &["Shell"],
     ..Vocabulary::NONE
 };
 
@@ -79,7 +110,6 @@ const PI: Vocabulary = Vocabulary {
 const OPENCLAW: Vocabulary = Vocabulary {
     hosts: &["openclaw"],
     tools: &[(Kind::Delegate, &["sessionsspawn"]), (Kind::Wait, &["process"])],
-    unwrap: Some(called_through_openclaw),
     scheduled_prompts: &["[cron:", "[OpenClaw heartbeat", "Read HEARTBEAT.md", "A scheduled reminder"],
     own_process: &["openclaw", "clawdbot", "moltbot"],
     ..Vocabulary::NONE
@@ -108,10 +138,3 @@ const SWE_AGENT: Vocabulary = Vocabulary {
     commands_with_text: &["edit", "insert"],
     ..Vocabulary::NONE
 };
-
-/// All but a few tools are called through `tool_call`, by a name or an id that ends in it.
-fn called_through_openclaw(tool: &str, input: &Json) -> Option<(&'static str, Json)> {
-    let name = input["id"].as_str().filter(|_| tool == "tool_call")?.rsplit(':').next()?;
-    let known = ["sessions_spawn", "web_search", "ask_user"].into_iter().find(|known| *known == name)?;
-    Some((known, input["args"].or(input).clone()))
-}

@@ -1,4 +1,4 @@
-"""The real exporters of Pydantic AI and the Vercel AI SDK, against a real de-monitor."""
+"""Real frameworks and tracing libraries, against a real de-monitor."""
 
 import json
 import os
@@ -12,6 +12,9 @@ import pytest
 HERE = Path(__file__).resolve().parent
 TOKEN = "a-token-of-some-length"
 PYDANTIC, VERCEL = [sys.executable, "pydantic_agent.py"], ["node", "vercel_agent.js"]
+# They need an older OpenTelemetry SDK than Pydantic AI, and so an environment of their own.
+LIBRARY = [os.environ.get("DE_MONITOR_LIBRARIES_PYTHON", sys.executable), "library_agent.py"]
+each_library = pytest.mark.parametrize("library", ["openinference", "openllmetry", "langfuse", "adk", "strands"])
 both = pytest.mark.parametrize("agent", [PYDANTIC, VERCEL], ids=["pydantic", "vercel"])
 
 
@@ -24,7 +27,7 @@ def run(tmp_path):
     server = subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True)
     url = server.stderr.readline().split("listening on ")[1].split()[0]
 
-    def run_agent(agent, words, compression="none"):
+    def run_agent(agent, words, compression="none", **more):
         env = {
             "PATH": os.environ["PATH"],
             "HOME": tmp_path,
@@ -32,6 +35,7 @@ def run(tmp_path):
             "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{url}/v1/traces",
             "OTEL_EXPORTER_OTLP_HEADERS": f"Authorization=Bearer%20{TOKEN}",
             "OTEL_EXPORTER_OTLP_COMPRESSION": compression,
+            **more,
         }
         subprocess.run([*agent, *words.split()], env=env, cwd=HERE, check=True)
         request = urllib.request.Request(f"{url}/sessions", headers={"Authorization": f"Bearer {TOKEN}"})
@@ -106,3 +110,28 @@ def test_only_a_web_servers_span_names_the_conversation(run):
     session, _ = run(VERCEL, "chat wrapped singly")
     assert_totals(session, 16, 8)
     assert (session["session"], session["min_health"], len(session["agents"])) == ("trip", 1, 1)
+
+
+@each_library
+def test_a_librarys_loop_is_caught(run, library):
+    session, _ = run(LIBRARY, f"{library} stuck")
+    assert (session["session"], session["steps"], session["calls"], session["blind"]) == ("trip", 11, 10, [])
+    assert (session["last_stop"]["signal"], session["tokens"], len(session["agents"])) == ("same_call", 11 * 450, 1)
+
+
+@each_library
+def test_a_librarys_varied_work_is_left_alone_though_each_span_comes_by_itself(run, library):
+    session, _ = run(LIBRARY, f"{library} healthy", OTEL_BSP_MAX_EXPORT_BATCH_SIZE="1")
+    assert (session["calls"], session["stops"], session["min_health"], session["blind"]) == (10, 0, 1, [])
+
+
+@each_library
+def test_a_library_that_records_no_arguments_is_blind_and_the_log_says_so_once(run, library):
+    session, log = run(LIBRARY, f"{library} stuck private", OTEL_BSP_MAX_EXPORT_BATCH_SIZE="8")
+    assert (session["calls"], session["stops"], session["blind"][0]) == (10, 0, "arguments")
+    assert log.count("it has no arguments") == 1 and session["blind_advice"].split(". ")[-1] in log
+
+
+def test_strands_in_the_latest_conventions(run):
+    session, _ = run(LIBRARY, "strands stuck", OTEL_SEMCONV_STABILITY_OPT_IN="gen_ai_latest_experimental")
+    assert (session["session"], session["last_stop"]["signal"], session["blind"]) == ("trip", "same_call", [])

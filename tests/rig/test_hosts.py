@@ -7,10 +7,11 @@ from clients import CLIENTS
 from test_lessons import NOTE, TEACH
 from test_reading import until
 
-HOSTS = ["copilot", "qwen", "pi", "openclaw"]
+HOSTS = ["copilot", "qwen", "pi", "openclaw", "cline"]
 # OpenClaw's terminal interface needs its gateway.
 WITH_TERMINAL = ["copilot", "qwen", "pi"]
 SETTINGS = {
+    "cline": "~/.cline/plugins",
     "copilot": "~/.copilot/hooks",
     "qwen": "~/.qwen/settings.json",
     "pi": "~/.pi/agent/extensions ~/.pi/agent/settings.json",
@@ -89,3 +90,9 @@ def test_qwen_shows_a_broken_configuration_when_the_turn_ends(rig):
 def test_copilot_is_counted_once_in_a_project_that_is_wired_for_claude_too(rig):
     session = rig("copilot", "short", before="de-monitor install claude-code --project").session
     assert (session["host"], session["calls"]) == ("copilot-cli", 2)
+
+
+def test_cline_hears_of_a_ban_an_api_error_and_a_false_claim(rig):
+    assert rig("cline", "banned-commit").told_to_stop()
+    assert rig("cline", "api-error").session["turn_failure"]
+    assert rig("cline", "false-claim").session["last_stop"]["signal"] == "green_claim"

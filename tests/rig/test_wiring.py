@@ -102,6 +102,6 @@ def test_the_user_sees_that_the_configuration_is_broken_and_the_model_does_not(r
 )
 def test_the_status_line_shows_the_session_and_explain_finds_its_log(rig, client, host):
     before = f"de-monitor install {host} --statusline"
-    run = rig(client, "stuck", before=before, do=["see:k context", "see:1 STOP"], after="de-monitor explain")
+    run = rig(client, "stuck", before=before, do=["see:I give up", "see:k context · "], after="de-monitor explain")
     assert "health 0." in run.text("output.txt") or "health 1.00" in run.text("output.txt")
     assert "test.sh" in run.text("after.txt") and "The agent was told" in run.text("after.txt")

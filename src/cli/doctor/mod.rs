@@ -2,6 +2,7 @@
 
 mod wiring;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -10,6 +11,7 @@ use anyhow::Result;
 use super::client::Client;
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
+use super::sessions;
 use super::terminal::plain;
 use crate::background;
 use crate::config::Config;
@@ -45,6 +47,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let client = args.server.client_for(&config);
     let up = checkup.server(&client, &config);
     let wired = HOSTS.iter().filter(|host| checkup.host(host, up.then_some(&client))).count();
+    if up {
+        checkup.blind_spots(&client);
+    }
     if wired == 0 {
         checkup.advice.push("Wire an agent: `de-monitor install` offers those that it finds.".into());
     }
@@ -149,6 +154,19 @@ impl Checkup {
             }
         }
         true
+    }
+
+    /// For each host, what its latest live session lacks.
+    fn blind_spots(&mut self, client: &Client) {
+        let latest =
+            client.get::<SessionList>("/sessions?sort=last_seen").map(|list| list.sessions).unwrap_or_default();
+        let mut hosts = BTreeSet::new();
+        for view in latest.iter().filter(|view| !view.replayed && view.steps > 0 && hosts.insert(&view.host)) {
+            let Some((what, advice)) = sessions::unseen(view).zip(view.blind_advice.as_ref()) else { continue };
+            let host = view.host.as_deref().unwrap_or("a client");
+            self.lines.push(("blind", plain(&format!("{host}, in session {}: {what}", view.session))));
+            self.advice.push(plain(&format!("{host}: {advice}")));
+        }
     }
 
     fn process(&mut self, process: &Process) {

@@ -41,6 +41,7 @@ impl Checkup {
         if places.len() > 1 {
             self.advice.push(format!("{} is wired twice: run `de-monitor uninstall {name} --project`.", host.title));
         }
+        let is_by_plugin = host.setup.is_in_plugin && matches!(heard, Some(Some(_))) && places.is_empty();
         let heard = match heard {
             Some(Some(time)) => format!("; last heard {}", ago(&time)),
             Some(None) if !places.is_empty() => {
@@ -53,9 +54,10 @@ impl Checkup {
         if !places.is_empty() {
             self.lines.push((name, format!("wired in {}{heard}", places.join(" and "))));
         } else if !troubled {
-            self.lines.push((name, format!("not wired{heard}")));
+            self.lines
+                .push((name, format!("not wired{}{heard}", if is_by_plugin { ", unless by the plugin" } else { "" })));
         }
-        troubled || !places.is_empty()
+        troubled || is_by_plugin || !places.is_empty()
     }
 
     /// Returns whether the file has hooks that will run. `target` is how `install` is told of it.

@@ -114,6 +114,9 @@ pub struct Start {
     pub profile: Option<String>,
     pub mode: Option<Mode>,
     pub budget: Option<Budget>,
+    /// What an adapter knows would mend a blind spot. No client sends it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
 }
 
 /// Whether STOPs reach the agent or are only recorded.

@@ -236,6 +236,7 @@ impl Wire<'_> {
                 profile: self.profile.id("profile")?,
                 mode: self.mode.word("mode", "inject or observe")?,
                 budget: Budget::from_json(&self.budget.shallow())?,
+                remedy: None,
             }),
             Some("user_message") => Body::UserMessage {
                 text: message(self.text)?,

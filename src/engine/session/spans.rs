@@ -12,6 +12,7 @@ use crate::engine::facts::Facts;
 use crate::engine::limits::{self, push_capped};
 use crate::engine::read::fact::Fact;
 use crate::engine::read::fingerprint::{Fingerprint, Key};
+use crate::engine::read::output::OutputFacts;
 use crate::engine::read::prompt::Prompt;
 use crate::engine::signals::{FamilySet, Taken};
 
@@ -31,6 +32,8 @@ pub struct Span {
     pub start: f64,
     pub end: f64,
     pub labels: Labels,
+    /// How to make its library record what it leaves out.
+    pub remedy: Option<String>,
     pub part: Part,
 }
 
@@ -71,6 +74,16 @@ pub struct CallSpan {
     pub result: Option<Facts>,
     /// Its framework reports every response, so one came before it.
     pub has_response: bool,
+}
+
+impl CallSpan {
+    pub fn fail(&mut self, end: f64) {
+        let Fact::Call { id, .. } = self.call.fact else { return };
+        let unknown = || at(end, Fact::Result { id, call: None, output: OutputFacts::default() });
+        if let Fact::Result { output, .. } = &mut self.result.get_or_insert_with(unknown).fact {
+            output.error = Some(true);
+        }
+    }
 }
 
 /// What a session has had of spans.
@@ -169,7 +182,7 @@ impl Spans {
         }
         let (agent, mut events) = self.follow(span);
         if span.part != Part::End && self.seen.len() == 1 {
-            let start = Box::new(Start { host: Some(HOST.into()), ..Start::default() });
+            let start = Box::new(Start { host: Some(HOST.into()), remedy: span.remedy.clone(), ..Start::default() });
             events.insert(0, at(span.start, Fact::Start { start, folder: None }));
         }
         if let Some(first) = events.first_mut() {

@@ -3,6 +3,7 @@
 mod scoring;
 mod spool;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -13,7 +14,7 @@ use axum::response::{IntoResponse, Response};
 pub use self::scoring::{Inbox, SpanScorer};
 use super::App;
 use super::error::ApiError;
-use crate::otlp::genai::{self, Export};
+use crate::otlp::reader::{self, Export};
 use crate::otlp::wire::{self, BodyError, OtlpEncoding, OtlpStatus};
 
 pub const PATH: &str = "/v1/traces";
@@ -91,10 +92,20 @@ impl App {
                 ApiError(StatusCode::PAYLOAD_TOO_LARGE, error.to_string())
             }
         })?;
-        let Export { arrivals, rejected } = genai::read(&request, &self.engine(), self.store.key());
+        let Export { arrivals, rejected, remedies } = reader::read(&request, &self.engine(), self.store.key());
         let read = arrivals.iter().filter(|arrival| arrival.span.is_some()).count();
         for (outcome, count) in [("read", read), ("other", arrivals.len() - read), ("rejected", rejected.len())] {
             self.metrics.count_spans(outcome, count);
+        }
+        for cause in BTreeSet::from_iter(&rejected) {
+            self.passed_over.note("a span", cause);
+        }
+        for remedy in remedies {
+            self.passed_over.note("a call's span", &format!("it has no arguments, so no loop can be found. {remedy}"));
+        }
+        if read == 0 && !arrivals.is_empty() {
+            self.passed_over
+                .note("an export of spans", "none is an agent, a response or a call in a convention that is read");
         }
         self.hold_spans(arrivals);
         Ok(rejected)

@@ -16,7 +16,7 @@ use crate::engine::read::fingerprint::Fingerprint;
 use crate::engine::session::spans::{Part, Span};
 use crate::engine::session::verdict::Judgement;
 use crate::otlp::assembly::{Assembly, HOLD_MS};
-use crate::otlp::genai::Arrival;
+use crate::otlp::reader::Arrival;
 use crate::otlp::trace::Work;
 use crate::server::App;
 use crate::server::intake::EVENTS_A_WRITE;
@@ -178,14 +178,21 @@ impl App {
     /// The judgement of each event, and whether its session is muted.
     async fn score_spans(&self, spans: Vec<(String, Span)>) -> Vec<(Judgement, Option<Box<UsageDelta>>, bool)> {
         let (mut spans, mut changes, mut judged) = (spans.into_iter().peekable(), Vec::new(), Vec::new());
+        let mut is_work = Vec::new();
         while let Some((session, span)) = spans.next() {
+            is_work.push(span.part != Part::End);
             changes.push(Change::Span(Box::new(span)));
             let is_together = self.store.is_remote() && changes.len() < EVENTS_A_WRITE;
             if is_together && spans.peek().is_some_and(|(next, _)| *next == session) {
                 continue;
             }
-            for applied in self.store.update_all(&session, std::mem::take(&mut changes), store::now()).await {
+            let applied = self.store.update_all(&session, std::mem::take(&mut changes), store::now()).await;
+            for (applied, is_work) in applied.into_iter().zip(std::mem::take(&mut is_work)) {
                 if let Applied::Traced(events, is_muted) = applied {
+                    if is_work && events.is_empty() {
+                        self.passed_over
+                            .note("a span", "it was sent before, or hooks or a client report its session too");
+                    }
                     judged.extend(events.into_iter().map(|(judgement, delta)| (judgement, delta, is_muted)));
                 }
             }

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::otlp::genai::{Arrival, TraceId};
+use crate::otlp::reader::{Arrival, TraceId};
 use crate::system;
 
 /// By then, the store has written what was scored.

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, PROGRAM, eventually, project};
 
-const FILES: [(&str, &str, &str); 7] = [
+const FILES: [(&str, &str, &str); 9] = [
+    ("cline", ".cline/plugins/de-monitor.js", ".cline/plugins/de-monitor.js"),
+    ("cursor", ".cursor/hooks.json", ".cursor/hooks.json"),
     ("claude-code", ".claude/settings.json", ".claude/settings.json"),
     ("codex", ".codex/hooks.json", ".codex/hooks.json"),
     ("copilot-cli", ".copilot/hooks/de-monitor.json", ".github/hooks/de-monitor.json"),
@@ -336,5 +338,33 @@ fn its_own_files_are_known_with_other_line_ends_or_a_byte_order_mark() {
         home.write(file, format!("\u{FEFF}{written}"));
         run("uninstall");
         assert!(!home.path(file).exists());
+    }
+}
+
+#[test]
+fn uninstall_with_no_host_unwires_all_and_leaves_no_file_of_its_own() {
+    let home = Home::new();
+    home.write(".qwen/settings.json", "{}");
+    for (host, ..) in FILES {
+        home.run(&["install", host]).ok();
+    }
+    home.run(&["uninstall"]).ok();
+    let left = Vec::from_iter(FILES.iter().map(|(_, file, _)| *file).filter(|file| home.path(file).exists()));
+    assert_eq!(left, [".qwen/settings.json"]);
+}
+
+#[test]
+fn the_plugin_has_the_hooks_that_install_writes() {
+    let events = |text: String| {
+        let settings: Value = serde_json::from_str(&text).unwrap();
+        std::collections::BTreeSet::from_iter(settings["hooks"].as_object().unwrap().keys().cloned())
+    };
+    for (host, plugins) in
+        [("claude-code", "hooks"), ("codex", "codex"), ("copilot-cli", "copilot-cli"), ("qwen-code", "qwen-code")]
+    {
+        let (home, (_, file, _)) = (Home::new(), FILES.iter().find(|(name, ..)| *name == host).unwrap());
+        home.run(&["install", host, "--host-version", "999.0.0"]).ok();
+        let plugins = std::fs::read_to_string(project(&format!("clients/plugin/hooks/{plugins}.json"))).unwrap();
+        assert_eq!(events(plugins), events(home.read(file)), "{host}");
     }
 }

@@ -1,6 +1,7 @@
 //! The server, over real sockets.
 
 mod alerts;
+mod blind;
 mod certificates;
 mod clocks;
 pub mod connections;

@@ -2,6 +2,7 @@
 
 from .base import HOME, MODEL_PORT, PROJECT, RECORDER_PORT, Client
 from .claude import Claude
+from .cline import Cline
 from .codex import Codex
 from .copilot import Copilot
 from .gemini import Gemini
@@ -15,6 +16,7 @@ __all__ = ["CLIENTS", "HOME", "MODEL_PORT", "PROJECT", "RECORDER_PORT", "Client"
 # By the name of the command.
 CLIENTS: dict[str, type[Client]] = {
     "claude": Claude,
+    "cline": Cline,
     "codex": Codex,
     "copilot": Copilot,
     "gemini": Gemini,

@@ -1,5 +1,7 @@
 """OpenClaw."""
 
+import json
+
 from wires import Call, Json
 
 from .base import HOME, KEY, MODEL_URL, PROJECT, Client, write
@@ -9,10 +11,13 @@ class OpenClaw(Client):
     HOST = "openclaw"
     PROGRAMS = (".bin/openclaw",)
     NEEDS_NEW_NODE = True
+    # Its default model, which reaches its tools only from JavaScript. Its catalogue says so only of the real provider.
+    CODE_MODEL = "claude-opus-5"
 
     def prepare(self) -> dict[str, str]:
         model = self.model or "gpt-4.1"
-        models = [{"id": model, "name": model, "compat": {"supportsUsageInStreaming": True}}]
+        compat = {"supportsUsageInStreaming": True, **({"codeMode": "preferred"} if model == self.CODE_MODEL else {})}
+        models = [{"id": model, "name": model, "compat": compat}]
         provider = {"baseUrl": f"{MODEL_URL}/v1", "api": "openai-completions", "apiKey": KEY, "models": models}
         write(
             HOME / ".openclaw/openclaw.json",
@@ -51,3 +56,10 @@ class OpenClaw(Client):
             case "edit":
                 return "edit", {"path": call["path"], "edits": [{"oldText": call["old"], "newText": call["new"]}]}
         return "tool_call", {"id": "sessions_spawn", "args": {"task": self.scenario["sub_prompt"]}}
+
+    def translate(self, calls: list[Json], request: Json) -> list[Call]:
+        own = super().translate(calls, request)
+        if not own or self.model != self.CODE_MODEL or calls[0]["do"] == "raw":
+            return own
+        nested = ", ".join(f"await {name}({json.dumps(arguments)})" for name, arguments in own)
+        return [("exec", {"title": "Go on", "code": f"return [{nested}];"})]

@@ -1,5 +1,7 @@
 """pi."""
 
+import json
+
 from wires import Call, Json
 
 from .base import HOME, KEY, MODEL_URL, Client, write
@@ -42,3 +44,11 @@ class Pi(Client):
                 return "edit", {"path": call["path"], "edits": [{"oldText": call["old"], "newText": call["new"]}]}
         # It has no subagents.
         return "bash", {"command": "wc -w notes.txt"}
+
+    def translate(self, calls: list[Json], request: Json) -> list[Call]:
+        """With `--tools +codemode`, every call is made from a script."""
+        own = super().translate(calls, request)
+        if not own or all(tool["function"]["name"] != "codemode" for tool in request["tools"]):
+            return own
+        nested = "".join(f"text(await tools.{name}({json.dumps(arguments)}));" for name, arguments in own)
+        return [("codemode", {"code": nested})]

@@ -29,6 +29,15 @@ impl BlindSpot {
         }
     }
 
+    fn source(self) -> &'static str {
+        match self {
+            Self::Arguments => "`input` with each `tool_call`",
+            Self::Results => "a `tool_result` with `output` for each call",
+            Self::Usage => "`usage` with each `assistant_message`",
+            Self::Prompts => "a `user_message` for each prompt",
+        }
+    }
+
     /// What is lost by it.
     pub fn consequence(self) -> &'static str {
         match self {
@@ -48,6 +57,8 @@ pub struct Sight {
     inputs: u64,
     outputs: u64,
     has_prompt: bool,
+    /// What its adapter says would mend a blind spot.
+    remedy: Option<String>,
 }
 
 impl Sight {
@@ -58,7 +69,22 @@ impl Sight {
         self.inputs += u64::from(call(update.described).is_some_and(|call| !call.facts().input_unknown));
         let has_output = matches!(fact, Fact::Result { output, .. } if output.fingerprint.is_some());
         self.outputs += u64::from((update.answered.is_some() && has_output) || update.denied.is_some());
-        self.has_prompt |= matches!(fact, Fact::Request(_) | Fact::Nudge { .. });
+        match fact {
+            Fact::Request(request) => self.has_prompt |= request.prose.is_some(),
+            Fact::Nudge { .. } => self.has_prompt = true,
+            Fact::Start { start, .. } if start.remedy.is_some() && start.remedy != self.remedy => {
+                self.remedy.clone_from(&start.remedy)
+            }
+            _ => {}
+        }
+    }
+
+    /// What is lost by these, and what would mend them.
+    pub fn advice(&self, spots: &[BlindSpot]) -> Option<String> {
+        let sources = Vec::from_iter(spots.iter().map(|spot| spot.source())).join(", and ");
+        let remedy = self.remedy.clone().unwrap_or_else(|| format!("Send {sources}."));
+        let consequences = spots.iter().map(|spot| spot.consequence());
+        (!spots.is_empty()).then(|| Vec::from_iter(consequences.chain([&*remedy])).join(" "))
     }
 
     /// Arguments and results are missed if most calls lack them.

@@ -172,3 +172,15 @@ fn a_span_may_be_its_own_ancestor() {
     export(&server, &trace.spans);
     assert_eq!(server.get(&format!("/sessions/{}", trace.id))["calls"], 1);
 }
+
+#[test]
+fn json_with_other_names_is_refused_with_the_name_that_it_lacks() {
+    let server = Home::new().serve("memory");
+    for (body, name) in [
+        (json!({"resource_spans": [{}]}), "resourceSpans"),
+        (json!({"resourceSpans": [{"instrumentationLibrarySpans": [{}]}]}), "scopeSpans"),
+    ] {
+        let (status, message) = refusal(&server, &[JSON], body.to_string().as_bytes());
+        assert!(status == 400 && message.contains(name), "{message}");
+    }
+}
