@@ -46,7 +46,7 @@ pub fn logs(bytes: &[u8]) {
 pub fn traces(bytes: &[u8]) {
     for request in [Format::Protobuf, Format::Json].into_iter().flat_map(|format| format.decode(bytes)) {
         let (mut assembly, mut session) = (Assembly::default(), Session::new(String::new()));
-        assembly.add(reader::read(&request, &ENGINE, Key::default()).arrivals, 0);
+        assembly.add(reader::read(&request, None, &ENGINE, Key::default()).arrivals, 0);
         for (_, span) in assembly.take_due(u64::MAX).into_iter().flat_map(|work| work.spans) {
             let events = session.events_of(&span);
             assert!(events.iter().all(|facts| !ENGINE.observe(&mut session, facts, None, None).lost));

@@ -32,7 +32,7 @@ jobs:
           python-version: "3.12"
       - uses: PyO3/maturin-action@v1
         with:
-          working-directory: clients/python
+          working-directory: clients/wheel
           rust-toolchain: "1.95"
           target: ${{ matrix.target }}
           manylinux: "2_28"
@@ -65,7 +65,8 @@ jobs:
         run: |
           npm ci --prefix clients/npm
           .ci/repack.py dist
-          (cd dist && sha256sum -- de*monitor-* >SHA256SUMS)
+          pipx run build --wheel --outdir dist clients/python
+          (cd dist && sha256sum -- de*monitor* >SHA256SUMS)
       - uses: actions/upload-artifact@v4
         with:
           name: packages

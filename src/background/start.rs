@@ -84,6 +84,12 @@ pub fn detached(folder: &Path) -> Result<Command> {
     for name in environment::variables_of_run().chain(unset) {
         command.env_remove(name);
     }
+    // An agent's telemetry settings, which a repository can set, must not decide where all sessions' STOPs go.
+    if std::env::args_os().nth(1).is_some_and(|command| command == "hook") {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"OTEL_")) {
+            command.env_remove(name);
+        }
+    }
     // It should not keep the project's folder in use, unless a relative path needs it.
     let is_relative = |name| {
         variable(name)

@@ -10,7 +10,7 @@ use serde_json::Value;
 use ureq::http::Response;
 
 use super::terminal::plain;
-use crate::config::{Config, is_loopback};
+use crate::config::{Config, environment, is_loopback};
 use crate::system::{self, Owner};
 use crate::{background, tls};
 
@@ -22,6 +22,8 @@ pub struct Client {
     own: Option<SocketAddr>,
     /// Another user's server will do all the same, as this user starts none.
     takes_any: bool,
+    /// The `traceparent` to send.
+    trace: Option<String>,
 }
 
 impl Client {
@@ -40,6 +42,7 @@ impl Client {
             token,
             own: None,
             takes_any: false,
+            trace: None,
             agent: config
                 .tls_config(tls::config_for(&url))
                 .timeout_global(timeout)
@@ -58,6 +61,17 @@ impl Client {
 
     pub fn taking_any_server(self, takes_any: bool) -> Self {
         Self { takes_any: self.takes_any || takes_any, ..self }
+    }
+
+    /// Ties what its requests lead to, such as an exported STOP, to the span that a host names for its subprocesses.
+    pub fn in_hosts_trace(self) -> Self {
+        let is_header = |text: &String| text.len() < 256 && text.bytes().all(|byte| byte.is_ascii_graphic());
+        Self { trace: environment::variable("TRACEPARENT").filter(is_header), ..self }
+    }
+
+    /// Whether it is the server at this user's own `listen`, and not one that was named.
+    pub fn is_own(&self) -> bool {
+        self.own.is_some()
     }
 
     /// The cause of a failure that will not pass by itself.
@@ -97,6 +111,9 @@ impl Client {
         if let Some(token) = self.token.clone().or_else(key) {
             request = request.header("authorization", format!("Bearer {token}"));
         }
+        if let Some(trace) = &self.trace {
+            request = request.header("traceparent", trace);
+        }
         let (head, mut body) = self.agent.run(request.body(body)?)?.into_parts();
         Ok(Response::from_parts(head, body.with_config().limit(64 << 20).read_to_vec()?))
     }
@@ -111,7 +128,9 @@ impl Client {
         };
         match self.request(method, path, body).map_err(explain)? {
             (200..300, body) => Ok(body),
-            (401, _) => bail!("the server at {} wants its token; set DE_MONITOR_TOKEN", self.url),
+            (401, _) => {
+                bail!("the server at {} wants its token; set DE_MONITOR_TOKEN, or run `de-monitor join`", self.url)
+            }
             (status, body) => {
                 let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
                 bail!(
@@ -132,4 +151,9 @@ impl Client {
 /// Text as one segment of a path, or one value in a query.
 pub fn escape(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
+}
+
+/// The parameter that leaves other people's sessions out.
+pub fn mine() -> String {
+    format!("mine={}", escape(&environment::user().unwrap_or_default()))
 }

@@ -1,7 +1,7 @@
 //! `config show` and `config check`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use toml::Table;
@@ -10,6 +10,7 @@ use super::options::{EngineOptions, load_engine};
 use super::origins::{self, Layer};
 use super::run_variables::RunVariables;
 use super::serve;
+use super::server_config::ServerConfig;
 use super::terminal::plain;
 use crate::config::{Config, project_file, read_text};
 use crate::engine::Engine;
@@ -18,6 +19,7 @@ use crate::engine::config::{Settings, ignored};
 use crate::engine::signals::{Authority, Catalog};
 
 const DEFAULT: &str = "default";
+const VARIABLE: &str = "a variable or a flag";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,9 +31,9 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print the settings for a session in this folder, as TOML, with where each came from and without secrets
+    /// Print the settings that the server in use gives a session in this folder, and where each came from
     Show,
-    /// Load them as the server would, and work out the worst-case run time
+    /// Load this machine's files as a server would, and work out the worst-case run time
     Check,
 }
 
@@ -44,8 +46,20 @@ struct InProject {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (server, file) = args.engine.load()?;
-    let engine = load_engine(&server)?;
+    let (local, file) = args.engine.load()?;
+    let in_use = matches!(args.action, Action::Show).then(|| ServerConfig::ask(&args.engine)).flatten();
+    let is_remote = in_use.as_ref().is_some_and(|server| !server.is_own);
+    let mut layers = vec![layer(DEFAULT, &Config::default(), Table::new())?];
+    if let Some(file) = file.as_deref().filter(|_| !is_remote) {
+        layers.push(layer(&file.display().to_string(), &Config::from_file(file)?, read_text(file)?.parse()?)?);
+    }
+    if !is_remote {
+        layers.push(layer(VARIABLE, &local, Table::new())?);
+    }
+    let (server, engine) = match in_use {
+        None => (local.clone(), load_engine(&local)?),
+        Some(in_use) => (add_server(&mut layers, &in_use, &local)?, in_use.engine()?),
+    };
     let is_other =
         |found: &PathBuf| file.as_ref().and_then(|file| file.canonicalize().ok()) != found.canonicalize().ok();
     let found = project_file::find(&std::env::current_dir()?);
@@ -54,8 +68,14 @@ pub fn run(args: Args) -> Result<()> {
         project.push(InProject::read(file.clone(), &mut whole, &server, &engine)?);
     }
     let config = project.last().map_or(&server, |project| &project.config);
-    let layers = layers(file.as_deref(), &server, &project)?;
-    let shown = origins::print(&layers, &Table::try_from(without_secrets(config.clone()))?);
+    for InProject { file, config, written, .. } in &project {
+        layers.push(layer(&file.display().to_string(), config, written.clone())?);
+    }
+    let mut values = layers[layers.len() - 1].values.clone();
+    if let Some(store) = serve::store_of(config).ok().filter(|_| !is_remote) {
+        values.entry("store").or_insert(store.to_string().into());
+    }
+    let shown = origins::print(&layers, &values);
     let text = match args.action {
         Action::Show => shown,
         Action::Check => {
@@ -120,28 +140,22 @@ impl InProject {
     }
 }
 
-fn layers(file: Option<&Path>, server: &Config, project: &[InProject]) -> Result<Vec<Layer>> {
-    let layer = |source: String, config: &Config, written| {
-        anyhow::Ok(Layer { source: plain(&source), values: Table::try_from(config)?, written })
-    };
-    let mut layers = vec![layer(DEFAULT.into(), &Config::default(), Table::new())?];
-    if let Some(file) = file {
-        layers.push(layer(file.display().to_string(), &Config::from_file(file)?, read_text(file)?.parse()?)?);
-    }
-    layers.push(layer("a variable or a flag".into(), server, Table::new())?);
-    for InProject { file, config, written, .. } in project {
-        layers.push(layer(file.display().to_string(), config, written.clone())?);
-    }
-    Ok(layers)
+fn layer(source: &str, config: &Config, written: Table) -> Result<Layer> {
+    Ok(Layer { source: plain(source), values: Table::try_from(config.clone().without_secrets())?, written })
 }
 
-fn without_secrets(mut config: Config) -> Config {
-    config.store = serve::store_of(&config).ok();
-    config.token = config.token.map(|_| "(hidden)".into());
-    config.alerts.webhook = config.alerts.webhook.map(|_| "https://(hidden)".into());
-    // An argument may be a chat tool's key.
-    config.alerts.command.iter_mut().skip(1).for_each(|argument| *argument = "(hidden)".into());
-    config
+/// Adds the server's values, and then those that a hook here sends with each payload. Returns what they come to.
+fn add_server(layers: &mut Vec<Layer>, server: &ServerConfig, local: &Config) -> Result<Config> {
+    let mut config = server.config.clone();
+    layers.push(layer(&server.name, &config, Table::new())?);
+    let run = RunVariables::read();
+    config.mode = run.mode.unwrap_or(config.mode);
+    config.budget = run.budget.map_or(config.budget, |own| own.or(config.budget));
+    config.profile = run.profile.unwrap_or(config.profile);
+    layers.push(layer(VARIABLE, &config, Table::new())?);
+    config.url.clone_from(&local.url);
+    layers.push(layer("your own configuration", &config, Table::new())?);
+    Ok(config)
 }
 
 /// The worst-case run time, and a warning for each timeout that is longer than the limit around it.

@@ -75,8 +75,8 @@ pub fn run(args: Args) -> Result<()> {
             None => serve::bind(&on("127.0.0.1:7066")).or_else(|_| serve::bind(&on("127.0.0.1:0")))?,
         };
         let (config, stop) = (on(&listener.local_addr()?.to_string()), crate::system::stop_signal()?);
-        let (app, mut first_stop) =
-            (App::open(config.clone(), config.engine()?, &StoreLocation::Memory, None).await?, None);
+        let app = App::open(config.clone(), config.engine()?, &StoreLocation::Memory, None, false).await?;
+        let mut first_stop = None;
         for story in STORIES {
             for event in story.events()? {
                 first_stop = first_stop.or(app.observe(event).await.and_then(|verdict| verdict.inject));

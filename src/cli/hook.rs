@@ -11,7 +11,7 @@ use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
 use super::{notices, route, session_files};
 use crate::background::{self, outdated, watchdog};
-use crate::config::project_file;
+use crate::config::{environment, project_file};
 use crate::engine::event::{Json, text};
 use crate::hosts::{self, Extras, HookAnswer, Host};
 use crate::server::build;
@@ -81,6 +81,7 @@ fn exchange(args: &Args, deadline: Instant) -> Option<String> {
         outer_projects: texts,
         project_unread,
         repo: origin.and_then(|origin| origin.repo),
+        user: environment::user(),
         sends_back: true,
         budget: run.budget,
         mode: run.mode,
@@ -156,7 +157,8 @@ fn ask_server(
 ) -> Result<HookAnswer, String> {
     let options = EngineOptions::default();
     let config = background::settled(options.load_address(), args.no_autostart);
-    let client = ServerOptions::default().client_within(&config, None).taking_any_server(args.no_autostart);
+    let client =
+        ServerOptions::default().client_within(&config, None).taking_any_server(args.no_autostart).in_hosts_trace();
     let waits_ms = Some(deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
     let own_server = background::address(&config, client.url()).filter(|_| !args.no_autostart);
     let payload_id = own_server.map(|_| format!("{:x}", crate::store::random()));
@@ -193,7 +195,7 @@ fn ask_server(
         return Err(options.mistake_in_file().unwrap_or("the server wants another token".into()));
     }
     if status == 403 {
-        return Err(format!("the server at {} refuses this user", client.url()));
+        return Err(format!("the server at {} refuses this user's events", client.url()));
     }
     if own_server.is_some() && status.is_success() {
         let build = reply.headers().get(build::HEADER);

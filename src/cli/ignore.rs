@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::client::{Client, escape};
+use super::client::{Client, escape, mine};
 use super::options::{EngineOptions, ServerOptions};
 use super::settings_file::SettingsFile;
 use super::terminal::plain;
@@ -62,7 +62,9 @@ pub fn run(args: Args) -> Result<()> {
         (Some(signal), _) => signal.clone(),
         (None, Ok(Some((_, stop)))) => stop.signal.clone(),
         (None, Ok(None)) if args.session.is_some() => bail!("that session has no such STOP; name the signal"),
-        (None, Ok(None)) => bail!("no session in {} has had a STOP; name the signal to ignore", root.display()),
+        (None, Ok(None)) => {
+            bail!("no session of yours in {} has had a STOP; name the signal to ignore", root.display())
+        }
         (None, Err(error)) => bail!("cannot find the latest STOP, so name its signal: {error:#}"),
     };
     let marked = stop.as_ref().ok().and_then(Option::as_ref);
@@ -152,7 +154,7 @@ fn switch_on(entry: &str, files: &[PathBuf], has_mark: bool, root: &Path) -> Res
 fn root(client: &Client, here: &Path, file: Option<&Path>) -> PathBuf {
     let marks = |folder: &&Path| folder.join(".git").exists() || Some(*folder) == file.and_then(Path::parent);
     let has_session = |folder: &&Path| {
-        let query = format!("/sessions?limit=1&cwd={}", escape(&folder.to_string_lossy()));
+        let query = format!("/sessions?limit=1&cwd={}&{}", escape(&folder.to_string_lossy()), mine());
         client.get::<SessionList>(&query).is_ok_and(|list| !list.sessions.is_empty())
     };
     let home = std::env::home_dir();
@@ -169,7 +171,7 @@ fn path_of(session: &str, part: &str) -> String {
 /// The latest that fits, of those that were given or withheld. To undo, only one that is marked counts.
 fn find_stop(client: &Client, args: &Args, named: Option<SessionView>, root: &Path) -> Result<Option<Marked>> {
     let in_project = || {
-        let query = format!("/sessions?sort=last_seen&q={}", escape(&root.to_string_lossy()));
+        let query = format!("/sessions?sort=last_seen&q={}&{}", escape(&root.to_string_lossy()), mine());
         let mut sessions = client.get::<SessionList>(&query)?.sessions;
         sessions.retain(|view| view.stops > 0 && view.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(root)));
         anyhow::Ok(sessions)

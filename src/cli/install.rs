@@ -21,7 +21,7 @@ pub struct Args {
     target: Target,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct InstallArgs {
     /// The agent host [default: offer those that are on this machine]
     #[arg(value_parser = host_parser())]
@@ -36,7 +36,7 @@ pub struct InstallArgs {
     pub statusline: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Target {
     /// Change this folder's settings, not the user's
     #[arg(long)]
@@ -100,7 +100,7 @@ pub fn wire(host: &Host, args: &InstallArgs) -> Result<()> {
     }
     Ok(writeln!(
         out,
-        "Your step: {}\nThe first hook starts the server. `de-monitor doctor` tells whether it hears the agent.",
+        "Your step: {}\nThen `de-monitor doctor` tells whether the agent is heard.",
         host.setup.next_step
     )?)
 }

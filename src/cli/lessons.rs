@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::client::escape;
+use super::client::{escape, mine};
 use super::options::{EngineOptions, ServerOptions};
 use super::report::read_logs;
 use super::terminal::{ago, counted, plain};
@@ -36,8 +36,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let here = std::env::current_dir().context("cannot tell the current folder")?;
     let (client, here) = (args.server.client(), here.to_string_lossy());
-    let reply =
-        client.send(if args.forget { "DELETE" } else { "GET" }, &format!("/lessons?cwd={}", escape(&here)), &[])?;
+    let reply = client.send(
+        if args.forget { "DELETE" } else { "GET" },
+        &format!("/lessons?cwd={}&{}", escape(&here), mine()),
+        &[],
+    )?;
     let foreign = || format!("{} is no de-monitor server", client.url());
     let text = match (args.json, args.forget) {
         (true, _) => String::from_utf8(reply).with_context(foreign)?,

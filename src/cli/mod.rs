@@ -14,6 +14,7 @@ mod host_version;
 mod ignore;
 mod import;
 mod install;
+mod join;
 mod lessons;
 mod notices;
 mod offer;
@@ -29,6 +30,7 @@ mod rules;
 mod run;
 mod run_variables;
 mod serve;
+mod server_config;
 mod session_files;
 mod sessions;
 mod settings_file;
@@ -57,7 +59,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show where the money went and where agents went wrong, from the logs that you already have
+    /// Show where the money went and where agents went wrong, from their logs
     Report(report::Args),
     /// Show the calls and results behind a session's STOPs and alerts, or why it had none
     Explain(explain::Args),
@@ -67,23 +69,25 @@ enum Command {
     Install(install::InstallArgs),
     /// Take de-monitor out of an agent host
     Uninstall(install::Args),
+    /// Use your team's server, with the token that you were given
+    Join(join::Args),
     /// Check the server and the hosts, and say what to do next
     Doctor(doctor::Args),
     /// Run the server and its dashboard
     Serve(serve::Args),
     /// Stop the background server, once it has saved
     Stop,
-    /// Start the background server anew, losing nothing
+    /// Restart the background server
     Restart(restart::Args),
     /// Run a command whose agents share one budget, and end it if asked to
     Run(run::Args),
     /// List sessions, or show one
     Sessions(sessions::ListArgs),
-    /// Go on scoring a session, but inject nothing
+    /// Stop sending texts to a session's agent
     Mute(sessions::MuteArgs),
-    /// Let a muted session be told again
+    /// Undo `mute`
     Unmute(sessions::MuteArgs),
-    /// List the rules in force here, import them from CLAUDE.md and its like, or try them on past logs
+    /// List, import or test this project's rules
     Rules(rules::Args),
     /// Switch a signal off for this project, after a STOP that was wrong
     Ignore(ignore::Args),
@@ -97,7 +101,7 @@ enum Command {
     Config(config::Args),
     /// What hosts run: a payload on stdin, the host's reply on stdout. Always exits 0
     Hook(hook::Args),
-    /// Print one line for a host's status line, given the host's JSON on stdin. Always exits 0
+    /// Print a host's status line, given the host's JSON on stdin
     Statusline,
     /// Print a shell's completion script
     Completions {
@@ -161,6 +165,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Demo(args) => demo::run(args)?,
         Command::Install(args) => offer::install_or_offer(&args)?,
         Command::Uninstall(args) => install::uninstall(&args)?,
+        Command::Join(args) => join::run(&args)?,
         Command::Serve(args) => serve::run(args)?,
         Command::Stop => stop::run()?,
         Command::Restart(args) => restart::run(&args)?,

@@ -58,6 +58,11 @@ impl EngineOptions {
         environment::address_and_token(self.file().as_deref())
     }
 
+    /// Whether a flag asks for other settings than the server has.
+    pub fn is_overridden(&self) -> bool {
+        self.config.is_some() || self.profile.is_some()
+    }
+
     /// What is wrong with the file, as far as reading it tells.
     pub fn mistake_in_file(&self) -> Option<String> {
         Config::from_file(&self.file()?).err().map(|error| error.to_string())
@@ -82,7 +87,7 @@ impl EngineOptions {
 
 #[derive(clap::Args, Default)]
 pub struct ServerOptions {
-    /// The server's address [env: DE_MONITOR_URL] [default: http://127.0.0.1:7065]
+    /// The server's address [env: DE_MONITOR_URL] [default: `url` in the configuration, else http://127.0.0.1:7065]
     #[arg(long)]
     url: Option<String>,
 }
@@ -99,7 +104,7 @@ impl ServerOptions {
     /// Without an address, the server is this user's own, where this configuration would have it listen.
     pub fn client_within(&self, config: &Config, timeout: Option<Duration>) -> Client {
         let client = |url: &str| Client::with_timeout(url, config.token.clone(), timeout);
-        match self.url.clone().or(variable("DE_MONITOR_URL")) {
+        match self.url.clone().or(variable("DE_MONITOR_URL")).or(config.url.clone()) {
             Some(named) => client(&named),
             None => client(&config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:"))
                 .of_own_server(config),

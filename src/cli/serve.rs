@@ -51,7 +51,8 @@ pub fn run(args: Args) -> Result<()> {
         let (address, profile) = (listener.local_addr()?, engine.profile().name().to_string());
         let own_user_only = variable(system::BACKGROUND).map(|_| OwnUserOnly { key: background::key() });
         let app =
-            App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store, own_user_only).await?;
+            App::open(Config { listen: address.to_string(), ..config.clone() }, engine, &store, own_user_only, true)
+                .await?;
         tracing::info!("listening on http://{address} (profile {profile}, store {store})");
         let following = tokio::spawn(reload::follow(app.clone(), source, seen, config));
         let stop = async {
@@ -93,7 +94,7 @@ pub fn address_of(config: &Config) -> Result<SocketAddr> {
             config::DEFAULT_LISTEN
         )
     })?;
-    if !address.ip().is_loopback() && config.token.is_none() {
+    if !address.ip().is_loopback() && !config.needs_token() {
         bail!(
             "{address} can be reached from other machines, so a token is required: set DE_MONITOR_TOKEN to a long random string"
         );

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, bail};
 use comfy_table::Table;
 use serde_json::{Value, json};
 
-use super::client::{Client, escape};
+use super::client::{Client, escape, mine};
 use super::cost::{self, Cost};
 use super::options::ServerOptions;
 use super::terminal::{Paint, ago, counted, describe_stop, plain, score, sparkline};
+use crate::config::environment;
 use crate::engine::session::record::Stop;
 use crate::engine::signals::Axis;
 use crate::engine::view::SessionView;
@@ -36,6 +37,15 @@ pub struct ListArgs {
 #[group(conflicts_with = "id", multiple = true)]
 #[command(next_help_heading = "Filters")]
 struct Filters {
+    /// Everyone's that your token may see [default: only your own]
+    #[arg(long)]
+    all: bool,
+    /// Of this user
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// Of this repository, as a report names it
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
     /// healthy, degraded, stalled, idle or ended; several with commas
     #[arg(long)]
     status: Option<String>,
@@ -54,7 +64,7 @@ struct Filters {
     /// Only those that are muted
     #[arg(long)]
     muted: bool,
-    /// With this text in the id, folder, host or a label
+    /// With this text in the id, folder, repository, user, host or a label
     #[arg(long, short = 'q', value_name = "TEXT")]
     search: Option<String>,
     /// Last seen since: RFC 3339, Unix time, or a span such as 90m or 2d
@@ -78,6 +88,8 @@ impl Filters {
             (self.cwd.as_ref().and_then(here).or(self.cwd.clone()), self.limit.map(|limit| limit.to_string()));
         let single = [
             ("status", &self.status),
+            ("user", &self.user),
+            ("repo", &self.repo),
             ("host", &self.host),
             ("cwd", &cwd),
             ("stopped", &self.stopped.then(|| "true".into())),
@@ -103,9 +115,14 @@ pub struct MuteArgs {
 
 pub fn list(args: ListArgs) -> Result<()> {
     let client = args.server.client();
-    let path =
-        args.id.as_deref().map(|id| resolve(&client, id)).transpose()?.map(|id| format!("/sessions/{}", escape(&id)));
-    let query = args.filters.query();
+    let path = args
+        .id
+        .as_deref()
+        .map(|id| resolve(&client, id, ""))
+        .transpose()?
+        .map(|id| format!("/sessions/{}", escape(&id)));
+    let (filters, is_everyones) = (args.filters.query(), args.filters.all || args.filters.user.is_some());
+    let query = if is_everyones { filters.clone() } else { format!("{}&{filters}", mine()) };
     let first_page = || client.get::<SessionList>(&format!("/sessions?{query}"));
     let text = match (&path, args.json) {
         (Some(path), true) => client.get::<Value>(path)?.to_string(),
@@ -117,7 +134,10 @@ pub fn list(args: ListArgs) -> Result<()> {
         (None, true) => serde_json::to_string(&all_pages(&client, &query)?)?,
         (None, false) => match first_page()? {
             list if !list.sessions.is_empty() => table(&list, args.filters.status.as_deref()),
-            _ if query.is_empty() => "No sessions yet. `de-monitor doctor` tells whether an agent is wired.".into(),
+            _ if !is_everyones && !client.get::<SessionList>(&format!("/sessions?{filters}"))?.sessions.is_empty() => {
+                "None of your own sessions matches. With --all, other people's are listed too.".into()
+            }
+            _ if filters.is_empty() => "No sessions yet. `de-monitor doctor` tells whether an agent is wired.".into(),
             _ => "No session matches.".into(),
         },
     };
@@ -126,9 +146,14 @@ pub fn list(args: ListArgs) -> Result<()> {
 
 pub fn mute(args: MuteArgs, muted: bool) -> Result<()> {
     let client = args.server.client();
-    let id = args.id.map_or_else(|| latest_here(&client), |id| resolve(&client, &id))?;
+    let id = match args.id {
+        None => latest_here(&client)?,
+        // Only its whole id names another person's session.
+        Some(id) if client.get::<Value>(&format!("/sessions/-?session={}", escape(&id))).is_ok() => id,
+        Some(prefix) => resolve(&client, &prefix, &mine())?,
+    };
     client.send("PATCH", &format!("/sessions/{}", escape(&id)), json!({ "muted": muted }).to_string().as_bytes())?;
-    let state = if muted { "muted: it is still scored, and nothing is injected" } else { "no longer muted" };
+    let state = if muted { "muted: it is still scored, but its agent is sent nothing" } else { "no longer muted" };
     Ok(writeln!(std::io::stdout(), "Session {} is {state}.", plain(&id))?)
 }
 
@@ -143,8 +168,9 @@ fn all_pages(client: &Client, filter: &str) -> Result<SessionList> {
     Ok(list)
 }
 
-fn resolve(client: &Client, prefix: &str) -> Result<String> {
-    let found = all_pages(client, &format!("q={}", escape(prefix)))?.sessions.into_iter().map(|view| view.session);
+fn resolve(client: &Client, prefix: &str, filter: &str) -> Result<String> {
+    let found =
+        all_pages(client, &format!("q={}&{filter}", escape(prefix)))?.sessions.into_iter().map(|view| view.session);
     let mut ids: Vec<_> = found.filter(|id| id.starts_with(prefix)).collect();
     ids.sort();
     match &ids[..] {
@@ -157,17 +183,20 @@ fn resolve(client: &Client, prefix: &str) -> Result<String> {
     }
 }
 
-/// The latest session in this folder, else in the nearest folder above it that has one.
+/// This person's latest session in this folder, else in the nearest folder above it that has one.
 fn latest_here(client: &Client) -> Result<String> {
     let here = std::env::current_dir().context("cannot tell the current folder")?;
     for folder in here.ancestors() {
-        let list: SessionList =
-            client.get(&format!("/sessions?sort=last_seen&limit=1&cwd={}", escape(&folder.to_string_lossy())))?;
+        let list: SessionList = client.get(&format!(
+            "/sessions?sort=last_seen&limit=1&cwd={}&{}",
+            escape(&folder.to_string_lossy()),
+            mine()
+        ))?;
         if let Some(view) = list.sessions.into_iter().next() {
             return Ok(view.session);
         }
     }
-    bail!("no session has run in {}; give an id from `de-monitor sessions`", here.display())
+    bail!("no session of yours has run in {}; give an id from `de-monitor sessions`", here.display())
 }
 
 fn cause(view: &SessionView) -> String {
@@ -205,11 +234,16 @@ fn own_axes(view: &SessionView) -> String {
 /// `statuses` are those that were asked for, if not all.
 fn table(list: &SessionList, statuses: Option<&str>) -> String {
     let has_own_axes = list.sessions.iter().any(|view| !view.custom_axes.is_empty());
-    let header = ["SESSION", "STATUS", "HEALTH", "CALLS", "STOPS", "DOLLARS", "SEEN", "FOLDER"];
+    let has_users = list.sessions.iter().any(|view| view.user.is_some() && view.user != environment::user());
+    let header = ["SESSION", "STATUS", "HEALTH", "CALLS", "STOPS", "DOLLARS", "ACTIVE", "FOLDER"];
     let mut table = Table::new();
-    table
-        .load_style(comfy_table::presets::NOTHING)
-        .set_header(header.into_iter().chain(has_own_axes.then_some("OWN AXES")).chain(["CAUSE"]));
+    table.load_style(comfy_table::presets::NOTHING).set_header(
+        header
+            .into_iter()
+            .chain(has_users.then_some("USER"))
+            .chain(has_own_axes.then_some("OWN AXES"))
+            .chain(["CAUSE"]),
+    );
     for view in &list.sessions {
         let folder = view
             .cwd
@@ -219,8 +253,9 @@ fn table(list: &SessionList, statuses: Option<&str>) -> String {
             .find(|name| !name.is_empty())
             .unwrap_or_default();
         let numbers =
-            [score(view.health), view.calls.to_string(), view.stops.to_string(), cost(view), ago(&view.last_seen)];
+            [score(view.health), view.calls.to_string(), view.stops.to_string(), cost(view), ago(&view.last_active)];
         let cells = [plain(&view.session), status(view)].into_iter().chain(numbers).chain([plain(folder)]);
+        let cells = cells.chain(has_users.then(|| plain(view.user.as_deref().unwrap_or_default())));
         table.add_row(cells.chain(has_own_axes.then(|| own_axes(view))).chain([plain(&cause(view))]));
     }
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
@@ -235,13 +270,13 @@ fn table(list: &SessionList, statuses: Option<&str>) -> String {
 
 fn detail(view: &SessionView, stops: Vec<Stop>) -> String {
     let paint = Paint::for_stdout();
-    let place = [&view.host, &view.cwd]
+    let place = [&view.host, &view.cwd, &view.repo, &view.user]
         .into_iter()
         .flatten()
         .cloned()
         .chain(view.labels.iter().map(|(key, value)| format!("{key}={value}")));
     let mut lines = vec![
-        format!("{}  {}, last seen {}", paint.bold(&plain(&view.session)), status(view), ago(&view.last_seen)),
+        format!("{}  {}, last active {}", paint.bold(&plain(&view.session)), status(view), ago(&view.last_active)),
         plain(&place.collect::<Vec<_>>().join("  ")),
         format!("health {}, lowest {}  {}", score(view.health), score(view.min_health), sparkline(&view.trend, paint)),
         [(view.steps, "step"), (view.calls, "call"), (view.errors, "error"), (view.tokens, "uncached token")]

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Config, DEFAULT_LISTEN, default_file, read_text};
+use crate::engine::limits;
 use crate::engine::scoring::Profile;
 use crate::hosts::settings::placeholder;
+use crate::system;
 
 /// A variable's value. An empty one is unset, as it is to a shell, and so is one that a host had no value for.
 pub fn variable(name: &str) -> Option<String> {
@@ -28,7 +30,14 @@ pub fn address_and_token(file: Option<&Path>) -> Config {
         variable(name).or_else(|| Some(table.as_ref()?.get(key)?.as_str()?.into())).filter(|value| !value.is_empty())
     };
     let listen = setting("DE_MONITOR_LISTEN", "listen").unwrap_or(DEFAULT_LISTEN.into());
-    Config { listen, token: setting("DE_MONITOR_TOKEN", "token"), ..Config::default() }
+    let (url, token) = (setting("DE_MONITOR_URL", "url"), setting("DE_MONITOR_TOKEN", "token"));
+    Config { listen, url, token, ..Config::default() }
+}
+
+/// The person whom this process works for.
+pub fn user() -> Option<String> {
+    let named = ["DE_MONITOR_USER", "USER", "USERNAME"].into_iter().find_map(variable);
+    named.or_else(system::user_name).filter(|name| name.len() <= limits::ID_BYTES)
 }
 
 /// The profile of one agent's run: only a built-in one, which every server knows. A file is for a server to load.

@@ -8,6 +8,7 @@ mod loopback;
 pub mod project_file;
 pub mod repository;
 mod store_location;
+mod tokens;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::alerts::{AlertFormat, Alerts};
 pub use self::loopback::is_loopback;
 pub use self::store_location::StoreLocation;
+pub use self::tokens::{NamedToken, Role};
 use crate::engine::Engine;
 use crate::engine::config::own::OwnAxes;
 use crate::engine::config::prices::{Price, Prices};
@@ -35,9 +37,14 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7065";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub listen: String,
+    pub url: Option<String>,
     pub public_url: Option<String>,
     pub store: Option<StoreLocation>,
     pub token: Option<String>,
+    pub tokens: BTreeMap<String, NamedToken>,
+    /// A running server whose last token has been revoked stays closed.
+    #[serde(skip)]
+    pub had_tokens: bool,
     pub allowed_origins: Vec<String>,
     pub profile: String,
     pub profiles: BTreeMap<String, PathBuf>,
@@ -72,9 +79,12 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             listen: DEFAULT_LISTEN.into(),
+            url: None,
             public_url: None,
             store: None,
             token: None,
+            tokens: BTreeMap::new(),
+            had_tokens: false,
             allowed_origins: Vec::new(),
             profile: "calibrated".into(),
             profiles: BTreeMap::new(),
@@ -211,10 +221,30 @@ impl Config {
                         characters, with no user, query or fragment"
                 .into());
         }
+        if !self.url.iter().all(|url| is_web(url) && url.parse::<http::Uri>().is_ok()) {
+            return Err("url must be an http:// or https:// address".into());
+        }
+        tokens::check(&self.tokens, self.token.as_deref())?;
         if !self.allowed_origins.iter().all(is_web) {
             return Err("each of allowed_origins must be an origin, such as https://dashboard.example.com".into());
         }
         Ok(())
+    }
+
+    pub fn needs_token(&self) -> bool {
+        self.token.is_some() || !self.tokens.is_empty() || self.had_tokens
+    }
+
+    /// For printing. A store's address hides its own password.
+    pub fn without_secrets(mut self) -> Self {
+        let arguments = self.alerts.command.iter_mut().skip(1);
+        let named = self.tokens.values_mut().map(|named| &mut named.token);
+        // An argument may be a chat tool's key.
+        for secret in self.token.iter_mut().chain(named).chain(arguments) {
+            *secret = "(hidden)".into();
+        }
+        self.alerts.webhook = self.alerts.webhook.map(|_| "https://(hidden)".into());
+        self
     }
 
     /// Where people open the dashboard, with no slash at the end.

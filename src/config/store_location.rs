@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+const SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum StoreLocation {
@@ -21,7 +23,9 @@ impl FromStr for StoreLocation {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_address = text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
         match text.split_once("://") {
-            Some(("redis" | "rediss" | "valkey" | "valkeys", _)) => Ok(Self::Redis(text.into())),
+            Some((scheme, _)) if SCHEMES.contains(&scheme.trim_end_matches("+sentinel")) => {
+                Ok(Self::Redis(text.into()))
+            }
             None if text == "memory" => Ok(Self::Memory),
             None if !is_address => Ok(Self::File(text.into())),
             _ => Err(Self::EXPECTED),
@@ -55,6 +59,7 @@ impl fmt::Display for StoreLocation {
             Self::File(path) => path.display().fmt(formatter),
             Self::Redis(url) => {
                 let (scheme, rest) = url.split_once("://").unwrap_or_default();
+                let rest = rest.split_once("sentinel_password=").map_or(rest, |(before, _)| before);
                 let server = rest.rsplit('@').next().and_then(|server| server.split('?').next()).unwrap_or_default();
                 write!(formatter, "{scheme}://{server}")
             }

@@ -36,6 +36,8 @@ pub struct Facts {
     pub offer: Option<Offer>,
     /// The server adds this to the last event of a hook's payload, so as to know the payload if it comes again.
     pub payload: Option<u64>,
+    /// The server adds this for an event that came with a member's token: the token's name.
+    pub member: Option<Arc<str>>,
     /// The server adds this for a session in a run.
     pub run: Option<Box<RunTerms>>,
 }

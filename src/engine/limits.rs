@@ -1,4 +1,5 @@
-//! The caps on what the engine keeps. `docs/limits.md` lists them for users.
+//! The caps that several parts of the engine share. A signal's own are beside it.
+//! `docs/limits.md` lists them for users.
 
 /// Bytes in a session, agent, event, step or call id, and in a tool's name.
 pub const ID_BYTES: usize = 256;

@@ -1,6 +1,7 @@
 //! A session as the operator sees it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,6 +10,7 @@ use super::config::Settings;
 use super::event::{Mode, Outcome};
 use super::history::Agent;
 use super::read::fingerprint::Fingerprint;
+use super::read::rules;
 use super::scoring::average::{THRESHOLD, rounded};
 use super::scoring::{Profile, Scorecard};
 use super::session::Session;
@@ -36,6 +38,12 @@ pub struct SessionView {
     pub custom_axes: BTreeMap<String, f64>,
     /// The space of each of those that has one.
     pub spaces: BTreeMap<String, String>,
+    /// Those of them that are past their `above` or `below`.
+    #[serde(default)]
+    pub past_line: Vec<String>,
+    /// How often each written rule was broken, whatever its `action`.
+    #[serde(default)]
+    pub broken_rules: BTreeMap<String, u64>,
     pub findings: Vec<Finding>,
     /// The latest of each signal that may be trouble, and costs no health.
     pub notes: Vec<Note>,
@@ -93,10 +101,16 @@ pub struct SessionView {
     /// Its Git remote without credentials, else its repository's folder, if the client has said.
     #[serde(default)]
     pub repo: Option<String>,
+    /// The name of the member's token that it was sent with, else the user that its hooks or its client named.
+    #[serde(default)]
+    pub user: Option<String>,
     pub labels: BTreeMap<String, String>,
     /// RFC 3339, by the server's clock.
     pub first_seen: String,
     pub last_seen: String,
+    /// When it last worked: `last_seen`, or for an imported session the time in its log.
+    #[serde(default)]
+    pub last_active: String,
     /// Present if the latest event came from a log, and not from a running agent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replayed: bool,
@@ -126,6 +140,8 @@ pub struct Timeline {
     pub alerts: Vec<PastAlert>,
     /// The signals among `stops` that `de-monitor ignore` takes. The others are somebody's rules.
     pub ignorable: BTreeSet<String>,
+    /// The written rules that hold for the session.
+    pub rules: Vec<String>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -147,6 +163,9 @@ pub struct SessionIndexEntry {
     pub health: f64,
     pub min_health: f64,
     pub last_seen: u64,
+    /// For an imported session, when its log ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log_time: Option<u64>,
     /// See [`Session::grace`].
     pub grace: Option<u64>,
     /// See [`Session::awaits_revival`].
@@ -156,6 +175,8 @@ pub struct SessionIndexEntry {
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<Arc<str>>,
     pub labels: BTreeMap<String, String>,
     /// The profile that the session asked for, and the stamp of the one that gave `health`.
     pub profile: Option<String>,
@@ -173,11 +194,13 @@ impl Default for SessionIndexEntry {
             health: 1.0,
             min_health: 1.0,
             last_seen: 0,
+            log_time: None,
             grace: None,
             awaits_revival: false,
             host: None,
             cwd: None,
             repo: None,
+            user: None,
             labels: BTreeMap::new(),
             profile: None,
             stamp: 0,
@@ -196,6 +219,7 @@ impl SessionIndexEntry {
         self.status = status(session, self.health);
         self.min_health = record.logbook.timeline.min_health();
         self.last_seen = record.presence.last_seen();
+        self.log_time = record.log_time();
         self.grace = session.grace();
         self.awaits_revival = session.awaits_revival() && !record.presence.is_replayed();
         self.stamp = stamp;
@@ -204,10 +228,15 @@ impl SessionIndexEntry {
         self.host.clone_from(&identity.host);
         self.cwd.clone_from(&identity.cwd);
         self.repo.clone_from(&identity.repo);
+        self.user.clone_from(&identity.user);
         self.profile.clone_from(&identity.profile);
         if self.labels != identity.labels {
             self.labels.clone_from(&identity.labels);
         }
+    }
+
+    pub fn last_active(&self) -> u64 {
+        self.log_time.unwrap_or(self.last_seen)
     }
 
     /// Its health fell below the threshold, and the user has not called every STOP of it wrong.
@@ -285,6 +314,8 @@ impl SessionView {
             axes: Axes::of(card.and_then(Scorecard::levels)),
             custom_axes: record.own_levels.shown(),
             spaces: settings.axes.iter().filter_map(|(name, axis)| Some((name.clone(), axis.space.clone()?))).collect(),
+            past_line: record.own_levels.past_line().map(String::from).collect(),
+            broken_rules: record.account.broken_rules().collect(),
             findings: findings(card, profile),
             notes: record.logbook.notes.latest().to_vec(),
             blind_advice: record.sight.advice(&blind),
@@ -318,9 +349,11 @@ impl SessionView {
             model: identity.model.clone(),
             cwd: identity.cwd.clone(),
             repo: identity.repo.clone(),
+            user: identity.user.as_deref().map(String::from),
             labels: identity.labels.clone(),
             first_seen: rfc3339(presence.first_seen()),
             last_seen: rfc3339(presence.last_seen()),
+            last_active: rfc3339(record.log_time().unwrap_or(presence.last_seen())),
             replayed: presence.is_replayed(),
             dropped: record.dropped(),
         }
@@ -328,6 +361,10 @@ impl SessionView {
 }
 
 impl Timeline {
+    pub fn with_rules(self, settings: &Settings) -> Self {
+        Self { rules: rules::names(&settings.rules).collect(), ..self }
+    }
+
     pub fn new(session: &Session) -> Self {
         let timeline = &session.record().logbook.timeline;
         let own_axes = || session.record().own_levels.values().map(|(name, _)| name);
@@ -353,6 +390,7 @@ impl Timeline {
             moments,
             alerts: session.record().logbook.alerts.clone(),
             ignorable,
+            rules: Vec::new(),
         }
     }
 }

@@ -35,7 +35,9 @@ async function send(name, snapshot, fields) {
  */
 function sendPrompt(name, snapshot) {
   const isTyped = (/** @type {Fields} */ { role, content, metadata }) =>
-    role === "user" && metadata?.userRunSpan !== 0 && content.some((/** @type {Fields} */ part) => part.type === "text");
+    role === "user" &&
+    metadata?.userRunSpan !== 0 &&
+    content.some((/** @type {Fields} */ part) => part.type === "text");
   const message = snapshot.messages.findLast(isTyped);
   if (!message || message.id === latest.get(snapshot.agentId)?.prompt) return;
   remember(latest, snapshot.agentId, { prompt: message.id });
@@ -53,7 +55,8 @@ const hooks = {
     remember(latest, snapshot.agentId, { ...latest.get(snapshot.agentId), response: message.id });
     send("response", snapshot, { message });
   },
-  afterTool: async ({ snapshot, toolCall, result }) => forModel(await send("result", snapshot, { call: toolCall, result })),
+  afterTool: async ({ snapshot, toolCall, result }) =>
+    forModel(await send("result", snapshot, { call: toolCall, result })),
   async afterRun({ snapshot, result: { status, error } }) {
     await send("turn_end", snapshot, { status, error: error?.message ?? snapshot.lastError });
   },

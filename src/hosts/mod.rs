@@ -77,6 +77,8 @@ pub struct Extras {
     pub labels: Json,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// The texts of the nearest `.de-monitor.toml` and of those above it, and whether one more could not be read.
     #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
     pub project: Option<String>,

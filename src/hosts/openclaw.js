@@ -52,7 +52,16 @@ function register(api) {
     const monitor = runs.get(key)?.monitor ?? connect("openclaw");
     const earlier = runs.get(key);
     const canRevise = earlier && earlier.id === runId ? earlier.canRevise : true;
-    const run = { id: runId, about, monitor, unanswered: new Map(), scripts: new Map(), isOver: false, canRevise, lastResponse: {} };
+    const run = {
+      id: runId,
+      about,
+      monitor,
+      unanswered: new Map(),
+      scripts: new Map(),
+      isOver: false,
+      canRevise,
+      lastResponse: {},
+    };
     remember(runs, key, run);
     return run;
   }
@@ -89,7 +98,11 @@ function register(api) {
     if (!script) return;
     script.hasCalled = true;
     const call = { id: toolCallId, name: toolName, arguments: input };
-    send("result", run, { message: resultOf({ ...result, toolCallId, isError }), call, made_at: run.lastResponse.timestamp });
+    send("result", run, {
+      message: resultOf({ ...result, toolCallId, isError }),
+      call,
+      made_at: run.lastResponse.timestamp,
+    });
   }
 
   /**
@@ -97,14 +110,19 @@ function register(api) {
    * @param {Fields} message
    */
   function noteResponse(run, message) {
-    const isScript = (/** @type {Fields} */ block) => block.name === "exec" && typeof block.arguments?.code === "string";
+    const isScript = (/** @type {Fields} */ block) =>
+      block.name === "exec" && typeof block.arguments?.code === "string";
     for (const call of message.content.filter((/** @type {Fields} */ block) => block.type === "toolCall")) {
       run.unanswered.set(call.id, message.timestamp);
       if (isScript(call)) remember(run.scripts, call.id, { call, hasCalled: false });
       else run.scripts.delete(call.id);
     }
     run.canRevise &&= run.unanswered.size === 0;
-    run.lastResponse = { stopReason: message.stopReason, errorMessage: message.errorMessage, timestamp: message.timestamp };
+    run.lastResponse = {
+      stopReason: message.stopReason,
+      errorMessage: message.errorMessage,
+      timestamp: message.timestamp,
+    };
     const content = message.content.filter((/** @type {Fields} */ block) => !isScript(block));
     send("response", run, { message: { ...message, content } });
   }

@@ -58,7 +58,9 @@ export default function deMonitor(pi) {
       if (message.role === "assistant") {
         response = message;
         const isScript = (/** @type {Fields} */ { type, name }) => type === "toolCall" && name === "codemode";
-        scripts = new Map(message.content.filter(isScript).map((/** @type {Fields} */ call) => [call.id, { call, hasCalled: false }]));
+        scripts = new Map(
+          message.content.filter(isScript).map((/** @type {Fields} */ call) => [call.id, { call, hasCalled: false }]),
+        );
         const content = message.content.filter((/** @type {Fields} */ block) => !isScript(block));
         send("response", context, { message: { ...message, content } });
       } else if (message.role === "user" && isPromptSent) {
@@ -79,7 +81,12 @@ export default function deMonitor(pi) {
       // What any other tool calls is not the model's doing.
       if (script?.hasCalled || (parentToolCallId && !scripts.has(parentToolCallId))) return;
       const message = { toolCallId, content: result?.content, isError };
-      send("result", context, { message, call: script?.call, made_at: response.timestamp, ran: durationMs !== undefined });
+      send("result", context, {
+        message,
+        call: script?.call,
+        made_at: response.timestamp,
+        ran: durationMs !== undefined,
+      });
     },
     // Unlike `tool_result`, this also follows a call that was blocked or names no tool.
     async turn_end({ outcome, toolResults, entries }, context) {

@@ -21,6 +21,7 @@ pub const VARIABLES: &[&str] = &[
     "DE_MONITOR_STORE",
     "DE_MONITOR_TOKEN",
     "DE_MONITOR_URL",
+    "DE_MONITOR_USER",
     "DE_MONITOR_WEBHOOK",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",

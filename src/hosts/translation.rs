@@ -122,6 +122,7 @@ impl Translation {
             start: Start {
                 host: Some(host.into()),
                 repo: extras.repo,
+                user: name(&Json::of(&extras.user)),
                 remedy: Some(remedy.into()),
                 budget: extras.budget,
                 mode: extras.mode,

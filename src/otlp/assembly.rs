@@ -160,7 +160,7 @@ mod tests {
             fails_parent: false,
         };
         let span = Span { id, start: id as f64, part: Part::Response(Box::default()), ..Span::default() };
-        Arrival { trace, id, node, conversation: None, span: Some(Box::new(span)) }
+        Arrival { trace, id, node, conversation: None, member: None, span: Some(Box::new(span)) }
     }
 
     /// An end has 0.

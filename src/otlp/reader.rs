@@ -1,6 +1,7 @@
 //! Reads each span, in whichever dialect it is written. Content ends here.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +67,8 @@ pub struct Arrival {
     pub id: SpanId,
     pub node: Node,
     pub conversation: Option<String>,
+    #[serde(default)]
+    pub member: Option<Arc<str>>,
     /// What a session is to be told, if anything. Its run is not yet known.
     pub span: Option<Box<Span>>,
 }
@@ -86,7 +89,8 @@ pub struct Export {
     pub remedies: BTreeSet<&'static str>,
 }
 
-pub fn read(request: &ExportRequest, engine: &Engine, key: Key) -> Export {
+/// `member` is the name of the token that it came with, if that is a member's.
+pub fn read(request: &ExportRequest, member: Option<&Arc<str>>, engine: &Engine, key: Key) -> Export {
     let mut export = Export::default();
     for resource in &request.resource_spans {
         let attributes = Attributes(resource.resource.as_ref().map_or(&[], |resource| &resource.attributes));
@@ -94,7 +98,7 @@ pub fn read(request: &ExportRequest, engine: &Engine, key: Key) -> Export {
         let labels = Labels::from_iter(LABELS.iter().filter_map(label));
         for span in resource.scope_spans.iter().flat_map(|scope| &scope.spans) {
             let view = SpanView::of(span);
-            let reader = Reader { view, dialect: view.dialect(), engine, key };
+            let reader = Reader { view, dialect: view.dialect(), member, engine, key };
             match reader.arrival(&labels) {
                 Ok(arrival) => {
                     export.remedies.extend(arrival.lacks_arguments().then_some(reader.dialect.remedy));
@@ -120,6 +124,7 @@ fn seconds(nanos: u64) -> f64 {
 struct Reader<'a> {
     view: SpanView<'a>,
     dialect: &'static Dialect,
+    member: Option<&'a Arc<str>>,
     engine: &'a Engine,
     key: Key,
 }
@@ -148,8 +153,19 @@ impl Reader<'_> {
         let span = part.map(|part| {
             let (agent_name, mut labels) = (agent_name.clone(), labels.clone());
             labels.insert("trace".into(), format!("{trace:032x}"));
-            let remedy = Some(self.dialect.remedy.into());
-            Box::new(Span { id: fingerprint, remedy, nested, agent_name, start, end, labels, part, ..Span::default() })
+            let (remedy, member) = (Some(self.dialect.remedy.into()), self.member.cloned());
+            Box::new(Span {
+                id: fingerprint,
+                remedy,
+                member,
+                nested,
+                agent_name,
+                start,
+                end,
+                labels,
+                part,
+                ..Span::default()
+            })
         });
         let fails_parent = operation == Operation::FailedExecution;
         Ok(Arrival {
@@ -157,6 +173,7 @@ impl Reader<'_> {
             id,
             node: Node { parent, role, agent_name, end, is_in_step, fails_parent },
             conversation,
+            member: self.member.cloned(),
             span,
         })
     }

@@ -55,6 +55,8 @@ struct Open {
 #[derive(Default)]
 pub struct Trace {
     id: TraceId,
+    /// The member who sent its first span. Another's spans could move these to another session.
+    member: Option<std::sync::Arc<str>>,
     nodes: HashMap<SpanId, Node>,
     /// For the spans that name one, and for the parent of a response or a call that does.
     conversations: HashMap<SpanId, String>,
@@ -92,7 +94,12 @@ impl Trace {
     }
 
     /// Returns whether it is new.
-    pub fn add(&mut self, Arrival { id, node, conversation, span, .. }: Arrival, request: u64) -> bool {
+    pub fn add(&mut self, Arrival { id, node, conversation, member, span, .. }: Arrival, request: u64) -> bool {
+        if self.nodes.is_empty() {
+            self.member = member;
+        } else if self.member != member {
+            return false;
+        }
         let Entry::Vacant(place) = self.nodes.entry(id) else { return false };
         let node = place.insert(node);
         self.failed.extend(node.fails_parent.then_some(node.parent));
@@ -252,7 +259,8 @@ impl Trace {
             if !open.ended && (is_over || node.is_some()) && !unfinished.contains(run) {
                 open.ended = true;
                 let (end, agent_name) = node.map_or((open.end, None), |node| (node.end, node.agent_name.clone()));
-                let span = Span { run: self.run(*run), end, agent_name, ..Span::default() };
+                let span =
+                    Span { run: self.run(*run), end, agent_name, member: self.member.clone(), ..Span::default() };
                 ends.push((place, open.session.clone(), open.member, span));
             }
         }

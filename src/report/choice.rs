@@ -99,6 +99,7 @@ impl<'a> Share<'a> {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Grouping {
     Repo,
+    User,
     #[default]
     Project,
     Model,
@@ -109,7 +110,7 @@ pub enum Grouping {
 }
 
 impl Grouping {
-    pub const NAMES: &str = "repo, project, model, host, day, week or label:KEY";
+    pub const NAMES: &str = "repo, user, project, model, host, day, week or label:KEY";
 
     pub fn is_of_time(&self) -> bool {
         matches!(self, Self::Day | Self::Week)
@@ -120,6 +121,7 @@ impl Grouping {
         let date = |day: u64| rfc3339(day * DAY_MS).split('T').take(1).collect();
         let name = match self {
             Self::Repo => card.repo.as_deref().or(card.cwd.as_deref().map(repo::main_folder)),
+            Self::User => card.user.as_deref(),
             Self::Project => card.cwd.as_deref(),
             Self::Model => card.summary.model.as_deref(),
             Self::Host => card.host.as_deref(),
@@ -138,8 +140,9 @@ impl FromStr for Grouping {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let label = text.strip_prefix("label:").filter(|key| !key.is_empty()).map(|key| Self::Label(key.into()));
-        let mut all =
-            [Self::Repo, Self::Project, Self::Model, Self::Host, Self::Day, Self::Week].into_iter().chain(label);
+        let mut all = [Self::Repo, Self::User, Self::Project, Self::Model, Self::Host, Self::Day, Self::Week]
+            .into_iter()
+            .chain(label);
         all.find(|by| by.to_string() == text).ok_or_else(|| format!("must be {}", Self::NAMES))
     }
 }

@@ -4,6 +4,7 @@
 
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use super::Whose;
 use super::choice::{Fate, Grouping, Period, Share};
 use crate::engine::read::failure::Failure;
 use crate::engine::session::record::{Hours, Incident, Mark};
@@ -11,6 +12,7 @@ use crate::engine::view::SessionIndexEntry;
 
 #[derive(Default)]
 pub struct Filter {
+    pub whose: Whose,
     labels: Vec<(String, String)>,
     unlabelled: Vec<String>,
     groups: Vec<(Grouping, String)>,
@@ -49,7 +51,8 @@ impl Filter {
             }
             "unlabelled" => self.unlabelled.push(value.into()),
             "cwd" => self.choose(Grouping::Project, value),
-            "repo" | "host" | "model" | "week" | "day" => self.choose(name.parse()?, value),
+            "mine" => self.whose = Whose::NotAnothers(Some(value.into())),
+            "repo" | "user" | "host" | "model" | "week" | "day" => self.choose(name.parse()?, value),
             "ran_since" if value == "ever" => self.ran.get_or_insert_default().since = None,
             "ran_since" => self.ran.get_or_insert_default().since = Some(time(name, value, now)?),
             "ran_until" => self.ran.get_or_insert_default().until = Some(time(name, value, now)?),
@@ -103,7 +106,8 @@ impl Filter {
 
     pub fn matches(&self, card: &SessionIndexEntry) -> bool {
         let summary = &card.summary;
-        self.labels.iter().all(|(key, value)| card.labels.get(key) == Some(value))
+        self.whose.includes(card.user.as_deref())
+            && self.labels.iter().all(|(key, value)| card.labels.get(key) == Some(value))
             && self.unlabelled.iter().all(|key| !card.labels.contains_key(key))
             && self.groups.iter().all(|(by, key)| by.is_of_time() || by.key_of(card, Hours::default()) == *key)
             && self.muted.is_none_or(|muted| muted == summary.muted)

@@ -9,6 +9,7 @@ pub mod logs;
 pub mod surroundings;
 mod tally;
 pub mod waste;
+mod whose;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ use utoipa::ToSchema;
 pub use self::choice::{Grouping, Period, UNKNOWN};
 use self::holdout::Holdout;
 pub use self::tally::Tally;
+pub use self::whose::Whose;
 use crate::engine::read::failure::FailureKind;
 use crate::engine::session::record::WasteKind;
 

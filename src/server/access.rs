@@ -8,10 +8,10 @@ use std::time::Duration;
 use axum::http::header::{self, HeaderMap, HeaderValue};
 use axum::http::{Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
-use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use super::error::ApiError;
+use super::rights::{Rights, has_token};
 use crate::config::{Config, is_loopback};
 use crate::system::Owner;
 
@@ -24,7 +24,8 @@ pub struct OwnUserOnly {
 impl OwnUserOnly {
     /// `caller` tells whose the client's socket is. Whoever has been given the token is let in too.
     pub fn refusal(&self, config: &Config, headers: &HeaderMap, caller: impl FnOnce() -> Owner) -> Option<Response> {
-        let is_known = config.token.iter().chain(&self.key).any(|secret| has_token(headers, secret))
+        let is_known = Rights::of_token(config, headers).is_some()
+            || self.key.as_ref().is_some_and(|key| has_token(headers, key))
             || matches!(caller(), Owner::This | Owner::Root | Owner::Unknown);
         let cause = "this server is another user's; `de-monitor doctor` gives the address of your own";
         (!is_known).then(|| ApiError(StatusCode::FORBIDDEN, cause.into()).into_response())
@@ -51,39 +52,32 @@ pub fn is_from_configured_origin<B>(config: &Config, request: &Request<B>) -> bo
     origin.is_some_and(|origin| is_among(origin, &config.allowed_origins))
 }
 
-/// The reply, if the request is not to reach the routes.
-pub fn refusal<B>(config: &Config, request: &Request<B>) -> Option<Response> {
+/// What the request may do, or the reply if it is not to reach the routes. Some routes need no rights.
+pub fn admit<B>(config: &Config, request: &Request<B>) -> Result<Option<Rights>, Box<Response>> {
     let headers = request.headers();
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let (host, origin) = (text(header::HOST), text(header::ORIGIN));
-    let configured = is_from_configured_origin(config, request);
     let own = |origin: &str| {
         origin.split_once("://").zip(host).is_some_and(|((_, origin), host)| origin.eq_ignore_ascii_case(host))
     };
-    let refuse = |status, cause: &str| Some(ApiError(status, cause.into()).into_response());
-    let path = request.uri().path();
-    match &config.token {
-        None if !host.is_none_or(is_loopback) => refuse(
-            StatusCode::FORBIDDEN,
-            "the Host header is not a loopback name; to serve under another, set DE_MONITOR_TOKEN",
-        ),
-        _ if !configured && !origin.is_none_or(own) => {
-            refuse(StatusCode::FORBIDDEN, "the Origin header is foreign; to allow it, add it to allowed_origins")
-        }
-        Some(token)
-            if path != "/healthz" && path != "/" && !path.starts_with("/assets/") && !has_token(headers, token) =>
-        {
-            let refusal = ApiError(
-                StatusCode::UNAUTHORIZED,
-                "the Authorization header must be `Bearer` and the server's token".into(),
-            );
-            Some(([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response())
-        }
-        _ => None,
+    let forbid = |cause: &str| Err(Box::new(ApiError(StatusCode::FORBIDDEN, cause.into()).into_response()));
+    if !config.needs_token() && !host.is_none_or(is_loopback) {
+        return forbid("the Host header is not a loopback name; to serve under another, set DE_MONITOR_TOKEN");
     }
-}
-
-pub fn has_token(headers: &HeaderMap, token: &str) -> bool {
-    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-    given.is_some_and(|(scheme, given)| scheme.eq_ignore_ascii_case(b"bearer ") && given.ct_eq(token.as_bytes()).into())
+    if !is_from_configured_origin(config, request) && !origin.is_none_or(own) {
+        return forbid("the Origin header is foreign; to allow it, add it to allowed_origins");
+    }
+    let path = request.uri().path();
+    match Rights::of(config, headers) {
+        None if path != "/healthz" && path != "/" && !path.starts_with("/assets/") => {
+            let cause = "the Authorization header must be `Bearer` and the server's token";
+            let refusal = ApiError(StatusCode::UNAUTHORIZED, cause.into());
+            Err(Box::new(([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response()))
+        }
+        Some(Rights::Viewer(_)) if !request.method().is_safe() => forbid("this token is a viewer's, which only reads"),
+        Some(Rights::Member(_)) if path == "/metrics" => {
+            forbid("the metrics count everyone's sessions; use a viewer's token")
+        }
+        rights => Ok(rights),
+    }
 }

@@ -55,11 +55,13 @@ impl Audience {
         (others < most).then_some(reader)
     }
 
-    /// Through the store, it reaches the readers of other replicas too.
-    pub fn broadcast(&self, store: &Store, event: &str, data: &impl Serialize) {
+    /// Through the store, it reaches the readers of other replicas too. A message is the event's name, the session's
+    /// user in hexadecimal, and the data, with a space between them.
+    pub fn broadcast(&self, store: &Store, event: &str, user: Option<&str>, data: &impl Serialize) {
         let publisher = store.publisher();
         if self.readers.load(Relaxed) > 0 || publisher.is_some() {
-            let message = format!("{event} {}", serde_json::to_string(data).unwrap_or_default());
+            let user = hex::encode(user.unwrap_or_default());
+            let message = format!("{event} {user} {}", serde_json::to_string(data).unwrap_or_default());
             if let Some(publish) = publisher {
                 publish(&message);
             }

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::listing::status_now;
-use super::{App, access, log};
+use super::rights::Rights;
+use super::{App, log};
+use crate::config::Role;
 use crate::engine::event::Mode;
 use crate::engine::session::verdict::Status;
 use crate::store;
@@ -32,6 +34,15 @@ pub struct Health {
     pub needs_restart: Vec<String>,
     /// Where a token is set, this needs it.
     pub process: Option<Process>,
+    /// Whose token the request had, if it is a named one.
+    #[serde(default)]
+    pub holder: Option<Holder>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Holder {
+    pub name: String,
+    pub role: Role,
 }
 
 /// The running server, and its present defaults.
@@ -50,7 +61,13 @@ pub struct Process {
 /// Always 200, since it goes on scoring when its store fails, and a restart would lose what it holds.
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It lives", body = Health)))]
 pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json<Health> {
-    let trusted = app.config().token.as_ref().is_none_or(|token| access::has_token(&headers, token));
+    let rights = Rights::of(&app.config(), &headers);
+    let trusted = rights == Some(Rights::Full);
+    let holder = match &rights {
+        Some(Rights::Member(name)) => Some(Holder { name: name.to_string(), role: Role::Member }),
+        Some(Rights::Viewer(name)) => Some(Holder { name: name.to_string(), role: Role::Viewer }),
+        Some(Rights::Full) | None => None,
+    };
     let store_error =
         app.store.condition().fault().map(|fault| if trusted { fault } else { "the store is failing".into() });
     let status = if store_error.is_some() { "degraded" } else { "ok" };
@@ -62,7 +79,8 @@ pub async fn get_health(State(app): State<Arc<App>>, headers: HeaderMap) -> Json
         store_error,
         config_error: reload.error.map(|error| if trusted { error } else { "the configuration cannot be used".into() }),
         needs_restart: reload.needs_restart,
-        process: trusted.then(|| Process {
+        holder,
+        process: rights.is_some().then(|| Process {
             pid: std::process::id(),
             uptime_seconds: app.process.uptime_ms() as f64 / 1e3,
             profile: app.engine().profile().name().into(),

@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use opentelemetry::trace::SpanContext;
 
 use super::body::parse_json;
 use super::error::{ApiError, ErrorBody};
 use super::intake::Digested;
+use super::rights::Rights;
 use super::socket::Peer;
 use super::{App, build};
 use crate::engine::event::{Body as EventBody, Event, Json as Payload};
@@ -31,28 +33,42 @@ use crate::store;
 ), responses(
     (status = 200, description = "There is something to inject", body = Object),
     (status = 204, description = "There is nothing to say"),
+    (status = 403, description = "The session is another user's, or the token only reads", body = ErrorBody),
     (status = 404, description = "No such host", body = ErrorBody),
 ))]
 pub async fn post_hook(
     State(app): State<Arc<App>>,
     Extension(peer): Extension<Arc<Peer>>,
+    Extension(rights): Extension<Rights>,
+    headers: HeaderMap,
     name: Result<Path<String>, PathRejection>,
     body: Body,
 ) -> Result<Response, ApiError> {
     let unknown = || ApiError(StatusCode::NOT_FOUND, format!("the host must be one of {}", hosts::names()));
-    let mut reply = answer_hook(&app, hosts::find(&name?).ok_or_else(unknown)?, &peer, body).await;
+    let (host, trace) = (hosts::find(&name?).ok_or_else(unknown)?, app.trace_in(&headers));
+    let mut reply = answer_hook(&app, host, &peer, &rights, trace.as_deref(), body).await;
     reply.headers_mut().insert(const { header::HeaderName::from_static(build::HEADER) }, app.process.build.clone());
     Ok(reply)
 }
 
-async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Body) -> Response {
+async fn answer_hook(
+    app: &Arc<App>,
+    host: &'static Host,
+    peer: &Peer,
+    rights: &Rights,
+    trace: Option<&SpanContext>,
+    body: Body,
+) -> Response {
     let started = Instant::now();
-    let read = read_hook(app, host, body).await;
+    let read = read_hook(app, host, rights, body).await;
     app.metrics.count_payload(host.name, read.is_ok());
-    let Ok((HookRequest { payload, now, mut answer }, events)) =
-        read.inspect_err(|cause| app.passed_over.note(&format!("a payload from {}", host.name), &cause.1))
-    else {
-        return StatusCode::NO_CONTENT.into_response();
+    let (HookRequest { payload, now, mut answer }, events) = match read {
+        Ok(read) => read,
+        Err(refusal @ ApiError(StatusCode::FORBIDDEN, _)) => return refusal.into_response(),
+        Err(ApiError(_, cause)) => {
+            app.passed_over.note(&format!("a payload from {}", host.name), &cause);
+            return StatusCode::NO_CONTENT.into_response();
+        }
     };
     let hook = Hook { extras: &payload[hosts::EXTRAS], peer, started };
     let wants_verdict = hook.extras["wants_verdict"] == true;
@@ -61,7 +77,7 @@ async fn answer_hook(app: &Arc<App>, host: &'static Host, peer: &Peer, body: Bod
         answer.signal = stops.into_iter().find(|stop| stop.text.is_some()).map(|stop| stop.signal);
         answer.inject = verdict.inject;
     };
-    app.observe_all(events, now, || hook.is_waiting(), keep_last).await;
+    app.observe_all(events, now, trace, || hook.is_waiting(), keep_last).await;
     app.metrics.scoring_seconds.observe(started.elapsed().as_secs_f64());
     match &answer {
         HookAnswer { inject: None, mistake: None, verdict: None, narrowings, .. } if narrowings.is_empty() => {
@@ -81,10 +97,16 @@ struct HookRequest {
     answer: HookAnswer,
 }
 
-async fn read_hook(app: &Arc<App>, host: &'static Host, body: Body) -> Result<(HookRequest, Digested), ApiError> {
+async fn read_hook(
+    app: &Arc<App>,
+    host: &'static Host,
+    rights: &Rights,
+    body: Body,
+) -> Result<(HookRequest, Digested), ApiError> {
     let mut received = app.receive(body).await?;
     let (mut delivery, mut events) =
         received.parse(move |_, body| read_payload(host, body)).await?.map_err(ApiError::bad)?;
+    app.check_owner(rights, &events).await?;
     let extras = &delivery.payload[hosts::EXTRAS];
     let id = extras["payload_id"].as_str().map(|id| hash(id.as_bytes()));
     // A hook that was hung up on posts again, and cannot know whether its first try was scored.
@@ -103,7 +125,7 @@ async fn read_hook(app: &Arc<App>, host: &'static Host, body: Body) -> Result<(H
     if offer.is_none() {
         drop_known(app, &mut events).await;
     }
-    let mut digested = app.digest(events, received).await?;
+    let mut digested = app.digest(events, rights, received).await?;
     if let Some(first) = digested.first_mut() {
         first.facts.offer = offer;
     }

@@ -1,10 +1,13 @@
 //! The way of an event through the server, however it came: it is digested, applied in the store, and told of.
 
-use rustc_hash::FxHashMap;
+use axum::http::StatusCode;
+use opentelemetry::trace::SpanContext;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::App;
 use super::body::Received;
 use super::error::ApiError;
+use super::rights::Rights;
 use crate::engine::event::Event;
 use crate::engine::facts::Facts;
 use crate::engine::read::fact::Fact;
@@ -43,9 +46,29 @@ fn is_routine(facts: &Facts) -> bool {
     facts.hints.hosted && !facts.can_inject && (facts.step.is_some() || matches!(facts.fact, Fact::Start { .. }))
 }
 
+pub fn anothers_session() -> ApiError {
+    ApiError(StatusCode::FORBIDDEN, "a session of that id is another user's; use another id".into())
+}
+
 impl App {
+    /// Refuses all of a member's events if one is for another's session.
+    pub(super) async fn check_owner(&self, rights: &Rights, events: &[Event]) -> Result<(), ApiError> {
+        let Some(member) = rights.member() else { return Ok(()) };
+        for id in FxHashSet::from_iter(events.iter().map(|event| &event.session)) {
+            if self.store.glance(id, |session| session.record().admits(member)).await == Some(false) {
+                return Err(anothers_session());
+            }
+        }
+        Ok(())
+    }
+
     /// Reads each event in the context of its session, as the batch so far has left it.
-    pub(super) async fn digest(&self, events: Vec<Event>, received: Received<'_>) -> Result<Digested, ApiError> {
+    pub(super) async fn digest(
+        &self,
+        events: Vec<Event>,
+        rights: &Rights,
+        received: Received<'_>,
+    ) -> Result<Digested, ApiError> {
         let (mut contexts, mut places) = (Vec::with_capacity(1), FxHashMap::default());
         let mut place_of_each = Vec::with_capacity(events.len());
         for (index, event) in events.iter().enumerate() {
@@ -56,10 +79,16 @@ impl App {
             }
             place_of_each.push(place);
         }
+        let member = rights.member().cloned();
         let digest = move |app: &App| {
             let (engine, key) = (app.engine(), app.store.key());
             let placed = events.into_iter().zip(place_of_each);
-            placed.map(|(event, place)| Digest::new(event, &mut contexts[place], &engine, key)).collect()
+            let mut digested =
+                Vec::from_iter(placed.map(|(event, place)| Digest::new(event, &mut contexts[place], &engine, key)));
+            for digest in &mut digested {
+                digest.facts.member.clone_from(&member);
+            }
+            digested
         };
         received.work(digest).await
     }
@@ -74,15 +103,16 @@ impl App {
     pub async fn observe(&self, event: Event) -> Option<Verdict> {
         let (events, mut last) =
             (vec![Digest::new(event, &mut ReadingContext::default(), &self.engine(), self.store.key())], None);
-        self.observe_all(events, store::now(), || true, |judgement| last = Some(judgement.verdict)).await;
+        self.observe_all(events, store::now(), None, || true, |judgement| last = Some(judgement.verdict)).await;
         last
     }
 
-    /// `is_awaited` says whether the sender still waits for a text.
+    /// `trace` is the span that the sender was in. `is_awaited` says whether the sender still waits for a text.
     pub(super) async fn observe_all(
         &self,
         events: Digested,
         now: u64,
+        trace: Option<&SpanContext>,
         is_awaited: impl Fn() -> bool,
         mut each: impl FnMut(Judgement),
     ) {
@@ -105,20 +135,26 @@ impl App {
                 let applied = Box::pin(self.store.update_all(&id, std::mem::take(&mut changes), now)).await;
                 for (applied, routine) in applied.into_iter().zip(routines.drain(..)) {
                     if let Applied::Judged(judgement, delta) = applied {
-                        each(self.tell(judgement, delta, routine));
+                        each(self.tell(judgement, delta, routine, trace));
                     }
                 }
             } else if let Some(Applied::Judged(judgement, delta)) =
                 self.store.update(&id, Change::Event(facts), now).await
             {
-                each(self.tell(judgement, delta, routine));
+                each(self.tell(judgement, delta, routine, trace));
             }
             // A long batch must not keep its thread from other requests.
             tokio::task::coop::consume_budget().await;
         }
     }
 
-    pub(super) fn tell(&self, judgement: Judgement, delta: Option<Box<UsageDelta>>, is_routine: bool) -> Judgement {
+    pub(super) fn tell(
+        &self,
+        judgement: Judgement,
+        delta: Option<Box<UsageDelta>>,
+        is_routine: bool,
+        trace: Option<&SpanContext>,
+    ) -> Judgement {
         if judgement.lost {
             self.metrics.dropped("fault").inc();
         }
@@ -127,7 +163,7 @@ impl App {
             self.add_to_run(&judgement.verdict.session, part);
         }
         if !is_routine {
-            self.audience.broadcast(&self.store, "verdict", &judgement.verdict);
+            self.audience.broadcast(&self.store, "verdict", judgement.user.as_deref(), &judgement.verdict);
         }
         for stop in &judgement.stops {
             self.metrics.count_stop(stop.axis);
@@ -139,10 +175,11 @@ impl App {
             self.metrics.usage.count(delta);
         }
         for alert in &judgement.alerts {
-            self.alert(alert);
+            self.alert(alert, trace);
         }
-        if let Some(alert) = self.lone_jobs.note(&judgement) {
-            self.alert(&alert);
+        if let Some(mut alert) = self.lone_jobs.note(&judgement) {
+            alert.stamp(store::now(), judgement.verdict.health);
+            self.alert(&alert, trace);
         }
         judgement
     }

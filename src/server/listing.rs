@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{RawQuery, State};
+use axum::{Extension, Json};
 use enum_map::EnumMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use super::App;
 use super::error::{ApiError, ErrorBody};
 use super::parameters::{self, parameters};
+use super::rights::Rights;
 use crate::engine::session::verdict::Status;
 use crate::engine::view::{SessionIndexEntry, SessionView};
 use crate::report::filter::{self, Filter};
@@ -68,7 +69,7 @@ pub(super) fn status_now(status: Status, last_seen: u64, now: u64) -> Status {
 #[utoipa::path(get, path = "/sessions", params(
     ("status" = Option<String>, Query, description = "healthy, degraded, stalled, idle or ended; several with commas"),
     parameters::Filters,
-    ("q" = Option<String>, Query, description = "Text within the id, folder, host or a label; key=value must be a whole label"),
+    ("q" = Option<String>, Query, description = "Text within the id, folder, repository, user, host or a label; key=value must be a whole label"),
     ("since" = Option<String>, Query, description = "Last seen since: a date, RFC 3339, Unix time, or a span such as 90m or 2d"),
     ("sort" = Option<String>, Query, description = "health (the default), trouble, min_health or last_seen"),
     ("limit" = Option<u32>, Query, minimum = 1, maximum = 1000, description = "100 by default"),
@@ -79,10 +80,12 @@ pub(super) fn status_now(status: Status, last_seen: u64, now: u64) -> Status {
 ))]
 pub(super) async fn list_sessions(
     State(app): State<Arc<App>>,
+    Extension(rights): Extension<Rights>,
     RawQuery(query): RawQuery,
 ) -> Result<Json<SessionList>, ApiError> {
     let now = store::now();
-    let query = Query::parse(&query.unwrap_or_default(), now).map_err(ApiError::bad)?;
+    let mut query = Query::parse(&query.unwrap_or_default(), now).map_err(ApiError::bad)?;
+    query.filter.whose = rights.narrow(query.filter.whose);
     if query.filter.needs_summaries() {
         app.store.wait_for_summaries().await;
     }
@@ -170,8 +173,8 @@ impl Query {
     }
 
     fn rank(&self, card: &SessionIndexEntry, status: Status, now: u64) -> Rank {
-        let (age, level) = (u64::MAX - card.last_seen, |health: f64| (health * 1e4).round() as u64);
-        let is_bad_news = || now.saturating_sub(card.last_seen) <= NEWS_MS && card.went_badly();
+        let (age, level) = (u64::MAX - card.last_active(), |health: f64| (health * 1e4).round() as u64);
+        let is_bad_news = || now.saturating_sub(card.last_active()) <= NEWS_MS && card.went_badly();
         match (self.sort, status) {
             (Sort::MinHealth, _) => [0, level(card.min_health), 0],
             (Sort::LastSeen, _) => [0, 0, age],
@@ -190,7 +193,9 @@ impl Query {
 fn mentions(id: &str, card: &SessionIndexEntry, text: &str) -> bool {
     let is_pair = text.split_once('=').is_some_and(|(key, value)| !key.is_empty() && !value.is_empty());
     let mut labels = card.labels.iter().map(|(key, value)| format!("{key}={value}").to_lowercase());
-    let mut names = [Some(id), card.cwd.as_deref(), card.host.as_deref()].into_iter().flatten();
+    let mut names = [Some(id), card.cwd.as_deref(), card.repo.as_deref(), card.user.as_deref(), card.host.as_deref()]
+        .into_iter()
+        .flatten();
     names.any(|name| name.to_lowercase().contains(text))
         || labels.any(|label| if is_pair { label == text } else { label.contains(text) })
 }

@@ -2,6 +2,8 @@
 //!
 //! Nothing here is stored: after a restart, and on each replica, the count begins again.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use crate::engine::alert_kind::AlertKind;
@@ -13,8 +15,8 @@ use crate::engine::session::verdict::{Alert, Judgement};
 
 const MOST_JOBS: usize = 1000;
 
-/// Its prompt and its folder.
-type Job = (Tag, Option<String>);
+/// Its prompt, its folder and its user.
+type Job = (Tag, Option<String>, Option<Arc<str>>);
 
 #[derive(Default)]
 pub struct LoneJobs {
@@ -25,7 +27,7 @@ pub struct LoneJobs {
 impl LoneJobs {
     pub fn note(&self, judgement: &Judgement) -> Option<Alert> {
         let ((tick, identity), session) = (judgement.lone_tick.as_deref()?, &judgement.verdict.session);
-        let (job, mut failing) = ((tick.job, identity.cwd.clone()), self.failing.lock());
+        let (job, mut failing) = ((tick.job, identity.cwd.clone(), identity.user.clone()), self.failing.lock());
         let known = failing.iter().position(|(other, _)| *other == job).map(|place| failing.remove(place).1);
         let (mut streak, failure) = (known.unwrap_or_default(), tick.failure.as_ref()?);
         streak.note(hash(session.as_bytes()), Some(failure.tag));

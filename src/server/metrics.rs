@@ -78,6 +78,9 @@ impl Metrics {
         Axis::all().for_each(|axis| drop(metrics.stops.get_or_create(&vec![("axis", axis.to_string())])));
         let kinds = EnumMap::<AlertKind, ()>::default().into_iter().map(|(kind, ())| kind);
         kinds.for_each(|kind| drop(metrics.alerts.get_or_create(&vec![("kind", kind.name().into())])));
+        for place in ["store", "unreadable", "fault", "trace"] {
+            metrics.dropped(place);
+        }
         metrics
     }
 

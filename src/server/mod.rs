@@ -26,12 +26,15 @@ mod process;
 mod project_offer;
 pub mod reload;
 pub mod report;
+mod rights;
 mod routes;
 pub mod runs;
 mod sessions;
+mod settings;
 mod socket;
 mod stream;
 mod survey;
+mod telemetry;
 mod traces;
 mod usage;
 mod watch;
@@ -50,6 +53,7 @@ use self::metrics::Metrics;
 use self::process::ServerProcess;
 use self::reload::LiveConfig;
 use self::survey::Surveys;
+use self::telemetry::Telemetry;
 use crate::config::{Config, StoreLocation};
 use crate::engine::Engine;
 use crate::store::Store;
@@ -65,17 +69,20 @@ pub struct App {
     lone_jobs: lone_jobs::LoneJobs,
     surveys: Surveys,
     audience: Audience,
+    telemetry: Option<Telemetry>,
     metrics: Metrics,
     caps: CapLog,
     passed_over: passed_over::PassedOver,
 }
 
 impl App {
+    /// `exports` lets it send STOPs and alerts to where the `OTEL_*` variables say.
     pub async fn open(
         config: Config,
         engine: Engine,
         store: &StoreLocation,
         own_user_only: Option<OwnUserOnly>,
+        exports: bool,
     ) -> Result<Arc<Self>> {
         let (engine, metrics) = (Arc::new(engine), Metrics::new());
         let audience = Audience::new(&config, metrics.dropped("webhook"));
@@ -89,6 +96,7 @@ impl App {
             lone_jobs: lone_jobs::LoneJobs::default(),
             surveys: Surveys::default(),
             audience,
+            telemetry: exports.then(|| Telemetry::from_environment(metrics.dropped("otlp"))).flatten(),
             metrics,
             caps: CapLog::default(),
             passed_over: Default::default(),
@@ -114,6 +122,9 @@ impl App {
         self.traces.forget_spooled();
         let closed = self.store.close().await;
         self.audience.drain().await;
+        if let Some(telemetry) = &self.telemetry {
+            tokio::task::block_in_place(|| telemetry.drain());
+        }
         closed
     }
 }

@@ -33,6 +33,7 @@ const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; f
         lessons::get_lessons,
         lessons::delete_lessons,
         stream::get_stream,
+        super::settings::get_config,
         health::get_health,
         health::get_metrics,
         get_openapi,

@@ -15,6 +15,10 @@ pub struct Filters {
     cwd: Option<String>,
     /// This repository exactly, as a report names it
     repo: Option<String>,
+    /// This user exactly, or `unknown`
+    user: Option<String>,
+    /// This user's sessions, and those that name no user. It has no effect with a named token
+    mine: Option<String>,
     /// The main agent's latest model exactly, or `unknown`
     model: Option<String>,
     /// Worked in the week of this Monday, such as 2026-05-25

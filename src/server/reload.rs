@@ -130,7 +130,8 @@ pub async fn follow(app: Arc<App>, source: ConfigSource, mut seen: FileHashes, f
 /// The configuration to take up, and the keys whose change waits for a restart.
 ///
 /// An editor may save a file that is empty or half typed. So whatever opens the server up or deletes sessions is not
-/// taken from a running server's file: no token is removed, and no limit on what is stored is lowered.
+/// taken from a running server's file: a token is still needed, and no limit on what is stored is lowered. A named
+/// token that is gone is revoked at once.
 fn without_what_must_wait(mut config: Config, before: &Config, first: &Config) -> (Config, Vec<String>) {
     let (asked, kept) = (config.limits, before.limits);
     // With a store, sessions that are let out of memory are not lost.
@@ -139,6 +140,7 @@ fn without_what_must_wait(mut config: Config, before: &Config, first: &Config) -
         ("listen", config.listen != first.listen),
         ("store", config.store != first.store),
         ("token", config.token.is_none() && before.token.is_some()),
+        ("tokens", !config.needs_token() && before.needs_token() && before.token.is_none()),
         ("limits.sessions", asked.sessions < kept.sessions),
         ("limits.expire_days", asked.expire_days < kept.expire_days),
         ("limits.live_sessions", forgets),
@@ -146,6 +148,7 @@ fn without_what_must_wait(mut config: Config, before: &Config, first: &Config) -
     config.listen.clone_from(&before.listen);
     config.store.clone_from(&before.store);
     config.token = config.token.or(before.token.clone());
+    config.had_tokens = before.needs_token();
     config.limits.sessions = asked.sessions.max(kept.sessions);
     config.limits.expire_days = asked.expire_days.max(kept.expire_days);
     if forgets {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{RawQuery, State};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::App;
 use super::error::{ApiError, ErrorBody};
 use super::parameters::{self, parameters};
+use super::rights::Rights;
 use crate::engine::view::SessionIndexEntry;
 use crate::report::filter::{self, Filter};
 use crate::report::{Grouping, Period, Report, Tally};
@@ -35,7 +36,7 @@ struct Query {
 
 /// Report what went wrong and what it cost
 #[utoipa::path(get, path = "/report", params(
-    ("by" = Option<String>, Query, description = "project (the default), repo, model, host, day, week or label:KEY"),
+    ("by" = Option<String>, Query, description = "project (the default), repo, user, model, host, day, week or label:KEY"),
     ("since" = Option<String>, Query, description = "What happened since: a date, RFC 3339, Unix time, or a span such as 7d"),
     ("until" = Option<String>, Query, description = "What happened before such a time"),
     parameters::Filters,
@@ -45,10 +46,12 @@ struct Query {
 ))]
 pub(super) async fn get_report(
     State(app): State<Arc<App>>,
+    Extension(rights): Extension<Rights>,
     RawQuery(query): RawQuery,
 ) -> Result<Json<StoreReport>, ApiError> {
     let now = store::now();
-    let Query { by, period, filter } = Query::parse(&query.unwrap_or_default(), now).map_err(ApiError::bad)?;
+    let Query { by, period, mut filter } = Query::parse(&query.unwrap_or_default(), now).map_err(ApiError::bad)?;
+    filter.whose = rights.narrow(filter.whose);
     let unknown_parameters = filter.unknown.clone();
     let add = |tally: &mut Tally, id: &str, card: &SessionIndexEntry| tally.add(id, card, None);
     app.store.wait_for_summaries().await;

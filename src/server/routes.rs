@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::{Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
@@ -14,12 +13,15 @@ use hyper::body::Incoming;
 use tower::{Layer, ServiceExt};
 
 use super::error::ApiError;
+use super::rights::Rights;
 use super::socket::Peer;
-use super::{App, access, events, health, hooks, lessons, listing, pages, report, runs, sessions, stream, traces};
+use super::{
+    App, access, events, health, hooks, lessons, listing, pages, report, runs, sessions, settings, stream, traces,
+};
 
 pub fn router(app: Arc<App>) -> Router {
     Router::new()
-        .route("/events", post(async |State(app): State<Arc<App>>, body| events::post_events(&app, body).await))
+        .route("/events", post(events::post_events))
         .route("/hooks/{host}", post(hooks::post_hook))
         .route(traces::PATH, post(traces::post_traces))
         .route("/sessions", get(listing::list_sessions))
@@ -32,6 +34,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/report", get(report::get_report))
         .route("/lessons", get(lessons::get_lessons).delete(lessons::delete_lessons))
         .route("/stream", get(stream::get_stream))
+        .route("/config", get(settings::get_config))
         .route("/healthz", get(health::get_health))
         .route("/metrics", get(health::get_metrics))
         .route("/openapi.json", get(pages::get_openapi))
@@ -80,19 +83,24 @@ impl Caller {
         response
     }
 
-    fn refusal(&self, request: &Request<Incoming>) -> Option<Response> {
+    fn admit(&self, request: &Request<Incoming>) -> Result<Option<Rights>, Box<Response>> {
         let (config, only) = (self.app.config(), self.app.process.own_user_only.as_ref());
-        let of_stranger = only.and_then(|only| only.refusal(&config, request.headers(), || self.peer.owner()));
-        of_stranger.or_else(|| access::refusal(&config, request))
+        match only.and_then(|only| only.refusal(&config, request.headers(), || self.peer.owner())) {
+            Some(refusal) => Err(Box::new(refusal)),
+            None => access::admit(&config, request),
+        }
     }
 
     async fn check_and_route(&self, mut request: Request<Incoming>) -> Response {
-        if let Some(refusal) = self.refusal(&request) {
-            return refusal;
-        }
-        // The busiest route is spared the router, which clones and boxes a service for each request.
-        if request.method() == Method::POST && request.uri().path() == "/events" {
-            return events::post_events(&self.app, Body::new(request.into_body())).await.into_response();
+        match self.admit(&request) {
+            Err(refusal) => return *refusal,
+            // The busiest route is spared the router, which clones and boxes a service for each request.
+            Ok(Some(rights)) if request.method() == Method::POST && request.uri().path() == "/events" => {
+                let trace = self.app.trace_in(request.headers());
+                return events::score(&self.app, &rights, trace, Body::new(request.into_body())).await.into_response();
+            }
+            Ok(Some(rights)) => _ = request.extensions_mut().insert(rights),
+            Ok(None) => {}
         }
         if request.method() == Method::GET && request.uri().path().starts_with("/sessions") {
             self.app.traces.caught_up().boxed().await;

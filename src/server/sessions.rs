@@ -15,11 +15,14 @@ use super::body::parse_json;
 use super::error::{ApiError, ErrorBody};
 use super::listing::status_now;
 use super::parameters::parameters;
+use super::rights::Rights;
+use crate::engine::Engine;
 use crate::engine::event::{self, Budget, BudgetPatch};
+use crate::engine::session::Session;
 use crate::engine::view::{SessionView, Timeline};
 use crate::store::{self, Change};
 
-/// The session that a request names.
+/// The session that a request names. To a member, another's session does not exist.
 pub struct Id(String);
 
 /// Describes what [`Id`] reads from a query.
@@ -31,13 +34,19 @@ struct IdInQuery {
     session: Option<String>,
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Id {
+impl FromRequestParts<Arc<App>> for Id {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let Path(in_path) = Path::from_request_parts(parts, state).await?;
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, ApiError> {
+        let Path(in_path) = Path::from_request_parts(parts, app).await?;
         let in_query = parameters(parts.uri.query().unwrap_or_default()).find(|(name, _)| name == "session");
-        Ok(Self(in_query.map_or(in_path, |(_, id)| id)))
+        let (id, rights) =
+            (in_query.map_or(in_path, |(_, id)| id), parts.extensions.get::<Rights>().ok_or_else(unknown)?);
+        let is_in_reach = |session: &Session| rights.reaches(session.record().identity.user.as_deref());
+        if rights.member().is_some() && app.store.read(&id, is_in_reach).await != Some(true) {
+            return Err(unknown());
+        }
+        Ok(Self(id))
     }
 }
 
@@ -82,7 +91,10 @@ pub async fn get_session(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json
     (status = 404, description = "No such session", body = ErrorBody),
 ))]
 pub async fn get_timeline(State(app): State<Arc<App>>, Id(id): Id) -> Result<Json<Timeline>, ApiError> {
-    app.store.read(&id, Timeline::new).await.map(Json).ok_or_else(unknown)
+    let timeline = |session: &Session, engine: &Engine| {
+        engine.with_terms_of(session, |_, settings| Timeline::new(session).with_rules(settings))
+    };
+    app.store.read_with_engine(&id, timeline).await.map(Json).ok_or_else(unknown)
 }
 
 /// Mute a session, change its budget, or mark a STOP as wrong

@@ -52,7 +52,7 @@ pub async fn run(app: Arc<App>) {
             // The mark is part of the session, so of several replicas only one makes it.
             if let Some(Applied::Stalled(alert)) = app.store.update(&id, Change::Stall(last_seen), last_seen + ms).await
             {
-                app.alert(&alert);
+                app.alert(&alert, None);
             }
         }
         for id in &expired {

@@ -59,6 +59,14 @@ impl Change {
         }
     }
 
+    fn member(&self) -> Option<&str> {
+        match self {
+            Self::Event(facts) => facts.member.as_deref(),
+            Self::Span(span) => span.member.as_deref(),
+            _ => None,
+        }
+    }
+
     /// `recorded` are the rulings that its events got when it was first made, if a store has kept them.
     pub(super) fn apply(
         &self,
@@ -67,6 +75,10 @@ impl Change {
         now: u64,
         recorded: Option<&[Ruling]>,
     ) -> Applied {
+        // The routes refuse this too, but only here is it safe from a race, or from a replica that was cut off.
+        if self.member().is_some_and(|member| !session.record().admits(member)) {
+            return Applied::Done;
+        }
         let judge = |session: &mut Session, facts: &Facts, place: usize| {
             let before = Before::of(session.record());
             let mut judgement =
@@ -75,6 +87,13 @@ impl Change {
             if facts.replayed {
                 judgement.alerts.retain(|alert| alert.kind == AlertKind::Stop);
                 judgement.lone_tick = None;
+            }
+            judgement.user.clone_from(&session.record().identity.user);
+            for alert in &mut judgement.alerts {
+                // The end of a turn has restored the verdict's health.
+                let stop = judgement.stops.iter().find(|stop| alert.signal.as_ref() == Some(&stop.signal));
+                alert.stamp(now, stop.map_or(judgement.verdict.health, |stop| stop.health));
+                alert.is_replayed = facts.replayed;
             }
             (judgement, before.gain(session.record(), facts))
         };
@@ -89,9 +108,10 @@ impl Change {
                 return Applied::Traced(judged, session.record().is_muted());
             }
             Self::Stall(last_seen) => {
-                return session
-                    .note_silence(*last_seen, now)
-                    .map_or(Applied::Done, |alert| Applied::Stalled(Box::new(alert)));
+                if let Some(mut alert) = session.note_silence(*last_seen, now) {
+                    alert.stamp(now, engine.card(session).health);
+                    return Applied::Stalled(Box::new(alert));
+                }
             }
             Self::Patch { muted, budget, wrong_stop, unmark_stop, forget_lessons } => {
                 if let Some(patch) = budget {

@@ -78,3 +78,14 @@ def test_the_packages_hold_the_clients_with_their_types(user):
     )
     assert '"n"' in user.run(*user.program, "sessions", "--json")
     assert list(user.home.glob("env/**/de_monitor/py.typed")) and list(user.home.glob("node_modules/*/dist/ai.d.ts"))
+
+
+def test_the_python_client_installs_alone_with_no_compiler(user):
+    source = Path(__file__).parents[2] / "clients/python"
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-build-isolation", "--no-cache-dir"]
+    user.run(*pip, "--target", "site", source)
+    user.env["PYTHONPATH"] = user.home / "site"
+    assert user.run(sys._base_executable, "-c", "import de_monitor; print(de_monitor.Client().timeout)") == "0.3\n"
+    version = built("*.whl").name.split("-")[1]
+    assert (user.home / f"site/de_monitor_client-{version}.dist-info").exists()
+    assert (user.home / "site/de_monitor/py.typed").exists()

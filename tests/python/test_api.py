@@ -35,6 +35,7 @@ EXCHANGES = [
     *[("delete", "/runs/{id}", "/runs/r", None)] * 2,
     ("get", "/report", "/report", None),
     ("get", "/report", "/report?by=day", None),
+    ("get", "/report", "/report?by=colour", None),
     *[(method, "/lessons", f"/lessons{query}", None) for method in ("get", "delete") for query in ("", "?cwd=/srv")],
     ("get", "/sessions", "/sessions?limit=1", None),
     ("get", "/sessions", "/sessions?limit=0", None),
@@ -42,13 +43,13 @@ EXCHANGES = [
     *[("delete", "/sessions/{id}", SESSION, None)] * 2,
     *[("get", f"/sessions/{{id}}{tail}", SESSION + tail, None) for tail in ("", "/timeline")],
     ("patch", "/sessions/{id}", SESSION, {}),
-    *[("get", path, path, None) for path in ("/", "/healthz", "/metrics", "/openapi.json", "/stream")],
+    *[("get", path, path, None) for path in ("/", "/config", "/healthz", "/metrics", "/openapi.json", "/stream")],
 ]
 
 
-def send(url, method="get", body=None):
+def send(url, method="get", body=None, **headers):
     data = None if body is None else json.dumps(body).encode()
-    headers = {} if body is None else {"Content-Type": "application/json"}
+    headers |= {} if body is None else {"Content-Type": "application/json"}
     try:
         return urllib.request.urlopen(urllib.request.Request(url, data, headers, method=method.upper()))
     except urllib.error.HTTPError as refusal:
@@ -77,6 +78,12 @@ def test_every_described_reply_is_given_and_fits_its_schema(serve, tmp_path):
     readers = [send(f"{url}/stream") for _ in range(9)]
     check(json.load(readers[-1]), api["paths"]["/stream"]["get"]["responses"]["503"]["content"])
     seen.add(("get", "/stream", str(readers[-1].status)))
+    (tmp_path / "team.toml").write_text("tokens.lead = {token = 't', role = 'viewer'}")
+    team = serve("--config", tmp_path / "team.toml")
+    for route in ("/events", "/hooks/{host}"):
+        reply = send(team + route.format(host="codex"), "post", {}, Authorization="Bearer t")
+        check(json.load(reply), api["paths"][route]["post"]["responses"][str(reply.status)]["content"])
+        seen.add(("post", route, str(reply.status)))
     assert seen == {
         (method, route, status)
         for route, operations in api["paths"].items()

@@ -41,7 +41,9 @@ def test_the_plugin_beside_install_counts_each_event_once(rig, add_plugin, clien
     total = "$(curl -s 127.0.0.1:7065/metrics | awk '/^de_monitor_hook_payloads_total/ {n += $2} END {print n + 0}')"
     # Claude Code's own `plugin` command fires a hook.
     start, count = f"echo {total} >~/start", f"echo $(({total} - $(cat ~/start)))"
-    alone, both = (rig(client, "short", before=f"{one} && {start}", after=count) for one in ("true", add_plugin(client)))
+    alone, both = (
+        rig(client, "short", before=f"{one} && {start}", after=count) for one in ("true", add_plugin(client))
+    )
     assert int(both.text("after.txt")) == int(alone.text("after.txt")) > 0
     assert both.session["calls"] == 2
 

@@ -15,9 +15,32 @@ export interface Reply {
   body: string;
 }
 
+/** What `@opentelemetry/api` registers for its own copies to share, as far as it is needed here. */
+interface Tracing {
+  context?: { active(): unknown };
+  propagation?: { inject(context: unknown, carrier: Headers, setter: { set: typeof setHeader }): void };
+}
+type Headers = Record<string, string>;
+
+function setHeader(carrier: Headers, name: string, value: string): void {
+  if (name === "traceparent") carrier[name] = value;
+}
+
+/** Names the caller's span, if it traces with OpenTelemetry, so that an exported STOP is tied to it. */
+function traceHeader(): Headers {
+  const tracing: Tracing | undefined = Reflect.get(globalThis, Symbol.for("opentelemetry.js.api.1"));
+  const header: Headers = {};
+  if (tracing?.context) tracing.propagation?.inject(tracing.context.active(), header, { set: setHeader });
+  return header;
+}
+
 /** Rejects on any failure, and at `deadline` on the clock of `performance`. */
 export async function post(url: URL, token: string | undefined, body: string, deadline: number): Promise<Reply> {
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
+  const headers = {
+    "Content-Type": "application/json",
+    ...(token && { Authorization: `Bearer ${token}` }),
+    ...traceHeader(),
+  };
   const signal = AbortSignal.timeout(Math.ceil(deadline - performance.now()));
   const { request } = url.protocol === "https:" ? https : http;
   const reply = await new Promise<http.IncomingMessage>((resolve, reject) => {

@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
-from importlib.metadata import distribution
+from importlib.metadata import PackageNotFoundError, distribution
 
 
 def main() -> None:
-    files = distribution("de-monitor").files or []
+    try:
+        files = distribution("de-monitor").files or []
+    except PackageNotFoundError:
+        sys.exit("Only de-monitor's client is installed here. The program is in the de-monitor wheel.")
     program = next(str(file.locate()) for file in files if file.name in ("de-monitor", "de-monitor.exe"))
     if sys.platform == "win32":
         # There `exec` returns to the shell at once, and loses the exit status.

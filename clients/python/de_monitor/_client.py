@@ -1,6 +1,7 @@
 """Posts events, and reads the text for the model from the reply."""
 
 import asyncio
+import contextvars
 import json
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -89,7 +90,7 @@ def begin(send: Callable[[], str | None]) -> Future[str | None] | None:
     """In a thread of its own: the loop's may all be busy with tools. The process waits for it before it exits."""
     with failing_open("start a thread"):
         pool = ThreadPoolExecutor(1, "de-monitor")
-        future = pool.submit(send)
+        future = pool.submit(contextvars.copy_context().run, send)
         pool.shutdown(wait=False)
         return future
     return None

@@ -6,6 +6,7 @@ a name. So the exchange has a thread, which the caller gives up on. `http.client
 
 import http.client
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -18,10 +19,20 @@ REPLY_BYTES = 16 << 20
 CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
 
 
+def trace_header() -> dict[str, str]:
+    """Names the caller's span, if it traces with OpenTelemetry, so that an exported STOP is tied to it."""
+    tracing = sys.modules.get("opentelemetry.trace")
+    span = tracing.get_current_span().get_span_context() if tracing else None
+    if not (span and span.is_valid):
+        return {}
+    return {"traceparent": f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"}
+
+
 def post(url: str, token: str | None, body: Callable[[], bytes], deadline: float) -> tuple[int, bytes]:
     """The reply's status and body. Raises on any failure, and at `deadline` on the monotonic clock."""
     answer: Future[tuple[int, bytes]] = Future()
     sockets: list[socket.socket] = []
+    trace = trace_header()
 
     def left() -> float:
         if (seconds := deadline - time.monotonic()) <= 0:
@@ -36,7 +47,7 @@ def post(url: str, token: str | None, body: Callable[[], bytes], deadline: float
             sockets.append(connection.sock)
             # Events that came late would be out of order.
             left()
-            connection.request("POST", address.path, data, headers)
+            connection.request("POST", address.path, data, headers | trace)
             with connection.getresponse() as reply:
                 return reply.status, reply.read(REPLY_BYTES)
 

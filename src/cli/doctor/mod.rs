@@ -8,17 +8,17 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::client::Client;
+use super::client::{Client, mine};
 use super::options::{EngineOptions, ServerOptions};
 use super::run_variables::RunVariables;
 use super::sessions;
 use super::terminal::plain;
 use crate::background;
-use crate::config::Config;
+use crate::config::{Config, Role};
 use crate::engine::event::Mode;
 use crate::hosts::HOSTS;
 use crate::server::build::Build;
-use crate::server::health::{Health, Process};
+use crate::server::health::{Health, Holder, Process};
 use crate::server::listing::SessionList;
 
 const MEND_CONFIG: &str =
@@ -39,13 +39,15 @@ struct Checkup {
     /// What the wired hosts give no way to do.
     limits: Vec<String>,
     broken: bool,
+    only_reads: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut checkup = Checkup::default();
     let config = checkup.config(&args.engine);
     let client = args.server.client_for(&config);
-    let up = checkup.server(&client, &config);
+    // A viewer is shown everyone's sessions, and has none.
+    let up = checkup.server(&client, &config) && !checkup.only_reads;
     let wired = HOSTS.iter().filter(|host| checkup.host(host, up.then_some(&client))).count();
     if up {
         checkup.blind_spots(&client);
@@ -125,10 +127,10 @@ impl Checkup {
             .and_then(|health| client.get::<SessionList>("/sessions?limit=1").map(|_| health))
         {
             Err(error) => {
-                self.problem("server", format!("{error:#}"), "Check DE_MONITOR_URL and DE_MONITOR_TOKEN.");
+                self.problem("server", format!("{error:#}"), "Check the server's address and your token: DE_MONITOR_URL and DE_MONITOR_TOKEN, or `url` and `token` in the configuration.");
                 return false;
             }
-            Ok(Health { version, store, store_error, process, config_error, needs_restart, .. }) => {
+            Ok(Health { version, store, store_error, process, config_error, needs_restart, holder, .. }) => {
                 self.lines.push(("server", format!("up at {url} (version {version}, {store} store)")));
                 if version != env!("CARGO_PKG_VERSION") {
                     let cause = format!("it is version {version}, and this program is {}", env!("CARGO_PKG_VERSION"));
@@ -139,6 +141,9 @@ impl Checkup {
                     self.advise_restart("it is an older build than this program", client);
                 }
                 process.iter().for_each(|process| self.process(process));
+                if let Some(holder) = holder {
+                    self.holder(&holder);
+                }
                 if let Some(error) = config_error {
                     self.problem("", format!("keeps its earlier settings: {}", plain(&error)), MEND_CONFIG);
                 }
@@ -158,14 +163,24 @@ impl Checkup {
 
     /// For each host, what its latest live session lacks.
     fn blind_spots(&mut self, client: &Client) {
-        let latest =
-            client.get::<SessionList>("/sessions?sort=last_seen").map(|list| list.sessions).unwrap_or_default();
+        let latest = client
+            .get::<SessionList>(&format!("/sessions?sort=last_seen&{}", mine()))
+            .map(|list| list.sessions)
+            .unwrap_or_default();
         let mut hosts = BTreeSet::new();
         for view in latest.iter().filter(|view| !view.replayed && view.steps > 0 && hosts.insert(&view.host)) {
             let Some((what, advice)) = sessions::unseen(view).zip(view.blind_advice.as_ref()) else { continue };
             let host = view.host.as_deref().unwrap_or("a client");
             self.lines.push(("blind", plain(&format!("{host}, in session {}: {what}", view.session))));
             self.advice.push(plain(&format!("{host}: {advice}")));
+        }
+    }
+
+    fn holder(&mut self, Holder { name, role }: &Holder) {
+        self.only_reads = *role == Role::Viewer;
+        self.lines.push(("you", format!("{}, a {}", plain(name), if self.only_reads { "viewer" } else { "member" })));
+        if self.only_reads {
+            self.advice.push("Your token only reads. To have your own agents watched, ask for a member's.".into());
         }
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use semver::Version;
 
 use super::Checkup;
-use crate::cli::client::Client;
+use crate::cli::client::{Client, mine};
 use crate::cli::terminal::ago;
 use crate::cli::{changes, host_version, install};
 use crate::hosts::Host;
@@ -133,11 +133,12 @@ fn too_new(host: &Host, wired: &Wired, version: &Version, target: &str) -> Optio
     (!unknown.is_empty()).then(|| (cause, install_again(target)))
 }
 
-/// When a running agent of this host was last heard. A replayed log says nothing of the hooks.
+/// When this person's agent on this host was last heard. A replayed log says nothing of the hooks.
 fn last_heard(server: &Client, host: &str) -> Result<Option<String>> {
     let mut cursor = String::new();
     loop {
-        let page: SessionList = server.get(&format!("/sessions?host={host}&sort=last_seen&cursor={cursor}"))?;
+        let page: SessionList =
+            server.get(&format!("/sessions?host={host}&sort=last_seen&cursor={cursor}&{}", mine()))?;
         match (page.sessions.into_iter().find(|session| !session.replayed), page.next) {
             (None, Some(next)) => cursor = next,
             (live, _) => return Ok(live.map(|session| session.last_seen)),

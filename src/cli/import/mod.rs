@@ -17,6 +17,7 @@ use self::spool::{ImportSpool, Outline};
 use self::stamp::Stamp;
 use super::client::{Client, escape};
 use super::terminal::{counted, plain};
+use crate::config::environment;
 use crate::engine::event::{Body, Event, Json, Start};
 use crate::engine::limits;
 use crate::engine::read::fingerprint::chain;
@@ -70,7 +71,8 @@ impl Import {
         for (session, Posting { id, .. }) in due() {
             // With the log's own time, or the session would be of today.
             let (ts, labels) = (session.began, Stamp::of(session).begun().labels());
-            batch.add_own(Event { ts, labels, ..Event::new(id, Body::SessionStart(Start::default())) })?;
+            let start = Start { user: environment::user(), ..Start::default() };
+            batch.add_own(Event { ts, labels, ..Event::new(id, Body::SessionStart(start)) })?;
         }
         spool.drain(|place, json| match &postings[place] {
             None => Ok(()),

@@ -13,7 +13,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::options::{EngineOptions, load_engine};
+use super::options::{EngineOptions, ServerOptions, load_engine};
 use super::output_file;
 use super::terminal::{Paint, plain, quoted, short_id};
 use crate::engine::session::record::DAY_MS;
@@ -31,7 +31,7 @@ pub struct Args {
     /// Logs, or folders of logs [default: the hosts' own, for the last 30 days]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// repo, project, model, host, day, week or label:KEY [default: repo; with --json, project]
+    /// repo, user, project, model, host, day, week or label:KEY [default: repo; with --json, project]
     #[arg(long, value_name = "KEY")]
     by: Option<Grouping>,
     /// Only what happened since a date, or within a span such as 7d
@@ -40,7 +40,7 @@ pub struct Args {
     /// Only what happened before a date, or before such a span
     #[arg(long, value_name = "SPAN", value_parser = time)]
     until: Option<u64>,
-    /// Report on a server's sessions, and read no logs
+    /// Report on a server's sessions, and read no logs [default with --by user: the server in use]
     #[arg(long, conflicts_with_all = ["paths", "profile"])]
     url: Option<String>,
     /// Only sessions with this label; may be repeated
@@ -74,7 +74,12 @@ impl Args {
     }
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    // Only a server knows whose a session is.
+    if args.by == Some(Grouping::User) && args.url.is_none() {
+        ensure!(args.paths.is_empty(), "logs do not name their users; --by user reports on a server's sessions");
+        args.url = Some(ServerOptions::default().client_for(&args.engine.load_for_client()).url().into());
+    }
     if let Some(file) = &args.html {
         output_file::ensure_replaceable(file, html::OPENING).context("--html takes the name of the page to write")?;
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use crate::cli::options::EngineOptions;
+use crate::cli::server_config::ServerConfig;
 use crate::cli::terminal::plain;
 use crate::config::{Config, project_file, repository};
 use crate::engine::Engine;
@@ -42,7 +43,11 @@ impl InForce {
     /// With no folder, there are only the server's rules.
     pub fn at(folder: Option<&Path>, options: &EngineOptions) -> Result<Self> {
         let (config, file) = options.load()?;
-        let (engine, found) = (config.engine()?, folder.map(project_file::find).unwrap_or_default());
+        let (engine, config, file) = match ServerConfig::ask(options).filter(|server| !server.is_own) {
+            Some(server) => (server.engine()?, server.config, Some(server.name.into())),
+            None => (config.engine()?, config, file),
+        };
+        let found = folder.map(project_file::find).unwrap_or_default();
         let root = folder.map(|folder| repository::root_of(folder).unwrap_or(folder).into()).unwrap_or_default();
         let mut in_force = Self { root, config, engine, project: Project::default(), rules: Vec::new() };
         in_force.add(&in_force.config.rules.clone(), file.as_deref().unwrap_or(Path::new("")));

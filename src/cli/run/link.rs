@@ -107,10 +107,12 @@ impl ServerLink {
         })
     }
 
-    /// The address for the command's agents, if they would not find the server by themselves.
-    pub fn spare_address(&self) -> Option<String> {
+    /// For the command's agents, if they would not find the server by themselves. The client packages read no file.
+    pub fn variables(&self) -> Vec<(&'static str, String)> {
         let has_moved = self.config.listen != EngineOptions::default().load_address().listen;
-        has_moved.then(|| self.client().url().into())
+        let url = (has_moved || self.config.url.is_some()).then(|| ("DE_MONITOR_URL", self.client().url().into()));
+        let token = self.config.token.clone().filter(|_| self.config.url.is_some());
+        url.into_iter().chain(token.map(|token| ("DE_MONITOR_TOKEN", token))).collect()
     }
 
     /// When a session was last heard, in Unix milliseconds.

@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let program = args.command[0].to_string_lossy();
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]).env(run_variables::RUN, link.id());
-    command.envs(link.spare_address().map(|url| ("DE_MONITOR_URL", url)));
+    command.envs(link.variables());
     let mut job = match Job::start(&mut command) {
         Ok(job) => job,
         Err(error) => {

@@ -4,7 +4,18 @@ use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    toml::from_str(text).map_err(|error| at(text, error.span().map_or(0, |span| span.start), error.message()))
+    toml::from_str(text)
+        .map_err(|error| at(text, error.span().map_or(0, |span| span.start), &without_value(error.message())))
+}
+
+/// serde quotes a value of the wrong type.
+fn without_value(message: &str) -> String {
+    match message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((found, expected)) => {
+            format!("invalid type: {}, expected {expected}", found.split(['"', '`']).next().unwrap_or_default().trim())
+        }
+        None => message.into(),
+    }
 }
 
 /// Puts the line before an error that begins with a key, such as `rules.custom[2].matches`, if the text has that key.

@@ -109,6 +109,8 @@ pub struct Start {
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repo: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     pub host: Option<String>,
     pub model: Option<String>,
     pub profile: Option<String>,

@@ -10,8 +10,8 @@ const WORKSPACE_FOLDERS: [&str; 2] = ["/conductor/workspaces/", "/.cursor/worktr
 pub fn name_of_remote(remote: &str) -> Option<String> {
     let remote = remote.trim();
     let (has_scheme, address) = remote.split_once("://").map_or((false, remote), |(_, rest)| (true, rest));
-    let is_path = address.starts_with(['/', '.', '~', '\\']) || address.get(1..2) == Some(":");
-    if is_path {
+    let has_drive = !has_scheme && matches!(address.get(1..3), Some(":\\" | ":/"));
+    if has_drive || address.starts_with(['/', '.', '~', '\\']) {
         return Some(address.into());
     }
     // A password may hold any sign, so all before the last `@` goes.
@@ -49,6 +49,8 @@ mod tests {
             "git@git.example.com:acme/shop.git\n",
             "ssh://git@git.example.com:22/acme/shop.git",
             "git.example.com/acme/shop",
+            "https://x:/secret@git.example.com/acme/shop",
+            "x:secret@git.example.com:acme/shop",
         ] {
             assert_eq!(name_of_remote(remote).unwrap(), "git.example.com/acme/shop", "{remote}");
         }

@@ -68,6 +68,10 @@ pub struct Wire<'a> {
     #[schema(value_type = Option<String>)]
     #[serde(default, borrow)]
     repo: Field<'a>,
+    /// Whose session it is. The name of a member's token beats it.
+    #[schema(value_type = Option<String>)]
+    #[serde(default, borrow)]
+    user: Field<'a>,
     #[schema(value_type = Option<String>)]
     #[serde(default, borrow)]
     host: Field<'a>,
@@ -231,6 +235,7 @@ impl Wire<'_> {
             Some("session_start") => Body::SessionStart(Start {
                 cwd: self.cwd.string("cwd")?.map(String::from),
                 repo: self.repo.string("repo")?.map(String::from),
+                user: self.user.id("user")?,
                 host: self.host.string("host")?.map(String::from),
                 model: self.model.string("model")?.map(String::from),
                 profile: self.profile.id("profile")?,

@@ -34,9 +34,21 @@ pub fn tag_of(rule: &str) -> Tag {
 
 /// A custom rule's name, or a list's entry. That may be a stranger's, so it is given in the safe alphabet.
 pub fn name_of(tag: Tag, rules: &Rules) -> Option<String> {
+    written_names(rules).find(|name| tag_of(name) == tag).map(|name| shown(name))
+}
+
+/// Each as [`name_of`] gives it.
+pub fn names(rules: &Rules) -> impl Iterator<Item = String> {
+    written_names(rules).map(|name| shown(name))
+}
+
+fn written_names(rules: &Rules) -> impl Iterator<Item = &String> {
     let listed = [&rules.forbidden_tools, &rules.forbidden_commands, &rules.forbidden_paths].into_iter().flatten();
-    let name = rules.custom.iter().map(|rule| &rule.name).chain(listed).find(|name| tag_of(name) == tag)?;
-    Some(Vec::from_iter(name.split_whitespace().take(5).map(|word| safe_name(word, 40))).join(" "))
+    rules.custom.iter().map(|rule| &rule.name).chain(listed)
+}
+
+fn shown(name: &str) -> String {
+    Vec::from_iter(name.split_whitespace().take(5).map(|word| safe_name(word, 40))).join(" ")
 }
 
 /// A rule that a call breaks.

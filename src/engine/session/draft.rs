@@ -58,6 +58,11 @@ impl Draft {
         self.alerts.push(Alert::new(kind, here.session, here.identity, here.agent, what));
     }
 
+    pub fn alert_of(&mut self, signal: &str, kind: AlertKind, here: Whereabouts, what: &str) {
+        let alert = Alert::new(kind, here.session, here.identity, here.agent, what);
+        self.alerts.push(Alert { signal: Some(signal.into()), ..alert });
+    }
+
     pub fn note(&mut self, here: Whereabouts, axis: Axis, signal: &str, detail: &str) {
         let (agent, call) = (here.agent.map(String::from), here.call);
         let note = Note { axis, signal: signal.into(), detail: detail.into(), agent, call };

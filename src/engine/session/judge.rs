@@ -108,7 +108,7 @@ impl Judge<'_> {
             let alerts =
                 settings.rules.custom.iter().any(|rule| rule.name == name && rule.action == Some(Action::Alert));
             if alerts && card.take_alert(note.signal) {
-                draft.alert(AlertKind::RuleBroken, here, &format!("has broken a rule. {}", note.detail));
+                draft.alert_of(name, AlertKind::RuleBroken, here, &format!("has broken a rule. {}", note.detail));
             }
         }
         let notes = Vec::from_iter(notes.into_iter().map(|note| Finding::new(note, profile)));

@@ -5,6 +5,8 @@
 //! spans with the edits missing are a loop. So a span that comes after its successors is counted and not judged, and
 //! where one is known to be missing, what follows gets the clean slate of a new turn.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::engine::event::{Labels, Start};
@@ -34,6 +36,8 @@ pub struct Span {
     pub labels: Labels,
     /// How to make its library record what it leaves out.
     pub remedy: Option<String>,
+    /// As [`Facts::member`].
+    pub member: Option<Arc<str>>,
     pub part: Part,
 }
 
@@ -192,6 +196,7 @@ impl Spans {
         }
         for facts in &mut events {
             (facts.can_inject, facts.hints.traced) = (false, true);
+            facts.member.clone_from(&span.member);
             if !matches!(facts.fact, Fact::Start { .. }) {
                 facts.agent.clone_from(&agent);
             }

@@ -33,12 +33,17 @@ impl StopDesk<'_> {
     /// Settles what became of earlier STOPs.
     pub fn review(&mut self, draft: &mut Draft) {
         if self.card.judge_stops(self.subject, self.profile, &mut draft.ruling) {
-            let cause = self.card.causes(self.profile).into_iter().next().map(|cause| cause.detail).unwrap_or_default();
+            let cause = self.card.causes(self.profile).into_iter().next();
             let what = match self.subject.agent.was_sent_back() {
                 true => "was sent back, and has ignored that",
                 false => "has ignored two STOPs",
             };
-            draft.alert(AlertKind::StopIgnored, self.here, &format!("{what}. {cause}"));
+            match cause {
+                Some(Cause { signal, detail, .. }) => {
+                    self.alert(signal, AlertKind::StopIgnored, &format!("{what}. {detail}"), draft)
+                }
+                None => draft.alert(AlertKind::StopIgnored, self.here, &format!("{what}.")),
+            }
         }
     }
 
@@ -86,7 +91,7 @@ impl StopDesk<'_> {
             false => dispatch.wording.stop(detail, action, delivery.repeated),
         };
         let told = if dispatch.is_heard { "was told to stop" } else { "would have been told to stop" };
-        draft.alert(AlertKind::Stop, self.here, &format!("{told}. {detail}"));
+        self.alert(delivery.signal, AlertKind::Stop, &format!("{told}. {detail}"), draft);
         self.note_if_first(&delivery, &text, dispatch, draft);
         draft.ruling.entries.push(LogbookEntry::Given {
             stop: delivery.stop,
@@ -108,7 +113,8 @@ impl StopDesk<'_> {
         let is_worth_carrying = may_carry && self.card.outlasts_turn(self.subject.agent);
         let Some(missed) = self.card.give_up(self.subject.agent) else { return };
         let kind = if self.is_about_an_act(missed.signal) { AlertKind::StopUndelivered } else { AlertKind::Stop };
-        draft.alert(kind, self.here, &format!("ended its turn before it could be told to stop. {}", missed.detail));
+        let what = format!("ended its turn before it could be told to stop. {}", missed.detail);
+        self.alert(missed.signal, kind, &what, draft);
         let text = dispatch.wording.stop(&missed.detail, self.profile.catalog().signal(missed.signal).action(), false);
         self.note_if_first(&missed, &text, &Dispatch { is_trial: false, ..*dispatch }, draft);
         draft.ruling.entries.push(LogbookEntry::Missed { stop: missed.stop, detail: missed.detail.clone() });
@@ -123,6 +129,10 @@ impl StopDesk<'_> {
             let text = wording.carried_stop(&detail, self.profile.catalog().signal(signal).action());
             draft.ruling.entries.push(LogbookEntry::Carried { stop, text });
         }
+    }
+
+    fn alert(&self, signal: SignalId, kind: AlertKind, what: &str, draft: &mut Draft) {
+        draft.alert_of(self.profile.catalog().signal(signal).name(), kind, self.here, what);
     }
 
     /// That of the call which a cause names, else the one that has made all of the latest calls.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::budget::BudgetStatus;
 use super::jobs::LoneTick;
-use super::record::{Contribution, Identity, Ruling, Stop};
+use super::record::{Contribution, Identity, Ruling, Stop, rfc3339};
 use crate::engine::alert_kind::AlertKind;
 use crate::engine::config::wording::safe_name;
 use crate::engine::read::fingerprint::Tag;
@@ -20,6 +21,8 @@ use crate::engine::signals::Axis;
 #[derive(Debug)]
 pub struct Judgement {
     pub verdict: Verdict,
+    /// Whose session it is, and so who may hear of this.
+    pub user: Option<Arc<str>>,
     pub alerts: Vec<Alert>,
     /// The STOPs that count from now on: one given or withheld with this verdict, and those of turns that it ends.
     pub stops: Vec<Stop>,
@@ -39,6 +42,7 @@ impl From<Verdict> for Judgement {
     fn from(verdict: Verdict) -> Self {
         Self {
             verdict,
+            user: None,
             alerts: Vec::new(),
             stops: Vec::new(),
             broken: Vec::new(),
@@ -211,6 +215,17 @@ pub struct Alert {
     /// What `text` says after the session's name.
     #[serde(skip)]
     pub detail: String,
+    /// The signal or the rule behind it, if one is.
+    pub signal: Option<String>,
+    /// The agent's health then.
+    pub health: f64,
+    /// RFC 3339, by the server's clock.
+    pub time: String,
+    /// It was found in a log, after the fact.
+    #[serde(skip)]
+    pub is_replayed: bool,
+    pub user: Option<String>,
+    pub repo: Option<String>,
     pub host: Option<String>,
     pub cwd: Option<String>,
     pub labels: BTreeMap<String, String>,
@@ -219,7 +234,7 @@ pub struct Alert {
 impl Alert {
     /// `what` goes on from the session's name: "has spent its budget".
     pub fn new(kind: AlertKind, session: &str, identity: &Identity, agent: Option<&str>, what: &str) -> Self {
-        let Identity { host, cwd, labels, .. } = identity.clone();
+        let Identity { host, cwd, repo, user, labels, .. } = identity.clone();
         // Chat tools read markup and mentions in `text`, so a client's own strings go into it only in the safe alphabet.
         let place = cwd.as_ref().map(|cwd| format!(" in {}", safe_name(cwd, 80))).unwrap_or_default();
         let text = format!("de-monitor: session {}{place} {}", safe_name(session, 80), what.trim_end());
@@ -229,9 +244,21 @@ impl Alert {
             agent: agent.map(String::from),
             text,
             detail: what.trim_end().into(),
+            signal: None,
+            health: 1.0,
+            time: String::new(),
+            is_replayed: false,
+            user: user.as_deref().map(String::from),
+            repo,
             host,
             cwd,
             labels,
         }
+    }
+
+    /// `now` is in Unix milliseconds.
+    pub fn stamp(&mut self, now: u64, health: f64) {
+        self.time = rfc3339(now);
+        self.health = health;
     }
 }

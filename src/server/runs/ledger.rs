@@ -4,6 +4,7 @@
 //! is, so a server that has restarted and another replica can both put it together again.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,11 @@ const ABANDONED: Duration = Duration::from_secs(3600);
 const BETWEEN_SEARCHES: Duration = Duration::from_secs(1);
 /// As for the alert.
 const STOPS_TO_IGNORE: usize = 2;
+
+/// What the ledger knows a run by. Each member has ids of their own, so none can see or spend another's run.
+pub fn key(member: Option<&Arc<str>>, id: &str) -> String {
+    format!("{}/{id}", member.map_or("", |name| name))
+}
 
 #[derive(Default)]
 pub struct Ledger {
@@ -159,7 +165,8 @@ impl Ledger {
             return;
         }
         let books = self.books.read();
-        let id = facts.labels.get(run::LABEL).or_else(|| books.run_of.get(session));
+        let labelled = facts.labels.get(run::LABEL).map(|id| key(facts.member.as_ref(), id));
+        let id = labelled.as_ref().or_else(|| books.run_of.get(session));
         let Some((id, run)) = id.and_then(|id| books.runs.get_key_value(id)) else { return };
         let own = run.members.get(session).map(|member| member.used).unwrap_or_default();
         let RunOrder { budget, ending } = run.order;
@@ -175,9 +182,9 @@ impl Ledger {
 
     /// Returns false if there is no room for the session.
     pub fn take(&self, session: &str, part: &Contribution) -> bool {
-        let mut books = self.books.write();
-        let has_room = books.enrol(session, &part.run);
-        books.runs.get_mut(&part.run).filter(|_| has_room).into_iter().for_each(|run| run.take(session, part));
+        let (mut books, id) = (self.books.write(), key(part.member.as_ref(), &part.run));
+        let has_room = books.enrol(session, &id);
+        books.runs.get_mut(&id).filter(|_| has_room).into_iter().for_each(|run| run.take(session, part));
         has_room
     }
 

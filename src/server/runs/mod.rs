@@ -6,11 +6,11 @@ mod progress;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,12 +18,14 @@ pub(super) use self::ledger::Ledger;
 use super::App;
 use super::body::parse_json;
 use super::error::{ApiError, ErrorBody};
+use super::rights::Rights;
 use crate::engine::event::{self, Budget, run};
-use crate::engine::limits;
 use crate::engine::session::Session;
 use crate::engine::session::record::Contribution;
 use crate::engine::session::verdict::Alert;
 use crate::engine::view::SessionIndexEntry;
+use crate::engine::{Engine, limits};
+use crate::store;
 
 type Id = Result<Path<String>, PathRejection>;
 
@@ -68,17 +70,23 @@ pub struct RunView {
     (status = 200, description = "The run as it now is", body = RunView),
     (status = 400, description = "The request is malformed, or too many runs are open", body = ErrorBody),
 ))]
-pub(super) async fn put_run(State(app): State<Arc<App>>, id: Id, body: Body) -> Result<Json<RunView>, ApiError> {
+pub(super) async fn put_run(
+    State(app): State<Arc<App>>,
+    Extension(rights): Extension<Rights>,
+    id: Id,
+    body: Body,
+) -> Result<Json<RunView>, ApiError> {
     let (id, order) = (id?, app.receive(body).await?.parse(|_, body| read_order(body)).await?.map_err(ApiError::bad)?);
     if id.len() > limits::LABEL_BYTES {
         return Err(ApiError::bad(format!("a run's id may have {} bytes, as a label may", limits::LABEL_BYTES)));
     }
-    if !app.runs.order(&id, order) {
+    let key = ledger::key(rights.member(), &id);
+    if !app.runs.order(&key, order) {
         return Err(ApiError::bad(format!("{} runs are open, and no more may be", ledger::MOST_RUNS)));
     }
-    app.catch_up_on_run(&id).await;
-    app.alert_of_run(&id).await;
-    Ok(Json(app.runs.view(&id).unwrap_or_default()))
+    app.catch_up_on_run(&key, &id, &rights).await;
+    app.alert_of_run(&key).await;
+    Ok(Json(app.runs.view(&key).unwrap_or_default()))
 }
 
 fn read_order(body: &[u8]) -> Result<RunOrder, String> {
@@ -103,8 +111,15 @@ fn read_order(body: &[u8]) -> Result<RunOrder, String> {
     (status = 204, description = "It is closed"),
     (status = 404, description = "No such run", body = ErrorBody),
 ))]
-pub(super) async fn delete_run(State(app): State<Arc<App>>, id: Id) -> Result<StatusCode, ApiError> {
-    app.runs.close(&id?).then_some(StatusCode::NO_CONTENT).ok_or(ApiError(StatusCode::NOT_FOUND, "no such run".into()))
+pub(super) async fn delete_run(
+    State(app): State<Arc<App>>,
+    Extension(rights): Extension<Rights>,
+    id: Id,
+) -> Result<StatusCode, ApiError> {
+    app.runs
+        .close(&ledger::key(rights.member(), &id?))
+        .then_some(StatusCode::NO_CONTENT)
+        .ok_or(ApiError(StatusCode::NOT_FOUND, "no such run".into()))
 }
 
 impl App {
@@ -115,14 +130,17 @@ impl App {
     }
 
     /// Takes in what this server has not scored itself: stalls, and events before a restart or on other replicas.
-    async fn catch_up_on_run(&self, id: &str) {
+    async fn catch_up_on_run(&self, key: &str, id: &str, rights: &Rights) {
         let is_shared = self.store.is_remote();
-        let searches = self.runs.take_search(id, is_shared);
-        let mut sessions = if searches || !is_shared { self.runs.working(id) } else { BTreeSet::new() };
+        let searches = self.runs.take_search(key, is_shared);
+        let mut sessions = if searches || !is_shared { self.runs.working(key) } else { BTreeSet::new() };
         if searches {
             let note = |session: &str, card: &SessionIndexEntry| {
-                let is_member = card.labels.get(run::LABEL).is_some_and(|run| run == id);
-                if is_member && self.runs.is_behind(id, session, card.last_seen) {
+                let is_in_run = card.labels.get(run::LABEL).is_some_and(|run| run == id);
+                if is_in_run
+                    && rights.reaches(card.user.as_deref())
+                    && self.runs.is_behind(key, session, card.last_seen)
+                {
                     sessions.insert(session.into());
                 }
             };
@@ -141,11 +159,17 @@ impl App {
         }
     }
 
-    async fn alert_of_run(&self, id: &str) {
-        let Some((session, alerts)) = self.runs.take_alerts(id) else { return };
+    async fn alert_of_run(&self, key: &str) {
+        let Some((session, alerts)) = self.runs.take_alerts(key) else { return };
         for (kind, what) in alerts {
-            let word = |session: &Session| Alert::new(kind, session.id(), &session.record().identity, None, &what);
-            self.store.read(&session, word).await.iter().for_each(|alert| self.alert(alert));
+            let word = |session: &Session, engine: &Engine| {
+                let mut alert = Alert::new(kind, session.id(), &session.record().identity, None, &what);
+                alert.stamp(store::now(), engine.card(session).health);
+                alert
+            };
+            if let Some(alert) = self.store.read_with_engine(&session, word).await {
+                self.alert(&alert, None);
+            }
         }
     }
 }

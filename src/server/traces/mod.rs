@@ -6,6 +6,7 @@ mod spool;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -14,6 +15,7 @@ use axum::response::{IntoResponse, Response};
 pub use self::scoring::{Inbox, SpanScorer};
 use super::App;
 use super::error::ApiError;
+use super::rights::Rights;
 use crate::otlp::reader::{self, Export};
 use crate::otlp::wire::{self, BodyError, OtlpEncoding, OtlpStatus};
 
@@ -36,7 +38,12 @@ pub const PATH: &str = "/v1/traces";
     (status = 415, description = "Another content type or encoding",
         content((OtlpStatus = "application/json"), ("application/x-protobuf"))),
 ))]
-pub async fn post_traces(State(app): State<Arc<App>>, headers: HeaderMap, body: Body) -> Result<Response, ApiError> {
+pub async fn post_traces(
+    State(app): State<Arc<App>>,
+    Extension(rights): Extension<Rights>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, ApiError> {
     // The body is read first, or a client that is still sending it would never see a refusal.
     let mut received = app.receive(body).await?;
     let unsupported = |cause: &str| ApiError(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause.into());
@@ -51,7 +58,7 @@ pub async fn post_traces(State(app): State<Arc<App>>, headers: HeaderMap, body: 
     if is_gzip {
         received = received.taken_as_large();
     }
-    let rejected = received.parse(move |app, body| app.accept(format, is_gzip, body)).await??;
+    let rejected = received.parse(move |app, body| app.accept(&rights, format, is_gzip, body)).await??;
     Ok(([(header::CONTENT_TYPE, format.content_type())], format.success(&rejected)).into_response())
 }
 
@@ -78,7 +85,13 @@ pub async fn restate(refusal: Response, format: OtlpEncoding) -> Response {
 
 impl App {
     /// Returns the cause for each span that is not taken.
-    fn accept(&self, format: OtlpEncoding, is_gzip: bool, body: &[u8]) -> Result<Vec<&'static str>, ApiError> {
+    fn accept(
+        &self,
+        rights: &Rights,
+        format: OtlpEncoding,
+        is_gzip: bool,
+        body: &[u8],
+    ) -> Result<Vec<&'static str>, ApiError> {
         if self.traces.is_full() {
             self.caps.note("refused spans, as too many are waiting to be scored");
             return Err(ApiError(StatusCode::TOO_MANY_REQUESTS, "too many spans wait to be scored; try again".into()));
@@ -92,7 +105,8 @@ impl App {
                 ApiError(StatusCode::PAYLOAD_TOO_LARGE, error.to_string())
             }
         })?;
-        let Export { arrivals, rejected, remedies } = reader::read(&request, &self.engine(), self.store.key());
+        let Export { arrivals, rejected, remedies } =
+            reader::read(&request, rights.member(), &self.engine(), self.store.key());
         let read = arrivals.iter().filter(|arrival| arrival.span.is_some()).count();
         for (outcome, count) in [("read", read), ("other", arrivals.len() - read), ("rejected", rejected.len())] {
             self.metrics.count_spans(outcome, count);

@@ -13,6 +13,7 @@ use super::spool::Spool;
 use crate::config::StoreLocation;
 use crate::engine::alert_kind::AlertKind;
 use crate::engine::read::fingerprint::Fingerprint;
+use crate::engine::session::Session;
 use crate::engine::session::spans::{Part, Span};
 use crate::engine::session::verdict::Judgement;
 use crate::otlp::assembly::{Assembly, HOLD_MS};
@@ -132,8 +133,11 @@ impl App {
                 // Nobody else will hear of a STOP, so the operator does, whatever `alerts.each_stop` says.
                 let stops = judgement.alerts.extract_if(.., |alert| alert.kind == AlertKind::Stop && !is_muted);
                 let stops = Vec::from_iter(stops);
-                self.tell(judgement, delta, false);
-                stops.iter().for_each(|alert| self.send_alert(alert));
+                self.tell(judgement, delta, false, None);
+                for alert in &stops {
+                    self.export(alert, None);
+                    self.send_alert(alert);
+                }
             }
         }
         self.traces.scored.send_replace(released);
@@ -188,6 +192,9 @@ impl App {
             }
             let applied = self.store.update_all(&session, std::mem::take(&mut changes), store::now()).await;
             for (applied, is_work) in applied.into_iter().zip(std::mem::take(&mut is_work)) {
+                if let Applied::Done = applied {
+                    self.passed_over.note("a span", "its session is another user's");
+                }
                 if let Applied::Traced(events, is_muted) = applied {
                     if is_work && events.is_empty() {
                         self.passed_over
@@ -204,14 +211,22 @@ impl App {
     /// Unless the session has had other spans too, which would be lost with it.
     async fn move_spans(&self, from: &str, spans: Vec<(String, Span)>) {
         let count = spans.iter().filter(|(_, span)| span.part != Part::End).count();
-        if self.store.read(from, |session| session.spans().is_some_and(|had| had.count() == count)).await != Some(true)
-        {
+        let member = spans.first().and_then(|(_, span)| span.member.as_deref());
+        let has_only_these = |session: &Session| {
+            session.spans().is_some_and(|had| had.count() == count)
+                && member.is_none_or(|member| session.record().admits(member))
+        };
+        if self.store.read(from, has_only_these).await != Some(true) {
             return;
         }
         self.store.delete(from).await;
         // Their usage and their STOPs have been told of. A conversation's budget may be spent only now.
         for (judgement, ..) in self.score_spans(spans).await {
-            judgement.alerts.iter().filter(|alert| alert.kind != AlertKind::Stop).for_each(|alert| self.alert(alert));
+            judgement
+                .alerts
+                .iter()
+                .filter(|alert| alert.kind != AlertKind::Stop)
+                .for_each(|alert| self.alert(alert, None));
         }
     }
 }

@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use redis::{RedisResult, Script, ScriptInvocation};
 
-use super::RedisLink;
+use super::{RedisLink, Shard};
 
-/// A hash of every session's card.
-const CARDS: &str = "de-monitor:cards";
+/// A hash of the card of every session in a shard.
+pub(super) const CARDS: &str = "cards";
 /// See `set_card.lua`.
-const CHANGED: &str = "de-monitor:changed";
-const LAST_CHANGE: &str = "de-monitor:last-change";
+const CHANGED: &str = "changed";
+const LAST_CHANGE: &str = "last-change";
 /// Replicas read every second. One that is more sessions behind than this reads all cards again.
 const CHANGES_KEPT: usize = 20_000;
 /// Cards in one reply. Hooks share Redis and the connection, and wait about a millisecond behind so many.
@@ -31,9 +31,9 @@ pub(super) fn changing_script(code: &str) -> Script {
 }
 
 /// With the keys that these scripts begin with.
-pub(super) fn invoke(script: &Script) -> ScriptInvocation<'_> {
-    let mut call = script.key(CARDS);
-    call.key(CHANGED).key(LAST_CHANGE);
+pub(super) fn invoke(script: &Script, shard: Shard) -> ScriptInvocation<'_> {
+    let mut call = script.key(shard.key(CARDS));
+    call.key(shard.key(CHANGED)).key(shard.key(LAST_CHANGE));
     call
 }
 
@@ -49,7 +49,7 @@ pub struct CardChanges {
     pub is_lost: bool,
     pub bookmark: Bookmark,
     pub has_more: bool,
-    /// The number of cards in the store.
+    /// The number of cards in the shard.
     pub count: usize,
     /// `None` for a session that is deleted.
     pub cards: Vec<(String, Option<Vec<u8>>)>,
@@ -57,21 +57,27 @@ pub struct CardChanges {
 
 impl RedisLink {
     /// `reading` must be higher each time.
-    pub async fn changed_cards(&mut self, replica: u64, since: Bookmark, reading: u64) -> RedisResult<CardChanges> {
-        let mut call = invoke(&READ);
-        call.key(format!("de-monitor:reading:{replica:016x}"));
+    pub async fn changed_cards(
+        mut self,
+        shard: Shard,
+        replica: u64,
+        since: Bookmark,
+        reading: u64,
+    ) -> RedisResult<CardChanges> {
+        let mut call = invoke(&READ, shard);
+        call.key(shard.key(&format!("reading:{replica:016x}")));
         call.arg(since.reading).arg(reading).arg(since.change).arg(PAGE);
         let (is_lost, reading, change, has_more, count, cards) = call.invoke_async(&mut self.0).await?;
         Ok(CardChanges { is_lost, bookmark: Bookmark { reading, change }, has_more, count, cards })
     }
 
-    /// Some of all the cards, and the cursor of the next, which is 0 at the start and at the end.
-    pub async fn cards(&mut self, cursor: u64) -> RedisResult<(u64, Vec<(String, Vec<u8>)>)> {
-        redis::cmd("HSCAN").arg(CARDS).arg(cursor).arg("COUNT").arg(PAGE).query_async(&mut self.0).await
+    /// Some of a shard's cards, and the cursor of the next, which is 0 at the start and at the end.
+    pub async fn cards(&mut self, shard: Shard, cursor: u64) -> RedisResult<(u64, Vec<(String, Vec<u8>)>)> {
+        redis::cmd("HSCAN").arg(shard.key(CARDS)).arg(cursor).arg("COUNT").arg(PAGE).query_async(&mut self.0).await
     }
 
     /// Does nothing if the card is no longer `old`.
     pub async fn replace_card(&mut self, id: &str, old: &[u8], new: &str) -> RedisResult<()> {
-        invoke(&REPLACE).arg(id).arg(old).arg(new).invoke_async(&mut self.0).await
+        invoke(&REPLACE, self.shard_of(id)).arg(id).arg(old).arg(new).invoke_async(&mut self.0).await
     }
 }

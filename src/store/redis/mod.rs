@@ -1,53 +1,45 @@
 //! The keys and commands of a Redis or Valkey store.
 
+mod address;
 mod cards;
+mod connection;
+mod relocate;
+mod shard;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
+use futures_util::future::try_join_all;
+use redis::{RedisResult, Script};
 
+pub use self::address::Address;
 pub use self::cards::Bookmark;
 use self::cards::{changing_script, invoke};
+use self::connection::Connection;
+pub use self::connection::Connector;
+pub use self::shard::{Layout, SHARDS, Shard};
 
 /// The layout of what is stored. A store of a higher one is refused untouched.
 pub const FORMAT: u32 = 4;
 /// What a Redis user needs, as `ACL SETUSER` takes it.
-pub const RIGHTS: &str = "~de-monitor:* +@read +@write +@scripting +@transaction +@connection";
+pub const RIGHTS: &str = "~de-monitor:* +@read +@write +@scripting +@transaction +@connection +cluster|slots +role";
 
 /// A hash of `format` and `key`.
 const META: &str = "de-monitor:meta";
 /// A hash of the terms that logs were written under, by their stamps.
-const TERMS: &str = "de-monitor:terms";
-/// Under the 300 ms that a hook waits, so that a hung Redis costs no verdict.
-const PATIENCE: Duration = Duration::from_millis(200);
-
-/// For commands that no hook waits for. A long reply or a busy machine should not pass for an outage.
-const LONG_PATIENCE: Duration = Duration::from_secs(2);
+const TERMS: &str = "terms";
 
 static WRITE: LazyLock<Script> = LazyLock::new(|| changing_script(include_str!("write.lua")));
 /// A script, as a full Redis refuses every command within a transaction, even one that makes room.
 static DELETE: LazyLock<Script> = LazyLock::new(|| changing_script(include_str!("delete.lua")));
 
-/// The number of a replica's writes. One lower than the replica was told shows that Redis has lost data.
-fn counter_key(replica: u64) -> String {
-    format!("de-monitor:writes:{replica:016x}")
-}
-
-/// A hash: see [`StoredSession`].
-fn session_key(id: &str) -> String {
-    format!("de-monitor:session:{id}")
-}
-
-/// Channels are not kept apart by database, as keys are.
-pub fn channel(client: &Client) -> String {
-    format!("de-monitor:stream:{}", client.get_connection_info().redis_settings().db())
+/// The number of a replica's writes to a shard. One lower than the replica was told shows that Redis has lost data.
+fn counter_key(shard: Shard, replica: u64) -> String {
+    shard.key(&format!("writes:{replica:016x}"))
 }
 
 #[derive(Clone)]
-pub struct RedisLink(MultiplexedConnection);
+pub struct RedisLink(Connection);
 
 /// A session's hash: a `state` with its `version` and `marks`, and a log of `length` entries, numbered from 1 and
 /// written under `terms`. Formats 1 and 2 had no log. It is empty if there is no such session.
@@ -111,18 +103,21 @@ pub struct Meta {
 }
 
 impl RedisLink {
-    pub async fn connect(client: &Client) -> RedisResult<Self> {
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(Duration::from_secs(2)))
-            .set_response_timeout(Some(PATIENCE));
-        client.get_multiplexed_async_connection_with_config(&config).await.map(Self)
+    pub async fn connect(connector: &Connector) -> RedisResult<Self> {
+        connector.connect().await.map(Self)
     }
 
     /// The same connection, for commands that no hook waits for.
     pub fn patient(&self) -> Self {
-        let mut connection = self.0.clone();
-        connection.set_response_timeout(LONG_PATIENCE);
-        Self(connection)
+        Self(self.0.patient())
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.0.layout()
+    }
+
+    pub fn shard_of(&self, id: &str) -> Shard {
+        self.layout().shard_of(id)
     }
 
     /// The store's own values; in an empty store, these become them.
@@ -144,8 +139,9 @@ impl RedisLink {
     }
 
     pub async fn write(&mut self, write: &Write<'_>) -> RedisResult<WriteResult> {
-        let mut call = invoke(&WRITE);
-        call.key(session_key(write.id)).key(counter_key(write.replica)).key(TERMS);
+        let shard = self.shard_of(write.id);
+        let mut call = invoke(&WRITE, shard);
+        call.key(shard.session_key(write.id)).key(counter_key(shard, write.replica)).key(shard.key(TERMS));
         call.arg(write.acknowledged)
             .arg(write.version)
             .arg(write.length)
@@ -164,29 +160,30 @@ impl RedisLink {
         })
     }
 
-    pub async fn writes(&mut self, replica: u64) -> RedisResult<u64> {
-        let writes: Option<u64> = redis::cmd("GET").arg(counter_key(replica)).query_async(&mut self.0).await?;
+    pub async fn writes(mut self, shard: Shard, replica: u64) -> RedisResult<u64> {
+        let writes: Option<u64> = redis::cmd("GET").arg(counter_key(shard, replica)).query_async(&mut self.0).await?;
         Ok(writes.unwrap_or(0))
     }
 
-    pub async fn terms(&mut self, stamp: &[u8]) -> RedisResult<Option<Vec<u8>>> {
-        redis::cmd("HGET").arg(TERMS).arg(stamp).query_async(&mut self.0).await
+    /// Those that this session's log was written under.
+    pub async fn terms(&mut self, id: &str, stamp: &[u8]) -> RedisResult<Option<Vec<u8>>> {
+        redis::cmd("HGET").arg(self.shard_of(id).key(TERMS)).arg(stamp).query_async(&mut self.0).await
     }
 
     pub async fn fetch(&mut self, id: &str) -> RedisResult<StoredSession> {
-        redis::cmd("HGETALL").arg(session_key(id)).query_async(&mut self.0).await.map(StoredSession)
+        let key = self.shard_of(id).session_key(id);
+        redis::cmd("HGETALL").arg(key).query_async(&mut self.0).await.map(StoredSession)
     }
 
     pub async fn delete(&mut self, id: &str) -> RedisResult<bool> {
-        let removed: u32 = invoke(&DELETE).key(session_key(id)).arg(id).invoke_async(&mut self.0).await?;
+        let shard = self.shard_of(id);
+        let removed: u32 = invoke(&DELETE, shard).key(shard.session_key(id)).arg(id).invoke_async(&mut self.0).await?;
         Ok(removed > 0)
     }
 
-    pub async fn fetch_all(&mut self, ids: &[String]) -> RedisResult<Vec<StoredSession>> {
-        let mut pipe = redis::pipe();
-        ids.iter().for_each(|id| _ = pipe.hgetall(session_key(id)));
-        let hashes: Vec<_> = pipe.query_async(&mut self.0).await?;
-        Ok(hashes.into_iter().map(StoredSession).collect())
+    /// At once, and not as a pipeline, which would have to keep to one slot.
+    pub async fn fetch_all(&self, ids: &[String]) -> RedisResult<Vec<StoredSession>> {
+        try_join_all(ids.iter().map(|id| async move { self.clone().fetch(id).await })).await
     }
 
     pub async fn publish(&mut self, channel: &str, messages: &[String]) -> RedisResult<()> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dashmap::DashMap;
+use futures_util::future::try_join_all;
 use rustc_hash::FxHashSet;
 use tokio::sync::Mutex;
 
@@ -14,7 +15,7 @@ use super::{SESSIONS_AT_ONCE, Scorer, Shared};
 use crate::engine::view::SessionIndexEntry;
 use crate::store::codec;
 use crate::store::maps::{self, UnsharedCards};
-use crate::store::redis::{Bookmark, RedisLink};
+use crate::store::redis::{Bookmark, RedisLink, SHARDS, Shard};
 
 /// Leaves a request little to fetch.
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
@@ -30,7 +31,7 @@ pub struct Mirror {
 
 #[derive(Default)]
 struct Position {
-    bookmark: Bookmark,
+    bookmarks: [Bookmark; SHARDS],
     readings: u64,
     /// Of the terms that the cards were read under.
     stamp: String,
@@ -52,17 +53,17 @@ impl Mirror {
 
 impl Shared {
     pub(super) async fn follow_cards(self: Arc<Self>) {
-        let mut cursor = 0;
+        let mut next = (0, 0);
         loop {
             self.fill_summaries().await;
-            cursor = self.check_some_cards(cursor).await.unwrap_or(0);
+            next = self.check_some_cards(next).await.unwrap_or_default();
             tokio::time::sleep(FOLLOW_EVERY).await;
         }
     }
 
     /// Brings the mirror up to date. Returns this replica's own cards, which count before it, and whether that worked.
     pub async fn refresh_cards(&self) -> (UnsharedCards, bool) {
-        let (is_heard, epoch) = (self.read_changes().await.is_some(), self.progress().epoch);
+        let (is_heard, epoch) = (self.read_changes().await.is_some(), self.written.epoch());
         let mut own = UnsharedCards::default();
         for (id, copy) in self.copies(|copy| !is_heard || copy.is_unsaved(epoch)) {
             let mut copy = copy.lock().await;
@@ -81,39 +82,48 @@ impl Shared {
     /// `None` in an outage, here and below.
     async fn read_changes(&self) -> Option<()> {
         let mut position = self.mirror.position.lock().await;
-        let (mut link, scorer, mut has_read_all) = (self.link()?.patient(), self.scorer.load_full(), false);
+        let (mut link, scorer) = (self.link()?.patient(), self.scorer.load_full());
         if position.stamp != scorer.stamp {
-            (position.bookmark, position.stamp) = (Bookmark::default(), scorer.stamp.clone());
+            position.bookmarks = Default::default();
+            position.stamp.clone_from(&scorer.stamp);
         }
-        loop {
+        let all = Vec::from_iter(link.layout().shards());
+        let (mut due, mut counts, mut was_read_whole) = (all.clone(), [0; SHARDS], [false; SHARDS]);
+        while !due.is_empty() {
             position.readings += 1;
-            let news = self.survive(link.changed_cards(self.replica, position.bookmark, position.readings).await)?;
-            if news.is_lost {
-                position.bookmark = Bookmark::default();
-                self.read_all(&mut link, &scorer).await?;
-                has_read_all = true;
-            }
-            for (id, card) in news.cards {
-                self.take_card(&mut link, &scorer, id, card).await?;
-            }
-            position.bookmark = news.bookmark;
-            if news.is_lost || news.has_more {
-                continue;
-            }
-            if has_read_all || news.count == self.mirror.cards.len() {
-                return Some(());
+            let asked = std::mem::take(&mut due);
+            let readings = Vec::from_iter(asked.iter().map(|shard| {
+                link.clone().changed_cards(*shard, self.replica, position.bookmarks[shard.place], position.readings)
+            }));
+            for (news, shard) in self.survive(try_join_all(readings).await)?.into_iter().zip(asked) {
+                if news.is_lost {
+                    position.bookmarks[shard.place] = Bookmark::default();
+                    self.read_all(&mut link, shard, &scorer).await?;
+                    was_read_whole[shard.place] = true;
+                }
+                for (id, card) in news.cards {
+                    self.take_card(&mut link, &scorer, id, card).await?;
+                }
+                position.bookmarks[shard.place] = news.bookmark;
+                counts[shard.place] = news.count;
+                due.extend((news.is_lost || news.has_more).then_some(shard));
             }
             // Cards have come or gone without being listed as changed.
-            position.bookmark = Bookmark::default();
+            if due.is_empty() && counts.iter().sum::<usize>() != self.mirror.cards.len() {
+                due.extend(all.iter().filter(|shard| !was_read_whole[shard.place]));
+                due.iter().for_each(|shard| position.bookmarks[shard.place] = Bookmark::default());
+            }
         }
+        Some(())
     }
 
-    async fn read_all(&self, link: &mut RedisLink, scorer: &Scorer) -> Option<()> {
-        let mut gone = FxHashSet::from_iter(self.mirror.cards.iter().map(|card| card.key().clone()));
+    async fn read_all(&self, link: &mut RedisLink, shard: Shard, scorer: &Scorer) -> Option<()> {
+        let known = self.mirror.cards.iter().filter(|card| link.shard_of(card.key()) == shard);
+        let mut gone = FxHashSet::from_iter(known.map(|card| card.key().clone()));
         let mut cursor = 0;
         loop {
             let cards;
-            (cursor, cards) = self.survive(link.cards(cursor).await)?;
+            (cursor, cards) = self.survive(link.cards(shard, cursor).await)?;
             for (id, card) in cards {
                 gone.remove(&id);
                 self.take_card(link, scorer, id, Some(card)).await?;
@@ -129,14 +139,16 @@ impl Shared {
     }
 
     /// Goes round all cards slowly, for changes that nobody listed: those made by hand, or in a format without that list.
-    async fn check_some_cards(&self, cursor: u64) -> Option<u64> {
+    /// It takes and returns a shard's place and a cursor within it.
+    async fn check_some_cards(&self, (place, cursor): (usize, u64)) -> Option<(usize, u64)> {
         let _position = self.mirror.position.lock().await;
         let (mut link, scorer) = (self.link()?.patient(), self.scorer.load_full());
-        let (next, cards) = self.survive(link.cards(cursor).await)?;
+        let shards = Vec::from_iter(link.layout().shards());
+        let (next, cards) = self.survive(link.cards(*shards.get(place)?, cursor).await)?;
         for (id, card) in cards {
             self.take_card(&mut link, &scorer, id, Some(card)).await?;
         }
-        Some(next)
+        Some(if next == 0 { ((place + 1) % shards.len(), 0) } else { (place, next) })
     }
 
     async fn take_card(&self, link: &mut RedisLink, scorer: &Scorer, id: String, bytes: Option<Vec<u8>>) -> Option<()> {

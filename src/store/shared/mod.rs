@@ -6,6 +6,7 @@
 
 mod log;
 mod mirror;
+mod progress;
 mod relay;
 mod replica;
 mod upkeep;
@@ -13,18 +14,19 @@ mod upkeep;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use arc_swap::ArcSwap;
 use dashmap::{DashMap, DashSet};
-use redis::{Client, RedisError, RedisResult};
+use redis::{RedisError, RedisResult};
 use tokio::sync::{Mutex, broadcast, mpsc};
 
 use self::log::{Numbered, Size, State};
 use self::mirror::Mirror;
+use self::progress::WriteCounts;
 use self::replica::SessionReplica;
 use super::change::{Applied, Change};
 use super::clock::Leaps;
-use super::redis::{RIGHTS, RedisLink, StoredSession};
+use super::redis::{Address, Connector, RIGHTS, RedisLink, StoredSession};
 use super::{Condition, random, scoring_config_from, terms_of};
 use crate::config::Limits;
 use crate::engine::Engine;
@@ -43,14 +45,14 @@ pub struct Shared {
     other_engines: DashMap<Vec<u8>, Arc<Engine>>,
     limits: parking_lot::Mutex<Limits>,
     leaps: Arc<Leaps>,
-    client: Client,
+    connector: Connector,
     /// `None` during an outage, so that nothing waits on Redis then.
     link: parking_lot::Mutex<Option<RedisLink>>,
     key: AtomicU64,
     replica: u64,
     /// The number of this replica's last change.
     changes: AtomicU64,
-    progress: parking_lot::Mutex<Progress>,
+    written: WriteCounts,
     copies: DashMap<String, Arc<Mutex<SessionReplica>>>,
     pub mirror: Mirror,
     /// The sessions that have been counted as unreadable.
@@ -74,13 +76,6 @@ impl Scorer {
     }
 }
 
-/// How many of this replica's writes Redis has taken. An epoch ends when it turns out to have lost some.
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    epoch: u64,
-    writes: u64,
-}
-
 /// Errors within a script or a pipeline have no code of their own.
 fn says(error: &RedisError, words: &[&str]) -> bool {
     let text = error.to_string();
@@ -99,11 +94,7 @@ impl Shared {
         stream: broadcast::Sender<Arc<str>>,
     ) -> Result<Arc<Self>> {
         // The address may hold a password, so it is never repeated.
-        let client = Client::open(url).map_err(|_| {
-            anyhow!(
-                "--store must be a file, memory, or an address such as redis://:password@host:6379/0 or rediss://..."
-            )
-        })?;
+        let connector = Connector::new(Address::parse(url).context(Address::EXPECTED)?);
         let (outbox, inbox) = mpsc::channel(4096);
         let shared = Arc::new(Self {
             condition: Condition::default(),
@@ -111,12 +102,12 @@ impl Shared {
             other_engines: DashMap::new(),
             limits: limits.into(),
             leaps: Leaps::watch(),
-            client,
+            connector,
             link: parking_lot::Mutex::default(),
             key: random().into(),
             replica: random(),
             changes: AtomicU64::default(),
-            progress: parking_lot::Mutex::default(),
+            written: WriteCounts::default(),
             copies: DashMap::new(),
             mirror: Mirror::new(),
             unreadable: DashSet::new(),
@@ -159,30 +150,9 @@ impl Shared {
                 *self.link.lock() = None;
             }
             let advice = if is_forbidden(&error) { format!(". Grant its user {RIGHTS}") } else { String::new() };
-            let address = self.client.get_connection_info().addr();
-            self.condition.fail(format!("cannot use Redis at {address}: {error}{advice}"));
+            self.condition.fail(format!("cannot use Redis at {}: {error}{advice}", self.connector.place()));
         };
         result.map_err(fail).ok()
-    }
-
-    fn progress(&self) -> Progress {
-        *self.progress.lock()
-    }
-
-    /// `before` is the progress when the command was sent, here and in [`Self::note_loss`].
-    fn note_written(&self, before: Progress, writes: u64) {
-        let mut progress = self.progress.lock();
-        if progress.epoch == before.epoch {
-            progress.writes = progress.writes.max(writes);
-        }
-    }
-
-    fn note_loss(&self, before: Progress) {
-        let mut progress = self.progress.lock();
-        if progress.epoch == before.epoch {
-            *progress = Progress { epoch: before.epoch + 1, writes: 0 };
-            tracing::warn!("Redis has lost data; the sessions in this replica's memory are written back");
-        }
     }
 
     fn copy(&self, id: &str) -> Arc<Mutex<SessionReplica>> {
@@ -238,18 +208,24 @@ impl Shared {
             return Some(None);
         }
         let then = match stored.field("terms").filter(|stamp| *stamp != now.stamp.as_bytes()) {
-            Some(stamp) => self.engine_under(link, stamp, &now.engine).await?,
+            Some(stamp) => self.engine_under(link, id, stamp, &now.engine).await?,
             None => now.engine.clone(),
         };
         Some(log::load(id, stored, &then, &now.engine).inspect_err(|cause| self.report_unreadable(id, cause)).ok())
     }
 
     /// What a log holds happened under the terms of that time, and history must stay as it was.
-    async fn engine_under(&self, link: &mut RedisLink, stamp: &[u8], now: &Arc<Engine>) -> Option<Arc<Engine>> {
+    async fn engine_under(
+        &self,
+        link: &mut RedisLink,
+        id: &str,
+        stamp: &[u8],
+        now: &Arc<Engine>,
+    ) -> Option<Arc<Engine>> {
         if let Some(known) = self.other_engines.get(stamp).map(|engine| engine.clone()) {
             return Some(known);
         }
-        let terms = self.survive(link.terms(stamp).await)?.and_then(|terms| scoring_config_from(&terms));
+        let terms = self.survive(link.terms(id, stamp).await)?.and_then(|terms| scoring_config_from(&terms));
         let engine = terms.map_or_else(|| now.clone(), |terms| Arc::new(now.under(terms)));
         if self.other_engines.len() >= OTHER_ENGINES {
             self.other_engines.clear();
@@ -286,7 +262,7 @@ impl Shared {
         let is_ahead = match &copy {
             Some(copy) => {
                 let copy = copy.lock().await;
-                copy.unreadable || copy.is_unsaved(self.progress().epoch)
+                copy.unreadable || copy.is_unsaved(self.written.epoch())
             }
             None => false,
         };
@@ -318,7 +294,7 @@ impl Shared {
         };
         let own = std::mem::replace(&mut *copy, SessionReplica::deleted(stored.is_none()));
         self.publish_deletion(id);
-        stored == Some(true) || own.session().is_some() && (stored.is_none() || own.is_unsaved(self.progress().epoch))
+        stored == Some(true) || own.session().is_some() && (stored.is_none() || own.is_unsaved(self.written.epoch()))
     }
 
     pub async fn views(&self, ids: Vec<String>) -> Vec<SessionView> {

@@ -12,7 +12,6 @@ use tokio::time::{sleep, timeout};
 
 use super::upkeep::TICK;
 use super::{Shared, is_forbidden};
-use crate::store::redis::channel;
 
 /// A subscription that has died silently looks like a quiet one, so a quiet one is tested this often.
 const QUIET: Duration = Duration::from_secs(5);
@@ -46,13 +45,13 @@ impl Shared {
             tracing::warn!(
                 "Redis refuses the channel between replicas, so /stream has only this replica's events; sessions are \
                  shared all the same. Grant its user &{} +publish +subscribe",
-                channel(&self.client)
+                self.connector.channel()
             );
         }
     }
 
     async fn speak(self: Arc<Self>, mut inbox: mpsc::Receiver<String>) {
-        let (channel, mut messages) = (channel(&self.client), Vec::new());
+        let (channel, mut messages) = (self.connector.channel(), Vec::new());
         while inbox.recv_many(&mut messages, 256).await > 0 {
             if let Some(mut link) = self.link() {
                 link.publish(&channel, &messages).await.unwrap_or_else(|error| self.report_if_refused(&error));
@@ -63,8 +62,8 @@ impl Shared {
 
     async fn subscribe(&self) -> Option<PubSub> {
         let subscribe = async {
-            let mut subscription = self.client.get_async_pubsub().await?;
-            subscription.subscribe(channel(&self.client)).await.map(|()| subscription)
+            let mut subscription = self.connector.subscriber().await?;
+            subscription.subscribe(self.connector.channel()).await.map(|()| subscription)
         };
         timeout(QUIET, subscribe).await.ok()?.inspect_err(|error| self.report_if_refused(error)).ok()
     }
@@ -80,7 +79,7 @@ impl Shared {
             match next {
                 Ok(Some(message)) => self.hear(&String::from_utf8_lossy(message.get_payload_bytes()), &stream),
                 // Subscribing again changes nothing, unless the right to has been granted since.
-                Err(_) if matches!(timeout(QUIET, active.subscribe(channel(&self.client))).await, Ok(Ok(()))) => {}
+                Err(_) if matches!(timeout(QUIET, active.subscribe(self.connector.channel())).await, Ok(Ok(()))) => {}
                 _ => subscription = None,
             }
         }
@@ -90,7 +89,7 @@ impl Shared {
         // This replica's own clients have had its messages already.
         let is_others = |(sender, _): &(&str, &str)| u64::from_str_radix(sender, 16) != Ok(self.replica);
         let Some((_, text)) = message.split_at_checked(SENDER_BYTES).filter(is_others) else { return };
-        let epoch = self.progress().epoch;
+        let epoch = self.written.epoch();
         match text.strip_prefix(FORGET) {
             Some(id) => drop(self.copies.remove_if(id, |_, copy| {
                 Arc::strong_count(copy) == 1 && copy.try_lock().is_ok_and(|copy| !copy.is_unsaved(epoch))

@@ -144,7 +144,7 @@ impl Shared {
             copy.deleted = false;
         }
         for _ in 0..ATTEMPTS {
-            let progress = self.progress();
+            let progress = self.written.of(link.shard_of(id));
             if copy.is_in_doubt(progress.epoch) {
                 *redone = self.refresh(&mut link, id, copy).await?.or(redone.take());
             }
@@ -173,7 +173,7 @@ impl Shared {
             };
             match self.survive(link.write(&write).await)? {
                 WriteResult::Done(writes) => {
-                    self.note_written(progress, writes);
+                    self.written.note_written(progress, writes);
                     match write.whole {
                         Some(Whole { version, state, .. }) => {
                             let (version, log) = (version.into(), Size::default());
@@ -191,7 +191,7 @@ impl Shared {
                     (copy.epoch, copy.unsent, copy.overflowed) = (progress.epoch, Vec::new(), false);
                     break;
                 }
-                WriteResult::Lost => self.note_loss(progress),
+                WriteResult::Lost => self.written.note_loss(progress),
                 WriteResult::Longer(news) if self.catch_up_on(copy, &news) => *redone = Some(self.redo(id, copy)),
                 WriteResult::Longer(_) => *redone = self.refresh(&mut link, id, copy).await?.or(redone.take()),
                 WriteResult::Other(stored) => {
@@ -233,7 +233,7 @@ impl Shared {
     ) -> Option<Redone> {
         let scorer = self.align(copy);
         copy.confirm_sent();
-        let (loaded, epoch) = (self.load(link, id, stored, &scorer).await?, self.progress().epoch);
+        let (loaded, epoch) = (self.load(link, id, stored, &scorer).await?, self.written.epoch());
         let (theirs, log) = loaded.map_or((None, Size::default()), |(state, log)| (Some(state), log));
         copy.unreadable = stored.exists() && theirs.is_none();
         copy.place = LogPosition {

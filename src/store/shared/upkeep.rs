@@ -5,10 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use futures_util::future::try_join_all;
+use redis::RedisResult;
 use tokio::time::{sleep, timeout};
 
 use super::Shared;
-use crate::store::redis::{FORMAT, RedisLink};
+use crate::store::redis::{FORMAT, RedisLink, Shard};
 use crate::store::{now, to_evict};
 
 pub const TICK: Duration = Duration::from_millis(500);
@@ -48,10 +50,9 @@ impl Shared {
 
     /// Connects if need be. An outage is no error; a store of a newer format is.
     pub(super) async fn check_link(&self) -> Result<(), String> {
-        let link = match self.link() {
-            Some(link) => Some(link),
-            None => self.survive(RedisLink::connect(&self.client).await),
-        };
+        let known = self.link();
+        let is_new = known.is_none();
+        let link = if is_new { self.survive(RedisLink::connect(&self.connector).await) } else { known };
         let Some(usual) = link else { return Ok(()) };
         let mut link = usual.patient();
         let Some(meta) = self.survive(link.meta(self.key.load(Relaxed)).await) else { return Ok(()) };
@@ -65,26 +66,40 @@ impl Shared {
         if meta.format < FORMAT && self.survive(link.upgrade().await).is_none() {
             return Ok(());
         }
-        let progress = self.progress();
-        let Some(writes) = self.survive(link.writes(self.replica).await) else { return Ok(()) };
-        if writes < progress.writes {
-            self.note_loss(progress);
+        if is_new {
+            match self.survive(link.relocate().await) {
+                None => return Ok(()),
+                Some(0) => {}
+                Some(moved) => tracing::info!("sessions moved to the keys that this Redis needs: {moved}"),
+            }
+        }
+        let checks = Vec::from_iter(link.layout().shards().map(|shard| self.check_for_loss(link.clone(), shard)));
+        if self.survive(try_join_all(checks).await).is_none() {
+            return Ok(());
         }
         self.key.store(meta.key, Relaxed);
         *self.link.lock() = Some(usual);
         Ok(())
     }
 
+    async fn check_for_loss(&self, link: RedisLink, shard: Shard) -> RedisResult<()> {
+        let progress = self.written.of(shard);
+        if link.writes(shard, self.replica).await? < progress.writes {
+            self.written.note_loss(progress);
+        }
+        Ok(())
+    }
+
     /// Sends what Redis lacks, and returns for how many sessions that failed.
     async fn catch_up(&self) -> usize {
-        let (epoch, mut behind) = (self.progress().epoch, 0);
+        let (epoch, mut behind) = (self.written.epoch(), 0);
         for (id, copy) in self.copies(|copy| copy.is_unsaved(epoch)) {
             let mut copy = copy.lock().await;
             // After one refusal the rest would be refused too, but for a deletion, which makes room.
             if behind == 0 || copy.deleted {
                 self.send(&id, &mut copy, false).await;
             }
-            behind += usize::from(copy.is_unsaved(self.progress().epoch));
+            behind += usize::from(copy.is_unsaved(self.written.epoch()));
         }
         behind
     }
@@ -101,7 +116,7 @@ impl Shared {
     fn evict(&self) {
         let copies =
             self.copies.iter().filter_map(|copy| Some((copy.try_lock().ok()?.last_seen(), copy.key().clone())));
-        let (epoch, limits) = (self.progress().epoch, *self.limits.lock());
+        let (epoch, limits) = (self.written.epoch(), *self.limits.lock());
         for id in to_evict(copies.collect(), &limits) {
             let crowded = self.copies.len() > limits.live_sessions;
             self.copies.remove_if(&id, |_, copy| {

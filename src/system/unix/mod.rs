@@ -37,6 +37,11 @@ pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
 /// Lets another file be moved over a program that may be running. Here that needs nothing.
 pub fn make_way(_: &Path) {}
 
+/// For where no variable names the user, as in a container.
+pub fn user_name() -> Option<String> {
+    Some(nix::unistd::User::from_uid(nix::unistd::geteuid()).ok()??.name)
+}
+
 /// Lets a server listen where the last one's connections are still closing.
 pub fn allow_restart(socket: &TcpSocket) -> io::Result<()> {
     socket.set_reuseaddr(true)

@@ -108,3 +108,8 @@ pub fn terminate(pid: i32) -> io::Result<()> {
 pub fn kill(pid: i32) -> io::Result<()> {
     Command::new("taskkill").args(["/F", "/PID", &pid.to_string()]).output().map(drop)
 }
+
+/// A variable always names the user here.
+pub fn user_name() -> Option<String> {
+    None
+}

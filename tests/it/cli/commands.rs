@@ -122,5 +122,5 @@ fn the_demo_shows_a_stop_and_says_where_its_dashboard_is() {
     let url = said[4].rsplit(' ').next().unwrap();
     assert_eq!(home.run(&["sessions", "--url", url]).ok().lines().count(), 12);
     let today = ureq::get(format!("{url}/report?since=1d")).call().unwrap().body_mut().read_to_string().unwrap();
-    assert_eq!(serde_json::from_str::<Value>(&today).unwrap()["total"]["sessions"], 9);
+    assert_eq!(serde_json::from_str::<Value>(&today).unwrap()["total"]["sessions"], 11);
 }

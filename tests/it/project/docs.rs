@@ -74,7 +74,7 @@ fn the_configuration_reference_has_every_key_with_its_default() {
     let mut actual = BTreeMap::new();
     flatten(
         "",
-        &Home::configured("[tools.NAME]\n[axes.NAME]")
+        &Home::configured("[tools.NAME]\n[axes.NAME]\n[tokens.NAME]\ntoken = 't'")
             .set("DE_MONITOR_LISTEN", "")
             .run(&["config", "show"])
             .ok()
@@ -83,15 +83,25 @@ fn the_configuration_reference_has_every_key_with_its_default() {
         &mut actual,
     );
     actual.remove("store");
+    actual.remove("tokens.NAME.token");
     // Keys without a default are not shown, but the error for an unknown key lists them.
-    for section in
-        ["", "budget.", "limits.", "alerts.", "rules.", "wording.", "tools.NAME.", "axes.NAME.", "prices.GLOB."]
-    {
+    for section in [
+        "",
+        "budget.",
+        "limits.",
+        "alerts.",
+        "rules.",
+        "wording.",
+        "tools.NAME.",
+        "axes.NAME.",
+        "prices.GLOB.",
+        "tokens.NAME.",
+    ] {
         let error = Home::configured(&format!("{section}unknown = 1")).run(&["config", "check"]).failure();
         for key in error.split_once("expected").unwrap().1.split('`').skip(1).step_by(2) {
             match key {
                 "profiles" => _ = actual.entry("profiles.NAME".into()).or_default(),
-                "budget" | "limits" | "alerts" | "rules" | "wording" | "tools" | "axes" | "prices" => {}
+                "budget" | "limits" | "alerts" | "rules" | "wording" | "tools" | "axes" | "prices" | "tokens" => {}
                 _ => _ = actual.entry(format!("{section}{key}")).or_default(),
             }
         }
@@ -122,16 +132,22 @@ fn every_signal_is_described() {
 }
 
 #[test]
-fn every_link_leads_to_a_file() {
+fn every_link_leads_to_a_file_and_its_heading() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
+    };
     for path in pages() {
         let text = std::fs::read_to_string(&path).unwrap();
-        for target in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| !target.starts_with("http"))
-        {
-            assert!(path.with_file_name(target).exists(), "{}: {target}", path.display());
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_heading = || {
+                let page = std::fs::read_to_string(&file).unwrap();
+                page.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(file.exists() && (heading.is_empty() || has_heading()), "{}: {link}", path.display());
         }
     }
 }

@@ -94,7 +94,7 @@ fn a_webhook_that_asks_for_a_wait_gets_it_and_then_the_alert() {
 fn each_chat_tool_gets_its_own_body_with_a_link() {
     const CARD: &str = "/cardsV2/0/card/sections/0/widgets";
     for (format, keys, text, link) in [
-        ("json", "agent cwd host kind labels link session text", "/text", "/link"),
+        ("json", "agent cwd health host kind labels link repo session signal text time user", "/text", "/link"),
         ("slack", "blocks mrkdwn text unfurl_links", "/blocks/0/text/text", "/blocks/1/text/text"),
         ("discord", "allowed_mentions content", "/content", "/content"),
         (

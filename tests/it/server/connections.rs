@@ -106,16 +106,17 @@ fn a_head_may_reach_its_limit_and_no_more() {
 #[test]
 #[cfg(unix)]
 fn a_log_that_nobody_reads_holds_up_neither_events_nor_a_stop() {
-    let home = Home::new();
+    let home = Home::configured("rules.forbidden_tools = ['Bash']");
     let arguments = ["serve", "--listen", "127.0.0.1:0", "--store", "memory"];
     let mut process = Process(home.command(PROGRAM).args(arguments).spawn().unwrap());
     let (mut log, (first, lines)) =
         (BufReader::new(process.0.stderr.take().unwrap()).lines(), std::sync::mpsc::channel());
     first.send(log.next().unwrap().unwrap()).unwrap();
     let mut server = Server::with_log(process, lines);
-    // Each is logged, and together they overfill the pipe and the queue.
-    let requests = post("/hooks/codex", &json!(1)).repeat(100) + HEALTH;
-    (0..70).for_each(|_| assert!(exchange(&server, &requests).contains("200 OK")));
+    // Each STOP is logged, and together they overfill the pipe and the queue.
+    for batch in 0..7 {
+        server.post_all(&Vec::from_iter((0..1000).map(|number| call(&format!("{batch}-{number}"), "ls"))));
+    }
     assert!(server.metric("dropped_total{where=\"log\"}") > 0.0);
     server.process.signal("TERM");
     assert!(eventually("the exit", || server.process.0.try_wait().unwrap()).success());

@@ -13,6 +13,7 @@ mod metrics;
 mod reload;
 pub mod runs;
 mod stalls;
+mod team;
 mod traces;
 mod turn_alerts;
 mod users;

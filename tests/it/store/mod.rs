@@ -2,6 +2,7 @@
 
 mod redis;
 mod redis_cards;
+mod redis_failover;
 mod redis_faults;
 mod sqlite;
 mod sqlite_faults;

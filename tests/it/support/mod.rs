@@ -373,6 +373,10 @@ impl Stream {
         Self(lines)
     }
 
+    pub fn has_news(&self) -> bool {
+        self.0.try_iter().any(|line| line.starts_with("data: "))
+    }
+
     /// The data of the next event of this name.
     pub fn next(&self, name: &str) -> Value {
         while self.0.recv_timeout(PATIENCE).expect(name) != format!("event: {name}") {}

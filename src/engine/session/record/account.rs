@@ -92,6 +92,13 @@ impl Incident {
 }
 
 impl Account {
+    pub fn broken_rules(&self) -> impl Iterator<Item = (String, u64)> {
+        self.incidents.iter().filter_map(|(incident, count)| match incident {
+            Incident::RuleBroken(name) => Some((name.clone(), u64::from(*count))),
+            _ => None,
+        })
+    }
+
     pub fn count(&mut self, incident: Incident) {
         match self.incidents.iter().position(|(known, _)| *known == incident) {
             Some(place) => self.incidents[place].1 += 1,

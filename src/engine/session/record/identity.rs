@@ -10,6 +10,10 @@ use crate::engine::limits::{self, push_capped};
 pub struct Identity {
     pub cwd: Option<String>,
     pub repo: Option<String>,
+    /// The first that was named. A session never changes hands.
+    pub user: Option<Arc<str>>,
+    /// The user is known by a member's token, and not only by the client's word.
+    is_members: bool,
     pub host: Option<String>,
     pub model: Option<String>,
     pub labels: Labels,
@@ -31,6 +35,18 @@ impl Identity {
             }
         }
         *mode = start.mode.or(*mode);
+        if self.user.is_none() {
+            self.user = start.user.as_deref().map(Arc::from);
+        }
+    }
+
+    pub(super) fn belong_to(&mut self, member: &Arc<str>) {
+        self.user.get_or_insert_with(|| member.clone());
+        self.is_members = true;
+    }
+
+    pub fn member(&self) -> Option<&Arc<str>> {
+        self.user.as_ref().filter(|_| self.is_members)
     }
 
     /// Whether a host's start, with these labels, would change nothing.
@@ -39,6 +55,7 @@ impl Identity {
         fields.iter().all(|(kept, new)| new.is_none() || kept == new)
             && (self.cwd.is_some() || start.cwd.is_none())
             && (self.repo.is_some() || start.repo.is_none())
+            && (self.user.is_some() || start.user.is_none())
             && (start.mode.is_none() || start.mode == self.mode)
             && labels.iter().all(|(key, value)| self.labels.get(key) == Some(value))
     }

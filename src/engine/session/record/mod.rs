@@ -92,7 +92,17 @@ impl Record {
     pub fn contribution(&self) -> Option<Contribution> {
         let contribution = self.spending.contribution(&self.presence, &self.logbook.stops)?;
         let setback = self.dead_turn.error().map(Setback::of_error).or_else(|| self.last_check.setback());
-        Some(Contribution { setback, ..contribution })
+        Some(Contribution { setback, member: self.identity.member().cloned(), ..contribution })
+    }
+
+    /// Whether this member may add to it: it is new, or theirs.
+    pub fn admits(&self, member: &str) -> bool {
+        self.presence.events() == 0 || self.identity.user.as_deref() == Some(member)
+    }
+
+    /// When it last worked, if it is known from a log that tells.
+    pub fn log_time(&self) -> Option<u64> {
+        Some(self.account.ended).filter(|time| self.presence.is_replayed() && *time > 0)
     }
 
     pub fn is_muted(&self) -> bool {
@@ -143,6 +153,9 @@ impl Record {
 
     fn identify(&mut self, facts: &Facts) {
         self.dropped += self.identity.add_labels(&facts.labels);
+        if let Some(member) = &facts.member {
+            self.identity.belong_to(member);
+        }
         match &facts.fact {
             Fact::Start { start, .. } => self.identity.start(start, facts.hints.hosted),
             Fact::Message { model: model @ Some(_), .. } if facts.agent.is_none() => {

@@ -80,6 +80,10 @@ impl OwnLevels {
         self.by_name.iter().map(|(name, level)| (name.as_str(), level.value))
     }
 
+    pub fn past_line(&self) -> impl Iterator<Item = &str> {
+        self.by_name.iter().filter(|(_, level)| level.is_beyond).map(|(name, _)| name.as_str())
+    }
+
     pub fn shown(&self) -> BTreeMap<String, f64> {
         self.values().map(|(name, value)| (name.into(), rounded(value))).collect()
     }

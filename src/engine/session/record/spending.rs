@@ -46,6 +46,8 @@ struct RunShare {
 #[derive(Clone, Debug, Default)]
 pub struct Contribution {
     pub run: String,
+    /// Each member's runs are their own, whatever their ids.
+    pub member: Option<std::sync::Arc<str>>,
     pub used: Spend,
     pub worst: Spend,
     pub phase: Phase,
@@ -159,6 +161,7 @@ impl Spending {
         let share = self.share.as_ref()?;
         Some(Contribution {
             run: share.run.clone(),
+            member: None,
             used: self.meter.used().minus(share.before),
             worst: self.meter.worst(None),
             phase: presence.phase(),
