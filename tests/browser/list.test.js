@@ -28,7 +28,10 @@ test("live trouble comes first, then runs that finished badly, which stand out",
   await post([call("live"), call("fine"), end("fine")]);
   const page = await open(t, url);
   await shows(async () => (await rowsOf(page)()).slice(0, 3), ["bad", "recovered", "live"]);
-  await shows(textOf(page, ".row"), /shop\s+degraded\s+bad\s+codex\s+job=nightly.*called 9 times/s);
+  await shows(
+    textOf(page, ".row"),
+    /shop\s+degraded\s+STOP ignored\s+blind\s+bad\s+codex\s+job=nightly.*called 9 times/s,
+  );
   assert.equal(await page.title(), "(1) de-monitor");
   const row = (id) => page.locator(`.row[href$="/${id}"]`);
   const colour = (id) =>

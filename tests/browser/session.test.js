@@ -21,7 +21,7 @@ on = "user_message"
 up = ["today"]
 `;
 const panel = (page, title) => () =>
-  page.locator(".panel", { has: page.getByRole("heading", { name: title }) }).innerText();
+  page.locator(".panel", { has: page.getByRole("heading", { name: title, level: 2 }) }).innerText();
 
 test("the story has all that happened, in order, with the texts as they were sent", async (t) => {
   const { url, post, patch, get } = await serve(t, { config: `stall_seconds = 2\n${OWN_AXES}` });
@@ -33,9 +33,11 @@ test("the story has all that happened, in order, with the texts as they were sen
   await patch("s", { muted: false });
   const page = await open(t, `${url}/#/session/s`);
   await page.locator(".story").waitFor();
-  const entries = await page.locator(".story li").allInnerTexts();
+  const all = await page.locator(".story li").allInnerTexts();
+  const entries = all.filter((entry) => !entry.startsWith("Alert"));
+  assert.ok(all.some((entry) => /^Alert.*budget spent.*has spent its budget/s.test(entry)));
   const expected = [
-    /^NOTE\s+before any call.*The agent saw this/s,
+    /^NOTE\s+message 1 .*The agent saw this/s,
     /^STOP\s+call 5 .*ignored.*The agent saw this.*went on as before/s,
     /^STOP\s+call 8 /,
     /^WRAP UP\s+call 9 .*made 9 more calls, and finished/s,
@@ -48,7 +50,7 @@ test("the story has all that happened, in order, with the texts as they were sen
   for (const [place, entry] of entries.entries()) assert.match(entry, expected[place]);
   const sent = verdicts.map((verdict) => verdict.inject).filter(Boolean);
   assert.deepEqual((await page.locator(".story blockquote").allTextContents()).slice(0, 4), sent);
-  await shows(panel(page, "Own axes"), /mood\s+doubt\s+0\.30\s+timing\s+hurry\s+0\.00/);
+  await shows(panel(page, "Own axes"), /mood\s+doubt\s+past its line\s+0\.30\s+timing\s+hurry\s+0\.00/);
   const unquoted = await page.locator("main").evaluate((main) => {
     const copy = main.cloneNode(true);
     for (const quote of copy.querySelectorAll("blockquote")) quote.remove();
@@ -77,6 +79,8 @@ test("each subagent can be seen apart", async (t) => {
   await shows(textOf(page, ".u-legend"), /main agent.*helper.*reader.*STOP/s);
   await shows(panel(page, "Axes: helper"), /called 9 times/);
   await page.getByRole("button", { name: "reader" }).click();
+  await page.reload();
+  await shows(textOf(page, ".why"), /^1\.00\s+reader: No trouble seen/);
   await shows(panel(page, "Story"), /No STOP/);
   assert.doesNotMatch(await panel(page, "Axes: reader")(), /called/);
   await page.getByRole("button", { name: "Show all agents" }).click();
@@ -158,7 +162,7 @@ test("any id opens, is text, and fits a phone in light and dark", async (t) => {
     const row = page.locator(`.row[href="#/session/${encodeURIComponent(id)}"]`);
     await row.waitFor();
     await isSafe();
-    await row.click();
+    await row.locator(".score").click();
     await page.getByRole("button", { name: "Mute" }).click();
     await page.getByRole("button", { name: "Unmute" }).waitFor();
     assert.equal(await page.locator("main h1").innerText(), id);

@@ -41,9 +41,12 @@ const scrollKey = (/** @type {string} */ url) => `de-monitor-scroll ${new URL(ur
 /** @param {string} url */
 export const keepScroll = (url) => sessionStorage.setItem(scrollKey(url), String(scrollY));
 
-/** The browser would restore it before the page has its rows. A session that is opened anew starts at its top. */
+/** @param {string} url */
+export const forgetScroll = (url) => sessionStorage.removeItem(scrollKey(url));
+
+/** The browser would restore it before the page has its rows. Only the list keeps its place when it is opened anew. */
 export function scrollToRestore() {
-  const isNew = history.state === null && readAddress().id;
+  const isNew = history.state === null && readAddress().path !== "";
   history.replaceState("seen", "");
   return isNew ? 0 : Number(sessionStorage.getItem(scrollKey(location.href)));
 }

@@ -5,16 +5,19 @@
  * @typedef {{
  *   number: number, step: number, call: number, event: number, agent: string | null, health: number, axis: string,
  *   signal: string, detail: string, outcome: string, text: string | null, replayed: boolean, wrong: boolean,
- *   traced: boolean, cleared: boolean | null,
+ *   traced: boolean, held_out: boolean, cleared: boolean | null, turn: number, ts: string | null,
  * }} Stop
  * @typedef {{
  *   kind: "wrap_up" | "note", step: number, call: number, event: number, agent: string | null, text: string,
- *   delivered: boolean,
+ *   delivered: boolean, turn: number, ts: string | null,
  * }} Told
  * @typedef {{
  *   kind: "stall" | "turn_failed" | "muted" | "unmuted", call: number, event: number, ts: string,
  *   detail: string | null,
  * }} Moment
+ * @typedef {{
+ *   kind: string, agent: string | null, detail: string, call: number, turn: number, event: number, ts: string | null,
+ * }} Alert
  * @typedef {{axis: string, signal: string, detail: string, agent: string | null, call: number}} Note
  * @typedef {{agent: string | null, health: number, active: boolean, steps: number, findings: Finding[]}} Agent
  * @typedef {Record<string, number | null>} Amounts
@@ -28,11 +31,14 @@
  *   vitals: Levels | null, budget: {limit: Amounts, remaining: Amounts, fits: boolean} | null, muted: boolean,
  *   mode: string, profile: string, outcome: string | null, host: string | null, model: string | null,
  *   cwd: string | null, labels: Record<string, string>, last_seen: string, replayed?: boolean, dropped: number,
+ *   user: string | null, repo: string | null, last_active: string, blind: string[], blind_advice: string | null,
+ *   open_alerts: Alert[], turn_failure: string | null, past_line: string[], broken_rules: Record<string, number>,
  * }} Session
  * @typedef {{sessions: Session[], next: string | null, counts: Record<string, number>, unknown_parameters?: string[]}} SessionList
  * @typedef {{step: number, agent: string | null, ts: string, health: number, axes: Levels, custom_axes: Levels}} Point
  * @typedef {{
  *   threshold: number, steps: Point[], stops: Stop[], texts: Told[], moments: Moment[], ignorable: string[],
+ *   alerts: Alert[], rules: string[],
  * }} Timeline
  */
 

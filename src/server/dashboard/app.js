@@ -1,6 +1,6 @@
 // Chooses the page, keeps it fresh, and says when the server is lost or wants its token.
 
-import { keepScroll, lastList, readAddress, scrollToRestore } from "./address.js";
+import { forgetScroll, keepScroll, lastList, readAddress, scrollToRestore } from "./address.js";
 import { explain, hasToken, keepToken, Refusal, request } from "./api.js";
 import { fill } from "./dom.js";
 import { listPage } from "./list.js";
@@ -12,6 +12,7 @@ import { trendsPage } from "./trends.js";
  * `load` asks the server, and gives the function that draws its answer and returns the tab's title.
  * @typedef {{
  *   root: HTMLElement, load: () => Promise<() => string>, everyMs?: number, onKey?: (event: KeyboardEvent) => void,
+ *   returnTo?: (session: string) => void,
  * }} Page
  * @typedef {() => Promise<void>} Refresh Settles once the page shows what the server said after the call.
  */
@@ -28,6 +29,8 @@ const token = /** @type {HTMLInputElement} */ (element("token"));
 let page;
 /** @type {number | undefined} Where to scroll once the page has been drawn. */
 let scroll;
+/** @type {{open?: string | null, left?: string | null}} The session that is on show, and the one that was before. */
+let sessions = {};
 let timer = 0;
 let latest = Promise.resolve();
 let isQueued = false;
@@ -37,8 +40,9 @@ let heard;
 function route() {
   const { path, id, parameters } = readAddress();
   const isTrends = path === "trends";
-  page = id ? sessionPage(id, refresh) : (isTrends ? trendsPage : listPage)(parameters, refresh);
+  page = id ? sessionPage(id, parameters, refresh) : (isTrends ? trendsPage : listPage)(parameters, refresh);
   scroll = scrollToRestore();
+  sessions = { open: id, left: sessions.open };
   main.replaceChildren(page.root);
   for (const tab of element("tabs").querySelectorAll("a"))
     tab.ariaCurrent = (tab.hash === "#/trends") === isTrends ? "page" : null;
@@ -83,6 +87,7 @@ async function update() {
   heard = new Date();
   report("Live", draw(), health.store_error && `Sessions are not being saved: ${health.store_error}`);
   if (scroll !== undefined) scrollTo(0, scroll);
+  if (scroll !== undefined && sessions.left) page.returnTo?.(sessions.left);
   scroll = undefined;
 }
 
@@ -114,6 +119,13 @@ addEventListener("hashchange", ({ oldURL }) => {
   if (scroll === undefined) keepScroll(oldURL);
   route();
   main.focus({ preventScroll: true });
+});
+
+element("tabs").addEventListener("click", ({ target }) => {
+  if (!(target instanceof HTMLAnchorElement)) return;
+  forgetScroll(target.href);
+  sessions = {};
+  if (target.hash === (location.hash || "#/")) scrollTo(0, 0);
 });
 
 addEventListener("pagehide", () => scroll === undefined && keepScroll(location.href));

@@ -26,7 +26,7 @@ export const marked = (dollars, isEstimate, isPartial) =>
 export const legend = ({ estimated_models: estimated, unpriced_models: unpriced }) =>
   [
     estimated.length > 0 && `Estimated prices: ${estimated.join(", ")}.`,
-    unpriced.length > 0 && `Not counted, for want of a price: ${unpriced.join(", ")}.`,
+    unpriced.length > 0 && `These models have no price, so their cost is left out: ${unpriced.join(", ")}.`,
   ]
     .filter(Boolean)
     .join(" ");

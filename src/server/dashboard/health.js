@@ -1,7 +1,7 @@
 // Health and the axes over a session's steps.
 
 import { Chart, chart, inLegend, onAxis } from "./plot.js";
-import { agentName, OUTCOMES, score, THRESHOLD } from "./words.js";
+import { agentName, OUTCOMES, placeOf, score, THRESHOLD } from "./words.js";
 
 /** The main agent's, then one for each subagent that has a line at once. */
 const TONES = ["accent", "first", "second", "third", "fourth"];
@@ -61,7 +61,7 @@ class HealthChart extends Chart {
         })),
         {
           label: "STOP",
-          value: inLegend((_, index) => OUTCOMES[stopAt(steps[index])?.[2] ?? ""].short),
+          value: inLegend((_, index) => stopAt(steps[index])?.[2] ?? ""),
           stroke: bad,
           fill: bad,
           paths: () => null,
@@ -99,7 +99,11 @@ export function healthChart({ steps, stops }) {
     steps: steps.map((point) => point.step),
     times: steps.map((point) => point.ts),
     lines: agents.map((agent) => ({ agent, levels: steps.map((own) => (own.agent === agent ? own.health : null)) })),
-    stops: stops.map((stop) => [stop.step, levels.get(stop.step) ?? stop.health, stop.outcome]),
+    stops: stops.map((stop) => [
+      stop.step,
+      levels.get(stop.step) ?? stop.health,
+      `${OUTCOMES[stop.outcome].short}, ${placeOf(stop)}`,
+    ]),
   };
   return steps.length > 0 && chart("health-chart", data, "Health by step");
 }

@@ -1,6 +1,6 @@
 // The list of sessions, trouble first. The server sorts and filters, so the page holds only what is on show.
 
-import { keepParameters, rememberList } from "./address.js";
+import { keepParameters, rememberList, sessionAddress } from "./address.js";
 import { request } from "./api.js";
 import { aside, fill, html, onPress } from "./dom.js";
 import { choices, chosenFilters, ORDERS, onRemove, STATUSES, shownByControls, unknownParameters } from "./filters.js";
@@ -41,7 +41,7 @@ const keys = (search, list, caughtUp) => async (event) => {
 export function listPage(parameters, refresh) {
   const search = html("input", {
     type: "search",
-    placeholder: "Folder, id, host or label",
+    placeholder: "Folder, id, user, host or label",
     title: "Press / to search",
     "aria-label": "Filter sessions",
     value: parameters.get("q") ?? "",
@@ -90,6 +90,16 @@ export function listPage(parameters, refresh) {
   search.oninput = () => choose("q", search.value.trim());
   onPress(root, "status", (status) => choose("status", status));
   onPress(root, "switch", (name) => choose(name, parameters.get(name) === "true" ? "" : "true"));
+  // A row is one link, and a link may not hold another.
+  list.addEventListener("click", (event) => {
+    const tag = event.target instanceof HTMLElement ? event.target : null;
+    const [name, value] = [tag?.dataset.filter, tag?.textContent ?? ""];
+    if (!name) return;
+    event.preventDefault();
+    if (name !== "label") parameters.delete(name);
+    if (!parameters.has(name, value)) parameters.append(name, value);
+    turnTo([]);
+  });
   onRemove(root, parameters, () => turnTo([]));
   onPress(root, "page", (cursors) => turnTo(JSON.parse(cursors)).then(() => scrollTo(0, 0)));
   rememberList();
@@ -121,7 +131,10 @@ export function listPage(parameters, refresh) {
     };
   }
 
-  return { root, load, onKey: keys(search, list, () => caughtUp) };
+  /** @param {string} id */
+  const returnTo = (id) => [...list.querySelectorAll("a")].find((row) => row.hash === sessionAddress(id))?.focus();
+
+  return { root, load, returnTo, onKey: keys(search, list, () => caughtUp) };
 }
 
 /**

@@ -3,7 +3,7 @@
 import { aside, card, chip, html } from "./dom.js";
 import { counted, money, span, whole } from "./format.js";
 import { sparkline } from "./health.js";
-import { AXES, agentName, NOTEWORTHY, score, THRESHOLD } from "./words.js";
+import { AXES, agentName, badge, NOTEWORTHY, score, THRESHOLD } from "./words.js";
 
 /** @typedef {import("./api.js").Session} Session */
 /** @typedef {import("./api.js").Point} Point */
@@ -70,14 +70,14 @@ export function axes(session, steps, agent) {
  * @param {Session} session
  * @param {Point[]} steps
  */
-export function ownAxes({ custom_axes: now, spaces }, steps) {
+export function ownAxes({ custom_axes: now, spaces, past_line: past }, steps) {
   const spaceOf = (/** @type {string} */ axis) => (Object.hasOwn(spaces, axis) ? spaces[axis] : "other");
   const row = (/** @type {string} */ axis) =>
     axisRow(
-      [axis],
+      [axis, " ", past.includes(axis) && badge("past its line", "warn")],
       steps.map((point) => point.custom_axes[axis] ?? 0),
       now[axis],
-      "accent",
+      past.includes(axis) ? "warn" : "accent",
     );
   const names = [...new Set(Object.keys(now).map(spaceOf))].sort();
   const groups = names.map((space) => {
@@ -94,7 +94,7 @@ export function ownAxes({ custom_axes: now, spaces }, steps) {
 export function notes(list) {
   const rows = list.map(({ call, axis, agent, detail }) =>
     entry(
-      html("span", { class: "faint" }, [`Call ${call}`, AXES[axis], agent].filter(Boolean).join(" · ")),
+      html("span", { class: "faint" }, [call > 0 && `Call ${call}`, AXES[axis], agent].filter(Boolean).join(" · ")),
       html("p", {}, detail),
     ),
   );
@@ -144,6 +144,41 @@ export function budget(session) {
   return card("Budget", html("ul", {}, ...rows), !fits && html("p", { class: "bad" }, "The next step does not fit."));
 }
 
+/**
+ * @param {Session} session
+ * @param {string[]} inForce
+ */
+export function rules({ broken_rules: broken }, inForce) {
+  const times = (/** @type {string} */ name) => (Object.hasOwn(broken, name) ? broken[name] : 0);
+  const names = [...new Set([...Object.keys(broken), ...inForce])];
+  const rows = names.map((name) =>
+    entry(
+      html("span", {}, name),
+      times(name) ? badge(`broken ${counted(times(name), "time")}`, "bad") : badge("not broken"),
+    ),
+  );
+  return rows.length > 0 && card("Rules", html("ul", {}, ...rows));
+}
+
 /** @param {Session} session */
-export const vitals = ({ vitals }) =>
-  vitals && card("Vitals", figureList(Object.entries(vitals).map(([name, value]) => [name, value.toFixed(2)])));
+export const blind = ({ blind: spots, blind_advice: advice }) =>
+  spots.length > 0 && card(`Blind to ${spots.join(", ")}`, html("p", {}, advice));
+
+/** @type {Record<string, string>} */
+const VITALS = {
+  score: "The four below in one number. Higher is better.",
+  progress: "The share of steps that brought something new.",
+  entropy: "How varied the kinds of call are, from 0 to 1.",
+  loop: "1 if one call was made in four steps or more.",
+  effort: "Tokens for a step: 1 falling, 0.5 flat or unknown, 0 rising.",
+};
+
+/** @param {Session} session */
+export function vitals({ vitals: levels }) {
+  if (!levels) return null;
+  const rows = Object.entries(VITALS).map(([name, meaning]) =>
+    entry(html("span", {}, name), html("b", {}, levels[name].toFixed(2)), aside(meaning)),
+  );
+  const scope = aside("Over the last ten steps of the worst active agent. They do not affect health, and stop nobody.");
+  return card("Vitals", scope, html("ul", {}, ...rows));
+}

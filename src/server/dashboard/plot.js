@@ -109,6 +109,15 @@ export class Chart extends HTMLElement {
     this.#plot = new Plot({ ...options, width, cursor, hooks: { ready: [ready] } }, columns, this);
   }
 
+  /**
+   * Brings the chart into view, with its legend at one place on the horizontal axis.
+   * @param {number} place
+   */
+  reveal(place) {
+    this.focus();
+    this.#point(this.#plot?.valToIdx(place));
+  }
+
   /** @param {KeyboardEvent} event */
   #step(event) {
     const [far, by] = [Number.POSITIVE_INFINITY, 10];

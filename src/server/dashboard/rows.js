@@ -4,7 +4,7 @@ import { sessionAddress } from "./address.js";
 import { fill, html } from "./dom.js";
 import { counted } from "./format.js";
 import { sparkline } from "./health.js";
-import { ago, badges, cause, cost, isFinished, labels, score, THRESHOLD, tone } from "./words.js";
+import { ago, badges, cause, cost, isFinished, score, THRESHOLD, tags, tone } from "./words.js";
 
 /** @typedef {import("./api.js").Session} Session */
 
@@ -28,7 +28,9 @@ function cells(session, sort) {
   const { text, pressing } = cause(session);
   const folder = session.cwd?.split(/[\\/]/).findLast(Boolean);
   const name = html("strong", { title: session.cwd ?? "" }, folder ?? session.session);
-  const tags = [session.host, ...labels(session)].map((tag) => tag && html("span", { class: "tag" }, tag));
+  const marks = tags(session, ["user", "host"]).map(([filter, value]) =>
+    html("span", { class: "tag", "data-filter": filter, title: `Show only ${value}` }, value),
+  );
   const stops = session.stops > 0 && html("b", {}, `${counted(session.stops, "STOP")} · `);
   return [
     health(session, sort),
@@ -37,14 +39,14 @@ function cells(session, sort) {
       "span",
       { class: "who" },
       html("span", { class: "name" }, name, ...badges(session)),
-      html("span", { class: "where" }, folder && html("code", {}, session.session), ...tags),
+      html("span", { class: "where" }, folder && html("code", {}, session.session), ...marks),
     ),
     html("span", { class: pressing ? "cause" : "cause faint", title: text }, text),
     html(
       "span",
       { class: "figures" },
       html("span", {}, stops, counted(session.steps, "step")),
-      html("span", {}, [session.dollars > 0 && cost(session), ago(session.last_seen)].filter(Boolean).join(" · ")),
+      html("span", {}, [session.dollars > 0 && cost(session), ago(session.last_active)].filter(Boolean).join(" · ")),
     ),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { aside, card, html } from "./dom.js";
 import { counted, quoted } from "./format.js";
-import { AXES, badge, isFinished, OUTCOMES, score } from "./words.js";
+import { ALERTS, AXES, badge, isFinished, OUTCOMES, otherAlerts, placeOf, score } from "./words.js";
 
 /** @typedef {import("./api.js").Session} Session */
 /** @typedef {import("./api.js").Timeline} Timeline */
@@ -11,7 +11,8 @@ import { AXES, badge, isFinished, OUTCOMES, score } from "./words.js";
 
 /**
  * @typedef {{
- *   title: string, tone: string, call: number, event: number, step?: number, ts?: string, agent?: string | null,
+ *   title: string, tone: string, call: number, event: number, step?: number, turn?: number, ts?: string | null,
+ *   agent?: string | null,
  *   badges?: Child[], body: Child[],
  * }} Entry
  */
@@ -26,10 +27,14 @@ const quote = (caption, text) => html("figure", {}, html("figcaption", {}, capti
 const SEEN = "The agent saw this:";
 
 /** @param {Stop} stop */
-function outcome({ outcome, replayed, traced, cleared }) {
+function outcome({ outcome, replayed, traced, held_out: isHeldOut, cleared }) {
   if (outcome !== "withheld") return OUTCOMES[outcome].long;
-  const found = traced && "It was found in a trace, and no reply to one reaches the agent.";
-  const why = replayed ? "It was found in a log, after the fact." : found || OUTCOMES.withheld.long;
+  const causes = [
+    replayed && "It was found in a log, after the fact.",
+    traced && "It was found in a trace, and no reply to one reaches the agent.",
+    isHeldOut && "This session is in the holdout: chance withheld its STOPs, to compare with those that are sent.",
+  ];
+  const why = causes.find(Boolean) || OUTCOMES.withheld.long;
   return cleared === null ? why : `${why} The cause ${cleared ? "went away by itself" : "went on"}.`;
 }
 
@@ -38,17 +43,20 @@ function outcome({ outcome, replayed, traced, cleared }) {
  * @param {Session} session
  * @param {Timeline} timeline
  */
-function remedy({ number, signal, wrong, outcome }, { session }, { ignorable }) {
+function remedy({ number, signal, wrong, outcome }, { session, custom_axes: ownAxes }, { ignorable }) {
   if (outcome === "pending" || outcome === "dropped") return null;
   if (!wrong) return html("p", {}, html("button", { name: "wrong", value: number }, "This STOP was wrong"));
   const command = `de-monitor ignore ${quoted(signal)} --session=${quoted(session)} --stop ${number}`;
+  const kind = Object.hasOwn(ownAxes, signal)
+    ? "one of your own axes"
+    : "a written rule, or something that the user typed";
   const advice = ignorable.includes(signal)
     ? [
         aside(`Recorded as wrong. To switch ${signal} off in this project:`),
         html("code", { class: "command" }, command),
       ]
     : [
-        aside(`Recorded as wrong. ${signal} is a rule, or your own order. This tells which file has a rule:`),
+        aside(`Recorded as wrong. ${signal} is ${kind}. This shows which file sets what:`),
         html("code", { class: "command" }, "de-monitor config show"),
       ];
   const undo = html("p", {}, html("button", { name: "unmark", value: number }, "Take the mark off"));
@@ -76,7 +84,9 @@ function ofStop(stop, session, timeline) {
     body: [
       quote(caption, stop.text ?? stop.detail),
       html("p", {}, outcome(stop)),
-      aside(`${AXES[stop.axis]} (${stop.signal}), at health ${score(stop.health)}`),
+      aside(
+        `${Object.hasOwn(session.custom_axes, stop.signal) ? "Own axis" : AXES[stop.axis]} (${stop.signal}), at health ${score(stop.health)}`,
+      ),
       remedy(stop, session, timeline),
     ],
   };
@@ -93,7 +103,7 @@ function ofText(told, session) {
   const sequel = isFinished(session)
     ? `The session made ${calls}, and finished.`
     : `The session has made ${calls} since.`;
-  const unsent = "The session was muted or only observed, or came from a log or a trace.";
+  const unsent = "The session was muted, held out or in observe mode, or came from a log or a trace.";
   return {
     ...told,
     title: told.kind === "note" ? "NOTE" : "WRAP UP",
@@ -101,7 +111,7 @@ function ofText(told, session) {
     badges: [badge(told.delivered ? "sent" : "withheld")],
     body: [
       quote(told.delivered ? SEEN : "The agent did not see this:", told.text),
-      html("p", {}, told.delivered ? sequel : unsent),
+      told.delivered ? session.calls > 0 && html("p", {}, sequel) : html("p", {}, unsent),
     ],
   };
 }
@@ -123,6 +133,18 @@ function ofMoment(moment, session) {
 }
 
 /**
+ * @param {import("./api.js").Alert} alert
+ * @returns {Entry}
+ */
+const ofAlert = (alert) => ({
+  ...alert,
+  title: "Alert",
+  tone: "warn",
+  badges: [badge(ALERTS[alert.kind], "warn")],
+  body: [html("p", {}, `The session ${alert.detail}`)],
+});
+
+/**
  * @param {Session} session
  * @param {Timeline} timeline
  */
@@ -132,20 +154,30 @@ export function story(session, timeline) {
   const entries = [
     ...timeline.stops.map((stop) => ofStop(stop, session, timeline)),
     ...timeline.texts.map((told) => ofText(told, session)),
+    ...otherAlerts(timeline.alerts).map(ofAlert),
     ...timeline.moments.map((moment) => ofMoment(moment, session)),
   ].sort((a, b) => a.call - b.call || a.event - b.event);
-  const items = entries.map(({ title, tone, call, step = 0, ts = times.get(step), agent, badges = [], body }) => {
-    const place = [
-      call ? `call ${call}` : "before any call",
-      agent,
-      ts && new Date(ts).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" }),
-    ];
-    const head = html("h3", {}, title, html("span", { class: "faint" }, place.filter(Boolean).join(" · ")), ...badges);
+  const items = entries.map((entry) => {
+    const { title, tone, step = 0, agent, badges = [], body } = entry;
+    // An earlier release kept only the times of steps.
+    const ts = entry.ts ?? times.get(step);
+    const time = ts && new Date(ts).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+    const place = [(entry.call > 0 || entry.turn) && placeOf(entry), agent, time].filter(Boolean).join(" · ");
+    const inChart =
+      times.has(step) && html("button", { name: "step", value: step, class: "step" }, `step ${step} in the chart`);
+    const head = html("h3", {}, title, html("span", { class: "faint" }, place), ...badges, inChart);
     return html("li", { class: `tone-${tone}` }, head, ...body);
   });
+  const explain = html(
+    "code",
+    {},
+    `de-monitor explain ${session.session.startsWith("-") ? "-- " : ""}${quoted(session.session)}`,
+  );
   return card(
     "Story",
-    items.length ? html("ol", { class: "story" }, ...items) : aside("No STOP, WRAP UP, NOTE, stall or mute."),
+    items.length ? html("ol", { class: "story" }, ...items) : aside("No STOP, WRAP UP, NOTE, alert or mute."),
     session.dropped > 0 && aside("This session has outgrown a limit, so its oldest entries may be missing."),
+    session.host &&
+      aside("The server keeps no commands or outputs. Where the agent's log is, ", explain, " shows them."),
   );
 }

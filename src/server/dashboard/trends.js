@@ -9,7 +9,14 @@ import { listenToTables } from "./table.js";
 
 const [USUAL_PERIOD, ALL_TIME, USUAL_GROUPING] = ["7d", "all", "repo"];
 const PERIODS = { "7d": "7 days", "30d": "30 days", "90d": "90 days", [ALL_TIME]: "All time" };
-const GROUPINGS = { repo: "By repo", project: "By folder", model: "By model", host: "By host", day: "By day" };
+const GROUPINGS = {
+  repo: "By repo",
+  user: "By user",
+  project: "By folder",
+  model: "By model",
+  host: "By host",
+  day: "By day",
+};
 
 /**
  * A choice that only the address offers is shown too.

@@ -25,12 +25,30 @@ export const OUTCOMES = {
   pending: { short: "not yet sent", long: "It waits for an event that can carry it." },
   dropped: { short: "never sent", long: "The agent recovered before it could be sent." },
   undelivered: { short: "not delivered", long: "The turn ended before the agent could be told." },
-  withheld: { short: "withheld", long: "The session was muted or only observed." },
+  withheld: { short: "withheld", long: "The session was muted, or in observe mode." },
   delivered: { short: "sent", long: "It is too soon to tell whether the agent will heed it." },
   heeded: { short: "heeded", long: "The loop ended, or the agent made amends." },
   ignored: { short: "ignored", long: "The agent went on as before." },
   unjudged: { short: "not judged", long: "Nothing showed whether it was heeded." },
 };
+
+/** @type {Record<string, string>} */
+export const ALERTS = {
+  stop_ignored: "STOP ignored",
+  stop_undelivered: "STOP not delivered",
+  budget_spent: "budget spent",
+  unpriced_model: "model has no price",
+  settings_edited: "settings edited",
+  spend_wasted: "spend wasted",
+  keeps_failing: "keeps failing",
+  rule_broken: "rule broken",
+};
+
+/**
+ * A stall and a dead turn are shown as the session's state.
+ * @param {import("./api.js").Alert[]} alerts
+ */
+export const otherAlerts = (alerts) => alerts.filter(({ kind }) => kind in ALERTS);
 
 /**
  * A degraded session never shows the threshold, as plain rounding would have it.
@@ -40,6 +58,12 @@ export const score = (health) => (health < THRESHOLD ? Math.min(health, 0.64) : 
 
 /** @param {string | null} agent */
 export const agentName = (agent) => agent ?? "main agent";
+
+/**
+ * A chat has no calls to count by.
+ * @param {{call: number, turn?: number}} entry
+ */
+export const placeOf = ({ call, turn }) => (call ? `call ${call}` : turn ? `message ${turn}` : "at the start");
 
 /** @param {string} time */
 export function ago(time) {
@@ -65,7 +89,7 @@ export const wentBadly = ({ min_health: lowest, stops, wrong_stops: wrong }) =>
  * @param {Session} session
  */
 export function tone(session) {
-  if (isFinished(session)) return wentBadly(session) ? "bad" : "faint";
+  if (isFinished(session)) return wentBadly(session) ? "bad" : session.turn_failure ? "warn" : "faint";
   return { degraded: "bad", stalled: "warn" }[session.status] ?? "good";
 }
 
@@ -85,16 +109,21 @@ export function cause(session) {
   const { status, stall, findings, health, last_stop: stop, budget } = session;
   const [finding, pressing] = [findings[0], tone(session) === "bad"];
   if (stall && status === "stalled") return { text: stall, pressing: true };
+  if (session.turn_failure) return { text: session.turn_failure, pressing: true };
   if (finding && health < THRESHOLD) return { text: finding.detail, pressing };
   if (budget && !budget.fits && !pressing)
     return { text: "The next step does not fit in the budget.", pressing: status === "healthy" };
+  const alert = otherAlerts(session.open_alerts).at(-1);
+  if (alert && !stop) return { text: `It ${alert.detail}`, pressing: true };
   if (stop)
     return {
       text: `Last STOP (${stop.wrong ? "marked wrong" : OUTCOMES[stop.outcome].short}): “${stop.detail}”`,
       pressing,
     };
   if (finding && health < NOTEWORTHY) return { text: finding.detail, pressing: false };
-  return { text: "No trouble seen.", pressing: false };
+  if (session.past_line.length > 0) return { text: `Past its line: ${session.past_line.join(", ")}.`, pressing: true };
+  const caveat = session.blind.length > 0 ? `, but it reports no ${session.blind.join(" or ")}` : "";
+  return { text: `No trouble seen${caveat}.`, pressing: false };
 }
 
 /**
@@ -108,10 +137,20 @@ export const badges = (session) => [
   badge(session.status, isFinished(session) ? "faint" : tone(session)),
   isFinished(session) && wentBadly(session) && badge("went badly", "bad"),
   session.outcome === "failure" && badge("failed", "bad"),
+  session.turn_failure && badge("turn died", "warn"),
+  ...[...new Set(otherAlerts(session.open_alerts).map(({ kind }) => ALERTS[kind]))].map((text) => badge(text, "warn")),
+  session.blind.length > 0 && badge("blind"),
   session.muted && badge("muted"),
   session.mode === "observe" && badge("observed only"),
   session.replayed && badge("from a log"),
 ];
 
-/** @param {Session} session */
-export const labels = (session) => Object.entries(session.labels).map(([key, value]) => `${key}=${value}`);
+/**
+ * Those of the named fields that a session has, and its labels, each as a filter's name and value.
+ * @param {Session} session
+ * @param {("cwd" | "repo" | "user" | "host" | "model")[]} fields
+ */
+export const tags = (session, fields) => [
+  ...fields.flatMap((name) => (session[name] ? [[name, session[name]]] : [])),
+  ...Object.entries(session.labels).map(([key, value]) => ["label", `${key}=${value}`]),
+];
