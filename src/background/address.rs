@@ -24,7 +24,8 @@ pub fn is_off() -> bool {
 /// The same, even where hooks are told to start none.
 pub fn own_address(config: &Config, url: &str) -> Option<SocketAddr> {
     let is_targeted = |address: &_| url.replace("//localhost:", "//127.0.0.1:") == format!("http://{address}");
-    loopback_address(config).filter(is_targeted)
+    // A joined server may be at that very address, as through a tunnel. One of this person's must not take its place.
+    loopback_address(config).filter(|address| config.url.is_none() && is_targeted(address))
 }
 
 pub fn loopback_address(config: &Config) -> Option<SocketAddr> {

@@ -122,9 +122,10 @@ impl Client {
     pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Result<Vec<u8>> {
         let explain = |error: ureq::Error| match self.lasting_fault(&error) {
             Some(cause) => anyhow!(cause),
-            None => {
+            None if self.is_own() => {
                 anyhow!(error).context(format!("no server answers at {}; start one with `de-monitor serve`", self.url))
             }
+            None => anyhow!(error).context(format!("no server answers at {}", self.url)),
         };
         match self.request(method, path, body).map_err(explain)? {
             (200..300, body) => Ok(body),

@@ -9,9 +9,9 @@ use toml_edit::DocumentMut;
 use super::changes::untouched;
 use super::client::Client;
 use super::install::InstallArgs;
-use super::offer;
 use super::options::EngineOptions;
 use super::terminal::plain;
+use super::{offer, stop};
 use crate::config::environment::variable;
 use crate::config::{self, Role};
 use crate::server::health::{Health, Holder};
@@ -40,16 +40,20 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn join(url: &str, mut document: DocumentMut, file: &Path) -> Result<()> {
+    ensure!(!url.contains('@'), "the address must have no user or password; the token is asked for");
     let token = read_token()?;
     let client = Client::new(url, token.clone());
     let Health { holder, process, .. } = client.get("/healthz")?;
     ensure!(process.is_some(), "the server at {} refuses that token; nothing was changed", client.url());
     document["url"] = toml_edit::value(client.url());
     match token {
-        Some(token) => document["token"] = toml_edit::value(token),
-        None => _ = document.remove("token"),
+        Some(token) => document["url_token"] = toml_edit::value(token),
+        None => _ = document.remove("url_token"),
     }
+    // No hook will use it any more. It may be the very server that is joined, which must stay.
+    let own = stop::address().ok().filter(|own| !client.url().ends_with(&format!(":{}", own.port())));
     write(&document, file)?;
+    own.map(stop::stop).transpose()?;
     let who = holder.as_ref().map(|Holder { name, .. }| format!(" as {}", plain(name))).unwrap_or_default();
     let mut out = std::io::stdout();
     writeln!(out, "Joined {}{who}. The address and the token are in {}.", client.url(), file.display())?;
@@ -70,7 +74,7 @@ fn join(url: &str, mut document: DocumentMut, file: &Path) -> Result<()> {
 
 fn leave(mut document: DocumentMut, file: &Path) -> Result<()> {
     ensure!(document.remove("url").is_some(), "{} names no server to leave", file.display());
-    document.remove("token");
+    document.remove("url_token");
     write(&document, file)?;
     Ok(writeln!(std::io::stdout(), "Left the shared server. The next hook starts one of your own.")?)
 }

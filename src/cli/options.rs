@@ -76,6 +76,7 @@ impl EngineOptions {
         config.listen = variable("DE_MONITOR_LISTEN").unwrap_or(config.listen);
         config.store = place(variable("DE_MONITOR_STORE"))?.or(config.store);
         config.token = variable("DE_MONITOR_TOKEN").or(config.token).filter(|token| !token.is_empty());
+        config.url_token = config.url_token.map(|written| variable("DE_MONITOR_TOKEN").unwrap_or(written));
         config.alerts.webhook = variable("DE_MONITOR_WEBHOOK").or(config.alerts.webhook);
         let run = RunVariables::for_server()?;
         config.mode = run.mode.unwrap_or(config.mode);
@@ -103,7 +104,7 @@ impl ServerOptions {
 
     /// Without an address, the server is this user's own, where this configuration would have it listen.
     pub fn client_within(&self, config: &Config, timeout: Option<Duration>) -> Client {
-        let client = |url: &str| Client::with_timeout(url, config.token.clone(), timeout);
+        let client = |url: &str| Client::with_timeout(url, config.token_to_send(), timeout);
         match self.url.clone().or(variable("DE_MONITOR_URL")).or(config.url.clone()) {
             Some(named) => client(&named),
             None => client(&config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:"))

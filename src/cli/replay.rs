@@ -85,7 +85,7 @@ struct Tally {
 pub fn run(args: Args) -> Result<ExitCode> {
     let (config, _) = args.engine.load()?;
     let engine = load_engine(&config)?;
-    let mut import = args.to.as_deref().map(|url| Import::to(Client::new(url, config.token.clone()))).transpose()?;
+    let mut import = args.to.as_deref().map(|url| Import::to(Client::new(url, config.token_to_send()))).transpose()?;
     let (paint, mut total, mut stdout) = (Paint::for_stdout(), Tally::default(), std::io::stdout().lock());
     let mut print = |text: &str| match stdout.write_all(text.as_bytes()) {
         // A closed pipe ends the program with success, which must not pass for no STOP.

@@ -26,12 +26,14 @@ pub fn file() -> Option<PathBuf> {
 /// a server that is running.
 pub fn address_and_token(file: Option<&Path>) -> Config {
     let table = file.and_then(|file| read_text(file).ok()?.parse::<toml::Table>().ok());
-    let setting = |name, key| {
-        variable(name).or_else(|| Some(table.as_ref()?.get(key)?.as_str()?.into())).filter(|value| !value.is_empty())
-    };
-    let listen = setting("DE_MONITOR_LISTEN", "listen").unwrap_or(DEFAULT_LISTEN.into());
-    let (url, token) = (setting("DE_MONITOR_URL", "url"), setting("DE_MONITOR_TOKEN", "token"));
-    Config { listen, url, token, ..Config::default() }
+    let written = |key| Some(table.as_ref()?.get(key)?.as_str()?.to_string()).filter(|value| !value.is_empty());
+    Config {
+        listen: variable("DE_MONITOR_LISTEN").or(written("listen")).unwrap_or(DEFAULT_LISTEN.into()),
+        token: variable("DE_MONITOR_TOKEN").or(written("token")),
+        url: written("url"),
+        url_token: variable("DE_MONITOR_TOKEN").or(written("url_token")),
+        ..Config::default()
+    }
 }
 
 /// The person whom this process works for.

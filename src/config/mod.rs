@@ -6,6 +6,7 @@ pub mod environment;
 mod loopback;
 #[cfg(feature = "cli")]
 pub mod project_file;
+#[cfg(feature = "cli")]
 pub mod repository;
 mod store_location;
 mod tokens;
@@ -38,6 +39,8 @@ pub const DEFAULT_LISTEN: &str = "127.0.0.1:7065";
 pub struct Config {
     pub listen: String,
     pub url: Option<String>,
+    /// For the server at `url`. It is apart from `token`, which this person's own server would take for its own.
+    pub url_token: Option<String>,
     pub public_url: Option<String>,
     pub store: Option<StoreLocation>,
     pub token: Option<String>,
@@ -80,6 +83,7 @@ impl Default for Config {
         Self {
             listen: DEFAULT_LISTEN.into(),
             url: None,
+            url_token: None,
             public_url: None,
             store: None,
             token: None,
@@ -221,14 +225,19 @@ impl Config {
                         characters, with no user, query or fragment"
                 .into());
         }
-        if !self.url.iter().all(|url| is_web(url) && url.parse::<http::Uri>().is_ok()) {
-            return Err("url must be an http:// or https:// address".into());
+        if !self.url.iter().all(|url| is_web(url) && !url.contains('@') && url.parse::<http::Uri>().is_ok()) {
+            return Err("url must be an http:// or https:// address, with no user or password".into());
         }
         tokens::check(&self.tokens, self.token.as_deref())?;
         if !self.allowed_origins.iter().all(is_web) {
             return Err("each of allowed_origins must be an origin, such as https://dashboard.example.com".into());
         }
         Ok(())
+    }
+
+    /// What this person's hooks and commands show to the server.
+    pub fn token_to_send(&self) -> Option<String> {
+        self.url.as_ref().and(self.url_token.clone()).or(self.token.clone())
     }
 
     pub fn needs_token(&self) -> bool {
@@ -240,7 +249,7 @@ impl Config {
         let arguments = self.alerts.command.iter_mut().skip(1);
         let named = self.tokens.values_mut().map(|named| &mut named.token);
         // An argument may be a chat tool's key.
-        for secret in self.token.iter_mut().chain(named).chain(arguments) {
+        for secret in self.token.iter_mut().chain(&mut self.url_token).chain(named).chain(arguments) {
             *secret = "(hidden)".into();
         }
         self.alerts.webhook = self.alerts.webhook.map(|_| "https://(hidden)".into());

@@ -74,7 +74,7 @@ impl Assembly {
     pub fn add(&mut self, arrivals: Vec<Arrival>, now: u64) {
         let (number, mut traces) = (self.requests + 1, Vec::new());
         for arrival in arrivals {
-            let id = arrival.trace;
+            let id = arrival.key();
             let is_news = self.change(id, |trace| {
                 trace.last_heard = now;
                 trace.add(arrival, number) && trace.is_genai
@@ -89,7 +89,7 @@ impl Assembly {
 
     fn change<T>(&mut self, id: TraceId, change: impl FnOnce(&mut Trace) -> T) -> T {
         let (held, size) = self.traces.get(&id).map_or((0, 0), |trace| (trace.held(), trace.size()));
-        let trace = self.traces.entry(id).or_insert_with(|| Trace::new(id));
+        let trace = self.traces.entry(id).or_insert_with(Trace::empty);
         let result = change(trace);
         (self.held, self.size) = (self.held - held + trace.held(), self.size - size + trace.size());
         result

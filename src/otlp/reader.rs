@@ -74,6 +74,11 @@ pub struct Arrival {
 }
 
 impl Arrival {
+    /// What its trace is assembled under. Each member's part of a trace is apart, so that none can move another's spans.
+    pub fn key(&self) -> TraceId {
+        self.trace ^ self.member.as_ref().map_or(0, |name| hash(name.as_bytes()).into())
+    }
+
     fn lacks_arguments(&self) -> bool {
         let Some(Part::Call(told)) = self.span.as_ref().map(|span| &span.part) else { return false };
         told.call.fact.call().is_some_and(|call| call.facts.input_unknown)

@@ -55,7 +55,7 @@ struct Open {
 #[derive(Default)]
 pub struct Trace {
     id: TraceId,
-    /// The member who sent its first span. Another's spans could move these to another session.
+    /// The member who sent these spans.
     member: Option<std::sync::Arc<str>>,
     nodes: HashMap<SpanId, Node>,
     /// For the spans that name one, and for the parent of a response or a call that does.
@@ -74,8 +74,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn new(id: TraceId) -> Self {
-        Self { id, movable: Some(Vec::new()), ..Self::default() }
+    pub fn empty() -> Self {
+        Self { movable: Some(Vec::new()), ..Self::default() }
     }
 
     /// In spans without facts. One with facts takes the memory of ten, and so does the trace itself.
@@ -94,12 +94,9 @@ impl Trace {
     }
 
     /// Returns whether it is new.
-    pub fn add(&mut self, Arrival { id, node, conversation, member, span, .. }: Arrival, request: u64) -> bool {
-        if self.nodes.is_empty() {
-            self.member = member;
-        } else if self.member != member {
-            return false;
-        }
+    pub fn add(&mut self, Arrival { trace, id, node, conversation, member, span }: Arrival, request: u64) -> bool {
+        self.id = trace;
+        self.member = member;
         let Entry::Vacant(place) = self.nodes.entry(id) else { return false };
         let node = place.insert(node);
         self.failed.extend(node.fails_parent.then_some(node.parent));

@@ -62,6 +62,15 @@ impl App {
         Ok(())
     }
 
+    /// A replica that is cut off takes any id for a new one. A change that it kept for later could hit another's session.
+    pub(super) fn check_owners_are_known(&self, rights: &Rights) -> Result<(), ApiError> {
+        if rights.member().is_some() && self.store.is_remote() && self.store.condition().fault().is_some() {
+            let cause = "the store is failing, so it is not known whose a session is; try again later";
+            return Err(ApiError(StatusCode::SERVICE_UNAVAILABLE, cause.into()));
+        }
+        Ok(())
+    }
+
     /// Reads each event in the context of its session, as the batch so far has left it.
     pub(super) async fn digest(
         &self,

@@ -48,7 +48,11 @@ impl App {
         // What went wrong in one person's session is not for another's model.
         let whose = match facts.member.clone() {
             Some(member) => Whose::Only(member),
-            None => Whose::NotAnothers(user.or(start.user.as_deref().map(Arc::from))),
+            None => match user.or(start.user.as_deref().map(Arc::from)) {
+                // With no token, it is one person's server, and a client that names nobody is theirs.
+                None if !self.config().needs_token() => Whose::Anyones,
+                user => Whose::NotAnothers(user),
+            },
         };
         // As the session itself will have it: a host reports its shell's present folder.
         let (told, is_hook) = (start.cwd.clone(), facts.hints.hosted);
@@ -127,6 +131,7 @@ pub(super) async fn delete_lessons(
     RawQuery(query): RawQuery,
 ) -> Result<Json<Forgotten>, ApiError> {
     let asked = Teachers::asked_for(query, &rights)?;
+    app.check_owners_are_known(&rights)?;
     // Not only those behind today's lessons, whose place older ones would take.
     let add = move |teachers: &mut Vec<String>, id: &str, card: &SessionIndexEntry| {
         let account = &card.summary.account;

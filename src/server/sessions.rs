@@ -46,6 +46,10 @@ impl FromRequestParts<Arc<App>> for Id {
         if rights.member().is_some() && app.store.read(&id, is_in_reach).await != Some(true) {
             return Err(unknown());
         }
+        // After the look, which may be what finds the outage.
+        if !parts.method.is_safe() {
+            app.check_owners_are_known(rights)?;
+        }
         Ok(Self(id))
     }
 }

@@ -17,6 +17,7 @@ use super::rights::Rights;
 pub async fn get_config(State(app): State<Arc<App>>, Extension(rights): Extension<Rights>) -> Json<toml::Table> {
     let mut config = (**app.config()).clone().without_secrets();
     config.url = None;
+    config.url_token = None;
     if rights != Rights::Full {
         config.tokens = BTreeMap::new();
         config.store = None;

@@ -116,6 +116,11 @@ impl Checkup {
                         log.display()
                     ));
                 }
+                None if config.url.is_some() => {
+                    let advice =
+                        "Ask whoever runs the shared server. To use one of your own: `de-monitor join --leave`.";
+                    self.problem("server", state, advice)
+                }
                 None => {
                     self.problem("server", state, "Start the server, as hooks will not do it here: `de-monitor serve`.")
                 }
@@ -127,7 +132,7 @@ impl Checkup {
             .and_then(|health| client.get::<SessionList>("/sessions?limit=1").map(|_| health))
         {
             Err(error) => {
-                self.problem("server", format!("{error:#}"), "Check the server's address and your token: DE_MONITOR_URL and DE_MONITOR_TOKEN, or `url` and `token` in the configuration.");
+                self.problem("server", format!("{error:#}"), "Check the server's address and your token: DE_MONITOR_URL and DE_MONITOR_TOKEN, or `url` and `url_token` in the configuration.");
                 return false;
             }
             Ok(Health { version, store, store_error, process, config_error, needs_restart, holder, .. }) => {

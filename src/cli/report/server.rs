@@ -16,7 +16,7 @@ pub fn report(url: &str, args: &Args) -> Result<Report> {
     query.extend_pairs(args.since.map(|time| ("since", rfc3339(time))));
     query.extend_pairs(args.until.map(|time| ("until", rfc3339(time))));
     query.extend_pairs(args.filters());
-    let client = Client::new(url, args.engine.load_for_client().token);
+    let client = Client::new(url, args.engine.load_for_client().token_to_send());
     let StoreReport { report, stale, .. } = client.get(&format!("/report?{}", query.finish()))?;
     if stale {
         _ = writeln!(std::io::stderr(), "warning: the server cannot reach Redis, so this may be out of date");

@@ -111,7 +111,7 @@ impl ServerLink {
     pub fn variables(&self) -> Vec<(&'static str, String)> {
         let has_moved = self.config.listen != EngineOptions::default().load_address().listen;
         let url = (has_moved || self.config.url.is_some()).then(|| ("DE_MONITOR_URL", self.client().url().into()));
-        let token = self.config.token.clone().filter(|_| self.config.url.is_some());
+        let token = self.config.token_to_send().filter(|_| self.config.url.is_some());
         url.into_iter().chain(token.map(|token| ("DE_MONITOR_TOKEN", token))).collect()
     }
 

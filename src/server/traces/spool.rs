@@ -39,7 +39,7 @@ impl Spool {
         let left = spool.read();
         // A kill may have cut the last one short, and nothing after that could be read.
         spool.rewrite(&left);
-        spool.in_use.extend(left.iter().flatten().map(|arrival| arrival.trace));
+        spool.in_use.extend(left.iter().flatten().map(Arrival::key));
         (spool, left)
     }
 
@@ -51,7 +51,7 @@ impl Spool {
 
     /// One write, which outlives this process. A failure costs only the protection.
     pub fn add(&mut self, arrivals: &[Arrival]) {
-        self.in_use.extend(arrivals.iter().map(|arrival| arrival.trace));
+        self.in_use.extend(arrivals.iter().map(Arrival::key));
         match append(&self.path, arrivals) {
             Ok(bytes) => self.bytes += bytes,
             Err(error) => tracing::debug!("cannot write {}: {error}", self.path.display()),
@@ -72,7 +72,7 @@ impl Spool {
         self.looked = Instant::now();
         if needed.is_empty() || self.bytes > LEAST_BYTES.max(2 * self.bytes_kept) {
             let mut requests = if needed.is_empty() { Vec::new() } else { self.read() };
-            requests.iter_mut().for_each(|arrivals| arrivals.retain(|arrival| needed.contains(&arrival.trace)));
+            requests.iter_mut().for_each(|arrivals| arrivals.retain(|arrival| needed.contains(&arrival.key())));
             self.rewrite(&requests);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ pub struct Connector {
     address: Address,
     /// Kept through an outage: it knows the other nodes, and the one in the address may be the one that died.
     cluster: Mutex<Option<ClusterConnection>>,
+    /// Kept, as it is asked twice a second.
+    sentinel: tokio::sync::Mutex<Option<Sentinel>>,
 }
 
 #[derive(Clone)]
@@ -33,13 +36,14 @@ pub struct Connection {
 
 #[derive(Clone)]
 enum Route {
-    Node(MultiplexedConnection),
+    /// With its address.
+    Node(MultiplexedConnection, Arc<str>),
     Cluster(ClusterConnection),
 }
 
 impl Connector {
     pub fn new(address: Address) -> Self {
-        Self { address, cluster: Mutex::default() }
+        Self { address, cluster: Mutex::default(), sentinel: Default::default() }
     }
 
     /// For messages. It has no password.
@@ -57,15 +61,23 @@ impl Connector {
         let route = match known {
             Some(cluster) => Route::Cluster(cluster),
             None => {
-                let mut node = self.first_that_answers(self.address.nodes.clone(), connect_to).await?;
+                let (mut node, address) = self.first_that_answers(self.address.nodes.clone(), connect_to).await?;
                 if is_in_cluster(&mut node).await? {
                     Route::Cluster(self.join_cluster().await?)
                 } else {
-                    Route::Node(node)
+                    Route::Node(node, address)
                 }
             }
         };
         Ok(Connection { route, patience: PATIENCE })
+    }
+
+    /// Whether the Sentinels now name another primary. The old one takes writes for a while, and then discards them.
+    pub async fn has_left(&self, connection: &Connection) -> bool {
+        let (Some(service), Route::Node(_, address)) = (&self.address.sentinel, &connection.route) else {
+            return false;
+        };
+        self.primary_of(&service.name).await.is_ok_and(|primary| address_of(&primary) != **address)
     }
 
     /// A cluster passes what is published to all of its nodes, so any will do.
@@ -99,7 +111,11 @@ impl Connector {
         if self.address.is_tls() {
             primary = primary.set_tls_mode(TlsMode::Secure);
         }
-        Sentinel::build(sentinels.collect::<RedisResult<_>>()?)?.async_master_for(service, Some(&primary)).await
+        let mut kept = self.sentinel.lock().await;
+        let mut sentinel = kept.take().map_or_else(|| Sentinel::build(sentinels.collect::<RedisResult<_>>()?), Ok)?;
+        let found = sentinel.async_master_for(service, Some(&primary)).await;
+        *kept = Some(sentinel);
+        found
     }
 
     async fn join_cluster(&self) -> RedisResult<ClusterConnection> {
@@ -125,9 +141,13 @@ impl Connector {
     }
 }
 
-async fn connect_to(client: Client) -> RedisResult<MultiplexedConnection> {
+async fn connect_to(client: Client) -> RedisResult<(MultiplexedConnection, Arc<str>)> {
     let config = AsyncConnectionConfig::new().set_connection_timeout(Some(LONG_PATIENCE)).set_response_timeout(None);
-    client.get_multiplexed_async_connection_with_config(&config).await
+    Ok((client.get_multiplexed_async_connection_with_config(&config).await?, address_of(&client).into()))
+}
+
+fn address_of(client: &Client) -> String {
+    client.get_connection_info().addr().to_string()
 }
 
 /// `HELLO` needs no right of its own, as `INFO` would. A server or a proxy that does not know it is no cluster.
@@ -146,7 +166,7 @@ async fn within<T>(patience: Duration, reply: impl Future<Output = RedisResult<T
 impl Connection {
     pub fn layout(&self) -> Layout {
         match self.route {
-            Route::Node(_) => Layout::Single,
+            Route::Node(..) => Layout::Single,
             Route::Cluster(_) => Layout::Sharded,
         }
     }
@@ -159,7 +179,7 @@ impl Connection {
 impl ConnectionLike for Connection {
     fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
         let reply = match &mut self.route {
-            Route::Node(node) => node.req_packed_command(command),
+            Route::Node(node, _) => node.req_packed_command(command),
             Route::Cluster(cluster) => cluster.req_packed_command(command),
         };
         Box::pin(within(self.patience, reply))
@@ -172,7 +192,7 @@ impl ConnectionLike for Connection {
         count: usize,
     ) -> RedisFuture<'a, Vec<Value>> {
         let replies = match &mut self.route {
-            Route::Node(node) => node.req_packed_commands(pipeline, offset, count),
+            Route::Node(node, _) => node.req_packed_commands(pipeline, offset, count),
             Route::Cluster(cluster) => cluster.req_packed_commands(pipeline, offset, count),
         };
         Box::pin(within(self.patience, replies))
@@ -180,7 +200,7 @@ impl ConnectionLike for Connection {
 
     fn get_db(&self) -> i64 {
         match &self.route {
-            Route::Node(node) => node.get_db(),
+            Route::Node(node, _) => node.get_db(),
             Route::Cluster(cluster) => cluster.get_db(),
         }
     }

@@ -112,6 +112,10 @@ impl RedisLink {
         Self(self.0.patient())
     }
 
+    pub async fn is_to_a_former_primary(&self, connector: &Connector) -> bool {
+        connector.has_left(&self.0).await
+    }
+
     pub fn layout(&self) -> Layout {
         self.0.layout()
     }

@@ -50,7 +50,10 @@ impl Shared {
 
     /// Connects if need be. An outage is no error; a store of a newer format is.
     pub(super) async fn check_link(&self) -> Result<(), String> {
-        let known = self.link();
+        let known = match self.link() {
+            Some(link) if link.is_to_a_former_primary(&self.connector).await => None,
+            link => link,
+        };
         let is_new = known.is_none();
         let link = if is_new { self.survive(RedisLink::connect(&self.connector).await) } else { known };
         let Some(usual) = link else { return Ok(()) };

@@ -101,7 +101,8 @@ fn the_configuration_reference_has_every_key_with_its_default() {
         for key in error.split_once("expected").unwrap().1.split('`').skip(1).step_by(2) {
             match key {
                 "profiles" => _ = actual.entry("profiles.NAME".into()).or_default(),
-                "budget" | "limits" | "alerts" | "rules" | "wording" | "tools" | "axes" | "prices" | "tokens" => {}
+                "budget" | "limits" | "alerts" | "rules" | "wording" | "tools" | "axes" | "prices" => {}
+                "tokens" if section.is_empty() => {}
                 _ => _ = actual.entry(format!("{section}{key}")).or_default(),
             }
         }

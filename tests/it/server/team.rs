@@ -99,24 +99,41 @@ fn members_are_kept_apart_across_replicas() {
 }
 
 #[test]
+#[ignore = "needs redis-server"]
+fn an_outage_gives_a_member_no_hold_on_anothers_session() {
+    let (redis, home) = (Redis::new(), Home::configured(TEAM));
+    let (first, second) = (home.serve(&redis.url()), home.serve(&redis.url()));
+    post(&first, "one", &[call("ones", "ls")]);
+    redis.process.as_ref().unwrap().signal("STOP");
+    post(&second, "two", &[call("ones", "pwd")]);
+    assert_eq!(ask(&second, "two", "PATCH", "/sessions/ones", json!({"muted": true})).0, 503);
+    assert_eq!(ask(&second, "two", "DELETE", "/sessions/ones", Value::Null).0, 503);
+    redis.process.as_ref().unwrap().signal("CONT");
+    second.wait_for_store("ok");
+    let view = get(&second, "one", "/sessions/ones");
+    assert_eq!(json!([view["calls"], view["muted"]]), json!([1, false]));
+}
+
+#[test]
 fn a_members_spans_join_no_session_of_anothers() {
     let server = Home::configured(TEAM).serve("memory");
     post(&server, "one", &[event("ones", "session_start", json!({}))]);
-    for (number, conversation) in [(1, "ones"), (2, "twos")] {
+    for (number, who, conversation) in [(1, "two", "ones"), (2, "two", "twos"), (3, "one", "same-trace")] {
         let pairs = [
             ("gen_ai.operation.name", "execute_tool"),
             ("gen_ai.tool.name", "book"),
             ("gen_ai.conversation.id", conversation),
         ];
         let attributes = pairs.map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}));
-        let span =
-            json!({"traceId": format!("{number:032}"), "spanId": format!("{number:016}"), "attributes": attributes});
+        let span = json!({"traceId": format!("{:032}", number.min(2)), "spanId": format!("{number:016}"), "attributes": attributes});
         let body = json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).to_string();
-        let headers = [("authorization", "Bearer two-secret"), ("content-type", "application/json")];
+        let token = format!("Bearer {who}-secret");
+        let headers = [("authorization", &*token), ("content-type", "application/json")];
         assert_eq!(server.try_request("POST", "/v1/traces", &headers, body.as_bytes()).unwrap().0, 200);
     }
     assert_eq!(get(&server, "two", "/sessions/twos")["calls"], 1);
     assert_eq!(get(&server, "one", "/sessions/ones")["calls"], 0);
+    assert_eq!(get(&server, "one", "/sessions/same-trace")["calls"], 1);
 }
 
 #[test]
@@ -198,15 +215,27 @@ fn next_id() -> usize {
 #[test]
 fn joining_is_one_command_and_leaving_another() {
     let server = Home::configured(TEAM).serve("memory");
-    let (one, two) = (Home::configured("# Mine.\nlessons = true\n"), Home::new());
+    let (one, two) = (Home::configured("# Mine.\ntoken = 'of-my-own-server'\n"), Home::new());
     assert!(one.feed(&["join", &server.url], b"wrong\n").failure().contains("refuses that token"));
     assert!(one.feed(&["join", &server.url], b"one-secret\r\n").ok().contains(" as one."));
     two.feed(&["join", &server.address], b"two-secret").ok();
     assert_commands_mean_ones_own(&server, &one, &two);
     one.run(&["join", "--leave"]).ok();
-    assert_eq!(one.read(FILE), "# Mine.\nlessons = true\n");
+    assert_eq!(one.read(FILE), "# Mine.\ntoken = 'of-my-own-server'\n");
     one.write(".de-monitor.toml", "url = 'http://127.0.0.1:1'");
     assert!(one.run(&["config", "check"]).failure().contains("unknown field `url`"));
+}
+
+#[test]
+fn no_hook_starts_a_server_in_the_place_of_a_joined_one() {
+    let server = Home::configured(TEAM).serve("memory");
+    let (address, member) = (server.address.clone(), Home::new().set("DE_MONITOR_AUTOSTART", "1"));
+    let member = member.set("DE_MONITOR_LISTEN", &address);
+    member.feed(&["join", &server.url], b"one-secret").ok();
+    server.stop();
+    member.feed(&["hook", "claude-code"], failed_make("s", 1).to_string().as_bytes()).ok();
+    assert!(!member.path(".local/share/de-monitor/server.log").exists());
+    assert!(member.run(&["doctor"]).stdout.contains("join --leave"));
 }
 
 #[test]

@@ -126,6 +126,39 @@ fn a_cluster_loses_no_event_when_the_primary_in_its_address_is_killed() {
 #[test]
 #[ignore = "needs redis-server"]
 fn sentinel_loses_no_event_when_its_primary_is_killed() {
+    let mut watched = watch_a_primary();
+    assert_eq!(lost_under_load(&watched.url, || watched.primary.process = None), 0);
+    let shown = Home::new().set("DE_MONITOR_STORE", &watched.url).run(&["config", "show"]).ok();
+    assert!(!shown.contains("hunter2") && !shown.contains("watchword"));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_planned_failover_loses_nothing_of_a_replica_that_stops_right_after_it() {
+    let (watched, home) = (watch_a_primary(), Home::new());
+    let server = home.serve(&watched.url);
+    let mut sentinel = redis::Client::open(watched.sentinel_url.as_str()).unwrap().get_connection().unwrap();
+    let mut ask = |word| redis::cmd("SENTINEL").arg(word).arg("main").query::<redis::Value>(&mut sentinel);
+    eventually("the failover to begin", || ask("FAILOVER").ok());
+    let mut sent = 0;
+    eventually("the failover to end", || {
+        sent += 1;
+        server.post(&call("s", &format!("cat {sent}.txt")));
+        format!("{:?}", ask("MASTER").unwrap()).contains(&format!("\"{}\"", watched.standby.port())).then_some(())
+    });
+    server.stop();
+    assert_eq!(calls_in(&home.serve(&watched.url)), sent);
+}
+
+struct Watched {
+    primary: Redis,
+    standby: Redis,
+    _sentinel: (Process, Home),
+    url: String,
+    sentinel_url: String,
+}
+
+fn watch_a_primary() -> Watched {
     let (mut primary, mut standby, (home, address)) = (unstarted(), unstarted(), (Home::new(), free_address()));
     primary.start(&REPLICATING);
     standby.start(&[&REPLICATING[..], &["--replicaof", "127.0.0.1", &primary.port()]].concat());
@@ -138,12 +171,16 @@ fn sentinel_loses_no_event_when_its_primary_is_killed() {
     );
     let mut sentinel = Command::new(std::env::var("REDIS_SERVER").unwrap_or("redis-server".into()));
     sentinel.arg(home.write("sentinel.conf", settings)).arg("--sentinel").stdout(Stdio::null());
-    let _sentinel = Process(sentinel.spawn().unwrap());
+    let sentinel = Process(sentinel.spawn().unwrap());
     eventually("the standby to be known", || home.read("sentinel.conf").contains("known-replica").then_some(()));
     let url = format!("redis+sentinel://:hunter2@{},{address}/main?sentinel_password=watchword", free_address());
-    assert_eq!(lost_under_load(&url, || primary.process = None), 0);
-    let shown = Home::new().set("DE_MONITOR_STORE", &url).run(&["config", "show"]).ok();
-    assert!(!shown.contains("hunter2") && !shown.contains("watchword"));
+    Watched {
+        primary,
+        standby,
+        _sentinel: (sentinel, home),
+        url,
+        sentinel_url: format!("redis://:watchword@{address}"),
+    }
 }
 
 #[test]
