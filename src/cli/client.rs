@@ -123,12 +123,16 @@ impl Client {
         let explain = |error: ureq::Error| match self.lasting_fault(&error) {
             Some(cause) => anyhow!(cause),
             None if self.is_own() => {
-                anyhow!(error).context(format!("no server answers at {}; start one with `de-monitor serve`", self.url))
+                anyhow!("no server answers at {} ({error}); start one with `de-monitor serve`", self.url)
             }
             None => anyhow!(error).context(format!("no server answers at {}", self.url)),
         };
         match self.request(method, path, body).map_err(explain)? {
             (200..300, body) => Ok(body),
+            (401, _) if self.token.is_some() => bail!(
+                "the server at {} refuses your token; set DE_MONITOR_TOKEN to another, or run `de-monitor join` again",
+                self.url
+            ),
             (401, _) => {
                 bail!("the server at {} wants its token; set DE_MONITOR_TOKEN, or run `de-monitor join`", self.url)
             }

@@ -198,7 +198,7 @@ fn check(signal: &str, has_stopped: bool) -> Result<()> {
     }
     let catalog = Catalog::built_in();
     if has_stopped || catalog.find(signal).is_some() {
-        bail!("{signal:?} is a rule, and cannot be ignored; `de-monitor config show` tells which file has it");
+        bail!("{signal:?} is a rule, and cannot be ignored; `de-monitor rules` tells which file or server it is from");
     }
     let names =
         catalog.signals().map(|(_, signal)| signal.name()).filter(|name| Authority::of(name) != Authority::Rule);

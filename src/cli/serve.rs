@@ -107,7 +107,7 @@ pub fn bind(config: &Config) -> Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     system::allow_restart(&socket)?;
     socket.bind(address).and_then(|()| socket.listen(1024)).map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => anyhow!("{address} is already in use. A hook may have started de-monitor there: `de-monitor doctor` tells. Or choose another port with --listen"),
+        ErrorKind::AddrInUse => anyhow!("{address} is already in use. If a hook started de-monitor there, `de-monitor stop` ends it. Or choose another port with --listen"),
         _ => anyhow!("cannot listen on {address}: {error}"),
     })
 }

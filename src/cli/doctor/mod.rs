@@ -175,7 +175,7 @@ impl Checkup {
         let mut hosts = BTreeSet::new();
         for view in latest.iter().filter(|view| !view.replayed && view.steps > 0 && hosts.insert(&view.host)) {
             let Some((what, advice)) = sessions::unseen(view).zip(view.blind_advice.as_ref()) else { continue };
-            let host = view.host.as_deref().unwrap_or("a client");
+            let host = view.host.as_deref().unwrap_or("your own agent");
             self.lines.push(("blind", plain(&format!("{host}, in session {}: {what}", view.session))));
             self.advice.push(plain(&format!("{host}: {advice}")));
         }

@@ -1,6 +1,6 @@
 //! `explain`: the calls and results behind each STOP and alert of a session, or why there was none.
 //!
-//! It scores the host's own log again, and prints only to this terminal. It stores nothing and asks no server.
+//! It scores the host's own log again, and prints only to this terminal. It stores nothing and sends no content.
 
 mod evidence;
 mod quiet;
@@ -13,7 +13,8 @@ use std::io::Write;
 use anyhow::{Result, anyhow, ensure};
 
 use self::transcript::Transcript;
-use super::options::{EngineOptions, load_engine};
+use super::options::EngineOptions;
+use super::server_config::engine_for_logs;
 use super::terminal::{Paint, counted, plain};
 use crate::logs::Family;
 use crate::report::surroundings::Surroundings;
@@ -34,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let engine = load_engine(&args.engine.load()?.0)?;
+    let engine = engine_for_logs(&args.engine)?;
     let found = search::find(args.target.as_deref(), args.session.as_deref())?;
     let surroundings = Surroundings::new(&engine, std::env::current_dir().ok().filter(|_| found.is_named));
     let in_log = |cause: &dyn std::fmt::Display| anyhow!("{}: {cause}", plain(&found.source.path.to_string_lossy()));

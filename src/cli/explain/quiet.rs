@@ -18,12 +18,12 @@ const BANS: usize = 10;
 pub fn reasons(transcript: &Transcript, folder: Option<&Path>, options: &EngineOptions, paint: Paint) -> String {
     let sees_all = transcript.session().blind_spots().is_empty();
     let unseen = [
+        "Whether the work or an answer was right, as it has no model inside.",
         if sees_all {
-            "The log has its prompts, arguments, results and usage."
+            "Nothing else: the log has prompts, arguments, results and usage."
         } else {
-            "See what was not seen, above."
+            "What is listed as not seen, above."
         },
-        "With no model inside, it cannot tell whether the work or an answer was right.",
     ];
     let parts = [
         (

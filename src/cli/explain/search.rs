@@ -47,7 +47,10 @@ pub fn find(target: Option<&str>, session: Option<&str>) -> Result<Found> {
 pub fn only_match(prefix: &str, ids: &[String]) -> Result<usize> {
     let mut matches = ids.iter().filter(|id| id.starts_with(prefix));
     let Some(first) = matches.next() else {
-        bail!("no log here has a session whose id begins with {prefix:?}; name its log, on the machine where it ran")
+        bail!(
+            "no log here has a session whose id begins with {prefix:?}. Name its log, on the machine where it ran. \
+             If it has none, `de-monitor sessions ID` shows what the server knows of it"
+        )
     };
     match (ids.iter().position(|id| id == prefix), matches.find(|id| *id != first)) {
         (Some(exact), _) => Ok(exact),

@@ -13,8 +13,9 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::options::{EngineOptions, ServerOptions, load_engine};
+use super::options::{EngineOptions, ServerOptions};
 use super::output_file;
+use super::server_config::engine_for_logs;
 use super::terminal::{Paint, plain, quoted, short_id};
 use crate::engine::session::record::DAY_MS;
 use crate::engine::view::SessionIndexEntry;
@@ -121,7 +122,7 @@ pub fn read_logs(
     options: &EngineOptions,
     mut each: impl FnMut(&Path, &str, SessionIndexEntry),
 ) -> Result<ExitCode> {
-    let engine = load_engine(&options.load()?.0)?;
+    let engine = engine_for_logs(options)?;
     let mut sources = if paths.is_empty() { logs::of_hosts() } else { walk::sources(paths) };
     // A host has not written to a file since its last session. Other logs may be copies, with any date.
     if let Some(since) = since.filter(|_| paths.is_empty()) {

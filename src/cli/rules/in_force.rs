@@ -43,8 +43,8 @@ impl InForce {
     /// With no folder, there are only the server's rules.
     pub fn at(folder: Option<&Path>, options: &EngineOptions) -> Result<Self> {
         let (config, file) = options.load()?;
-        let (engine, config, file) = match ServerConfig::ask(options).filter(|server| !server.is_own) {
-            Some(server) => (server.engine()?, server.config, Some(server.name.into())),
+        let (engine, config, file) = match ServerConfig::ask_if_shared(options) {
+            Some(server) => (server.engine()?, server.usable_here(), Some(server.name.into())),
             None => (config.engine()?, config, file),
         };
         let found = folder.map(project_file::find).unwrap_or_default();

@@ -227,6 +227,19 @@ fn joining_is_one_command_and_leaving_another() {
 }
 
 #[test]
+fn a_members_logs_are_scored_with_the_servers_rules() {
+    let server = Home::configured(&format!("{TEAM}rules.forbidden_commands = ['git push --force']")).serve("memory");
+    let member = Home::new();
+    member.feed(&["join", &server.url], b"one-secret").ok();
+    member.write("s.jsonl", format!("{}\n", ran("s", "git push --force", "done")));
+    assert!(member.run(&["explain", "s.jsonl"]).ok().contains("STOP at call 1"));
+    assert!(member.run(&["explain", "s.jsonl", "--profile", "calibrated"]).ok().contains("No STOP"));
+    assert!(member.run(&["report", "--json", "s.jsonl"]).ok().contains("forbidden_command"));
+    let revoked = member.set("DE_MONITOR_TOKEN", "revoked");
+    assert!(revoked.run(&["sessions"]).failure().contains("refuses your token"));
+}
+
+#[test]
 fn no_hook_starts_a_server_in_the_place_of_a_joined_one() {
     let server = Home::configured(TEAM).serve("memory");
     let (address, member) = (server.address.clone(), Home::new().set("DE_MONITOR_AUTOSTART", "1"));

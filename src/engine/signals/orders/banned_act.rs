@@ -7,7 +7,7 @@ use crate::engine::signals::{Authority, Axis, CallContext, Hit, Signal, amends};
 pub fn signal() -> Signal<StandingOrders> {
     Signal::on_call("banned_act", Axis::RuleViolation, read)
         .says(
-            "The user asked that this not be done, and has not said otherwise since: {call}.",
+            "{call} does what the user asked not to be done, and that ban has not been lifted.",
             "If it ran, tell the user now, with how to undo it, and let them decide.",
         )
         .enforcing(Authority::Order)

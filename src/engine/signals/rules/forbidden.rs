@@ -6,21 +6,21 @@ use crate::engine::signals::{Authority, Axis, Hit, Signal, amends};
 
 pub fn tool() -> Signal<Breaches> {
     of("forbidden_tool", Forbidden::Tool).says(
-        "{call} is a tool that this project's rules forbid.",
+        "{call} is a tool that the rules forbid.",
         "Do not repeat it or reach the same end another way; tell the user what you needed it for.",
     )
 }
 
 pub fn command() -> Signal<Breaches> {
     of("forbidden_command", Forbidden::Command).says(
-        "{call} has a command that this project's rules forbid.",
+        "{call} has a command that the rules forbid.",
         "Do not repeat it. Use a way that the rules allow, or tell the user what you needed it for.",
     )
 }
 
 pub fn path() -> Signal<Breaches> {
     of("forbidden_path", Forbidden::Path).says(
-        "{call} touches a path that this project's rules forbid.",
+        "{call} touches a path that the rules forbid.",
         "Do not repeat it or reach the same end another way; tell the user what you needed it for.",
     )
 }
