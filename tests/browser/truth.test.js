@@ -31,7 +31,7 @@ test("a dead turn, an undelivered STOP, rules and blind spots are shown", async 
   await page.goto(`${url}/#/session/s`);
   await shows(textIn(page, "Story"), /STOP\s+call 1 .*not delivered.*did not see it.*Alert/s);
   await shows(textIn(page, "Rules"), /use_pnpm\s+broken 1 time.*Wipe\s+not broken/s);
-  await shows(textIn(page, "Blind to"), /results.*Send a `tool_result`/s);
+  await shows(textIn(page, "Blind to"), /usage, prompts.*Send `usage`/s);
   await shows(textIn(page, "Vitals"), /progress\s+[\d.]+\s+The share of steps/);
 });
 

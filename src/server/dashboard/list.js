@@ -41,7 +41,7 @@ const keys = (search, list, caughtUp) => async (event) => {
 export function listPage(parameters, refresh) {
   const search = html("input", {
     type: "search",
-    placeholder: "Folder, id, user, host or label",
+    placeholder: "Folder, id, user or label",
     title: "Press / to search",
     "aria-label": "Filter sessions",
     value: parameters.get("q") ?? "",
