@@ -10,7 +10,7 @@ use super::notice::{Notices, as_json, system_message};
 use super::setup::{Concern, Hooks, Setup, Site, Wiring, folders_set, switched_off};
 use super::status_line::StatusLine;
 use super::translation::{HookCall, Translation, name, none};
-use super::{Extras, Host, context_or_send_back, event_name, folder};
+use super::{Extras, Host, context_or_send_back, event_name, folder, is_stop_hook_active};
 use crate::engine::event::{Body, Event, Json};
 use crate::engine::limits;
 use crate::logs::gemini_cli::whole_result;
@@ -186,7 +186,7 @@ fn look_up(payload: &Json) -> Extras {
     let (start, ends_turn) = (Instant::now(), matches!(event_name(payload), "Stop" | "SubagentStop"));
     loop {
         let events = tail::last_responses(&path, &qwen_code::FORMAT);
-        if !ends_turn || has_closing_response(&events) || start.elapsed() >= LOG_DELAY {
+        if !ends_turn || has_closing_response(&events, payload) || start.elapsed() >= LOG_DELAY {
             return Extras { is_from_stop_hook: is_from_stop_hook(&path, payload), ..Extras::from_events(events) };
         }
         std::thread::sleep(Duration::from_millis(10));
@@ -203,9 +203,12 @@ fn is_from_stop_hook(log: &Path, payload: &Json) -> bool {
         && is_answered()
 }
 
-fn has_closing_response(events: &[Event]) -> bool {
+fn has_closing_response(events: &[Event], payload: &Json) -> bool {
     let last = events.iter().rfind(|event| matches!(event.body, Body::AssistantMessage { .. } | Body::ToolCall { .. }));
-    last.is_some_and(|event| matches!(event.body, Body::AssistantMessage { .. }))
+    let Some(Body::AssistantMessage { usage, .. }) = last.map(|event| &event.body) else { return false };
+    // The log may still end on the response that a stop hook sent back. That had a smaller context, even if the words
+    // are the same.
+    !is_stop_hook_active(payload) || usage.map(|usage| usage.input_tokens as f64) == payload["input_tokens"].number()
 }
 
 fn inspect(site: &Site) -> Vec<Concern> {

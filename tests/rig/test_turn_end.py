@@ -29,6 +29,7 @@ def test_a_stubborn_agent_goes_back_once(rig, client):
     run = rig(client, "stubborn-claim")
     assert (run.status, told(run)) == (0, [False, False, True])
     assert run.session["status"] in ("idle", "ended")
+    assert run.session["tokens"] == spend(run)
 
 
 @pytest.mark.parametrize("client", SENT_BACK)
