@@ -10,7 +10,7 @@ use super::client::{Client, escape, mine};
 use super::options::{EngineOptions, ServerOptions};
 use super::settings_file::SettingsFile;
 use super::terminal::plain;
-use crate::config::project_file;
+use crate::config::{project_file, repository};
 use crate::engine::config::ignored;
 use crate::engine::config::project::FILE_NAME;
 use crate::engine::scoring::StopOutcome;
@@ -152,7 +152,7 @@ fn switch_on(entry: &str, files: &[PathBuf], has_mark: bool, root: &Path) -> Res
 
 /// The folder whose file to write. It is never above the repository, where it would reach other projects.
 fn root(client: &Client, here: &Path, file: Option<&Path>) -> PathBuf {
-    let marks = |folder: &&Path| folder.join(".git").exists() || Some(*folder) == file.and_then(Path::parent);
+    let marks = |folder: &&Path| repository::is_root(folder) || Some(*folder) == file.and_then(Path::parent);
     let has_session = |folder: &&Path| {
         let query = format!("/sessions?limit=1&cwd={}&{}", escape(&folder.to_string_lossy()), mine());
         client.get::<SessionList>(&query).is_ok_and(|list| !list.sessions.is_empty())

@@ -5,11 +5,17 @@ use std::process::{Command, Stdio};
 
 use crate::engine::event::repo;
 
+/// In a worktree, `.git` is a file. An empty `.git` folder is no repository: Codex's sandbox leaves one in each folder
+/// that it may write to, such as `/tmp`.
+pub fn is_root(folder: &Path) -> bool {
+    folder.join(".git").is_file() || folder.join(".git/HEAD").exists()
+}
+
 /// The folder that holds `.git`. A repository of dotfiles does not make all of a home folder one project.
 pub fn root_of(folder: &Path) -> Option<&Path> {
     let home = std::env::home_dir();
     let mut within_home = folder.ancestors().take_while(|above| above.is_absolute() && Some(*above) != home.as_deref());
-    within_home.find(|above| above.join(".git").exists())
+    within_home.find(|above| is_root(above))
 }
 
 /// Its remote's name, else its main worktree's folder. A worktree that has been deleted is known by its path.

@@ -9,7 +9,7 @@ mod stamp;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ use self::spool::{ImportSpool, Outline};
 use self::stamp::Stamp;
 use super::client::{Client, escape};
 use super::terminal::{counted, plain};
-use crate::config::environment;
+use crate::config::{environment, repository};
 use crate::engine::event::{Body, Event, Json, Start};
 use crate::engine::limits;
 use crate::engine::read::fingerprint::chain;
@@ -37,6 +37,8 @@ pub struct Import {
     /// The ids that sessions of this import have on the server, and the digests of those sessions.
     taken: FxHashSet<String>,
     digests: FxHashSet<u64>,
+    /// What Git has said of each folder.
+    repositories: FxHashMap<String, Option<String>>,
     posted: u64,
     known: u64,
     monitored: u64,
@@ -57,8 +59,8 @@ impl Import {
         {
             bail!("nothing is imported while the store of {} fails: {}", server.url(), plain(&cause));
         }
-        let (seen, taken, digests) = Default::default();
-        Ok(Self { server, seen, taken, digests, posted: 0, known: 0, monitored: 0 })
+        let (seen, taken, digests, repositories) = Default::default();
+        Ok(Self { server, seen, taken, digests, repositories, posted: 0, known: 0, monitored: 0 })
     }
 
     /// Logs must come oldest first: of two that have a response, that one made it.
@@ -71,7 +73,10 @@ impl Import {
         for (session, Posting { id, .. }) in due() {
             // With the log's own time, or the session would be of today.
             let (ts, labels) = (session.began, Stamp::of(session).begun().labels());
-            let start = Start { user: environment::user(), ..Start::default() };
+            let ask_git =
+                |cwd: &String| self.repositories.entry(cwd.clone()).or_insert_with(|| repository::name_of(cwd)).clone();
+            let repo = session.repo.clone().or_else(|| session.cwd.as_ref().and_then(ask_git));
+            let start = Start { user: environment::user(), repo, ..Start::default() };
             batch.add_own(Event { ts, labels, ..Event::new(id, Body::SessionStart(start)) })?;
         }
         spool.drain(|place, json| match &postings[place] {

@@ -36,6 +36,9 @@ pub struct Outline {
     pub has_steps: bool,
     /// Of all that is kept. It never leaves this process.
     pub digest: u64,
+    /// The folder that it began in, and the repository if the log names one.
+    pub cwd: Option<String>,
+    pub repo: Option<String>,
     pub began: Option<f64>,
     pub ended: Option<f64>,
     pub subagents: BTreeSet<String>,
@@ -87,6 +90,9 @@ impl Outline {
         self.has_steps |=
             matches!(event.body, Body::AssistantMessage { .. } | Body::ToolCall { .. } | Body::ToolResult { .. });
         (self.began, self.ended) = (self.began.or(event.ts), event.ts.or(self.ended));
+        if let Body::SessionStart(start) = event.body {
+            (self.cwd, self.repo) = (self.cwd.take().or(start.cwd), self.repo.take().or(start.repo));
+        }
         self.subagents.extend(event.agent);
     }
 }

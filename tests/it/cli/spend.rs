@@ -145,6 +145,20 @@ fn worktrees_and_clones_are_one_repository_whose_rules_hold() {
     let text = home.run(&["report", "logs", "--label", "job=4"]).ok();
     assert!(text.starts_with("1 session with label=job=4") && text.contains("use_pnpm: 1 time"), "{text}");
     assert!(text.contains("example.com/acme/shop") && !text.contains("s3cret"));
+
+    let server = Home::new().serve("memory");
+    home.run(&["replay", "--to", &server.url, "logs"]).ok();
+    assert_eq!(column(&server.get("/report?by=repo")["groups"], "key"), json!(["example.com/acme/shop"]));
+}
+
+#[test]
+fn an_empty_git_folder_is_no_repository() {
+    let home = Home::new();
+    std::fs::create_dir_all(home.path("work/.git")).unwrap();
+    let cwd = home.path("work/shop");
+    let start = event("s", "session_start", json!({"cwd": cwd}));
+    home.write("logs/s.jsonl", json_lines_of(&[start, ran("s", "ls", "a.c")]));
+    assert_eq!(column(&report_in(&home, &["--by", "repo"])["groups"], "key"), json!([cwd]));
 }
 
 #[test]
