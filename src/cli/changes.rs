@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
+use super::whole_file;
 use crate::config;
 use crate::engine::read::fingerprint::hash;
 
@@ -111,14 +112,5 @@ fn remove(path: &Path) -> std::io::Result<()> {
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let dangling = || Some(path.parent()?.join(path.read_link().ok()?));
     let path = dunce::canonicalize(path).ok().or_else(dangling).unwrap_or_else(|| path.into());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(known) = path.metadata() {
-        file.as_file().set_permissions(known.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
+    whole_file::write(&path, text, path.metadata().ok().map(|known| known.permissions()))
 }

@@ -11,7 +11,7 @@ use super::client::Client;
 use super::install::InstallArgs;
 use super::options::EngineOptions;
 use super::terminal::plain;
-use super::{offer, stop};
+use super::{offer, stop, whole_file};
 use crate::config::environment::variable;
 use crate::config::{self, Role};
 use crate::server::health::{Health, Holder};
@@ -92,13 +92,5 @@ fn read_token() -> Result<Option<String>> {
 /// All at once, and for this user's eyes alone.
 fn write(document: &DocumentMut, file: &Path) -> Result<()> {
     let file = dunce::canonicalize(file).unwrap_or_else(|_| file.into());
-    let write = || {
-        let folder = file.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let mut new = tempfile::NamedTempFile::new_in(folder)?;
-        new.write_all(document.to_string().as_bytes())?;
-        new.persist(&file)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))
+    whole_file::write(&file, &document.to_string(), None).with_context(|| format!("cannot write {}", file.display()))
 }

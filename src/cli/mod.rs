@@ -37,6 +37,7 @@ mod settings_file;
 mod statusline;
 mod stop;
 mod terminal;
+mod whole_file;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

@@ -1,11 +1,11 @@
 //! Edits a project's file, and keeps its comments and layout.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, Item, Key, Table};
 
+use super::whole_file;
 use crate::config::project_file;
 use crate::engine::Engine;
 use crate::engine::config::custom_rule::CustomRule;
@@ -99,11 +99,7 @@ impl SettingsFile {
         let write = || {
             let permissions =
                 std::fs::OpenOptions::new().create(true).append(true).open(file)?.metadata()?.permissions();
-            let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
-            new.write_all(text.as_bytes())?;
-            new.as_file().set_permissions(permissions)?;
-            new.persist(file)?;
-            anyhow::Ok(())
+            whole_file::write(file, &text, Some(permissions))
         };
         write().with_context(|| format!("cannot write {}", file.display()))
     }
