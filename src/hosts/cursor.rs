@@ -10,7 +10,7 @@ use super::setup::{Concern, Hooks, Setup, Wiring};
 use super::translation::{HookCall, Translation, none};
 use super::{Extras, Host, event_name};
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, Json, text};
+use crate::engine::event::{Body, Json};
 
 pub const HOST: Host = Host {
     name: "cursor",
@@ -115,8 +115,7 @@ fn translate(payload: &Json, report: &mut Translation) -> Result<(), &'static st
 
 /// An output is JSON within a string. A command's has its exit code beside what it printed.
 fn result(output: &Json) -> (Option<String>, Option<bool>) {
-    let parsed = output.as_str().and_then(|text| text::parse::<Json>(text).ok());
-    let output = parsed.as_ref().unwrap_or(output);
+    let output = &output.unquoted();
     let Some(code) = output["exitCode"].number() else { return (output.output_text(), None) };
     let printed = ["output", "stdout", "stderr"].into_iter().filter_map(|name| output[name].as_str());
     (Some(format!("Exit code {code}\n{}", Vec::from_iter(printed).join("\n"))), Some(code != 0.0))

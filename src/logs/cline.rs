@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Format;
 use super::transcript::{Transcript, usage};
 use crate::engine::event::json::NULL;
-use crate::engine::event::{Body, Json, Usage, text};
+use crate::engine::event::{Body, Json, Usage};
 
 pub const FORMAT: Format = Format {
     name: "cline",
@@ -46,8 +46,7 @@ pub fn parts_of(id: &Json, tool: &Json, input: &Json) -> Vec<Part> {
 
 /// The output of each of a call's parts, and whether it failed.
 pub fn results_of(parts: usize, output: &Json, is_error: bool) -> Vec<(Option<String>, Option<bool>)> {
-    let parsed = output.as_str().and_then(|text| text::parse::<Json>(text).ok());
-    let output = parsed.as_ref().unwrap_or(output);
+    let output = &output.unquoted();
     let entries = Vec::from_iter(output.items());
     let entry = |place: usize| if entries.len() == parts { &entries[place] } else { output };
     let result = |entry: &Json| {

@@ -77,6 +77,11 @@ impl Json {
         }
     }
 
+    /// The JSON that a string holds. Any other value stays as it is.
+    pub fn unquoted(&self) -> Self {
+        self.as_str().and_then(|text| text::parse(text).ok()).unwrap_or_else(|| self.clone())
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         self.text.parse().ok()
     }
