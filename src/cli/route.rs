@@ -23,13 +23,10 @@ pub fn is_ours(host: &Host, session: &str) -> bool {
         return true;
     }
     let Some(file) = session_files::path_in("routes", session) else { return !is_plugin };
-    let claimed_by = || std::fs::read_to_string(&file).ok();
-    let Some(first) = claimed_by()
-        .or_else(|| claim(&file, if is_plugin { PLUGIN } else { INSTALL }).then(String::new))
-        .or_else(claimed_by)
-    else {
-        return !is_plugin;
-    };
+    if !file.exists() && claim(&file, if is_plugin { PLUGIN } else { INSTALL }) {
+        return true;
+    }
+    let Ok(first) = std::fs::read_to_string(&file) else { return !is_plugin };
     match (&*first, is_plugin) {
         (INSTALL, _) => !is_plugin,
         (PLUGIN, false) => {
