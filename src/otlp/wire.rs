@@ -119,11 +119,16 @@ fn decode_json(body: &[u8]) -> Result<ExportRequest, BodyError> {
             "invalid OTLP JSON: expected an object with `resourceSpans`, not a list".into(),
         ));
     }
-    let request = text::parse(&json).map_err(|error| {
+    let request: ExportRequest = text::parse(&json).map_err(|error| {
         let cause =
             if error.is_data() { "a field is missing or of the wrong type".into() } else { text::cause(&error) };
         BodyError::Invalid(format!("invalid OTLP JSON near line {}, column {}: {cause}", error.line(), error.column()))
     })?;
+    // A first span with its trace's id shows that the names are right, which spares a second pass over the body.
+    let first = request.resource_spans.first().and_then(|resource| resource.scope_spans.first()?.spans.first());
+    if first.is_some_and(|span| !span.trace_id.is_empty()) {
+        return Ok(request);
+    }
     match misnamed_in(&text::parse(&json).unwrap_or_default(), &["resourceSpans", "scopeSpans", "spans", "traceId"]) {
         Some(name) => {
             Err(BodyError::Invalid(format!("invalid OTLP JSON: expected `{name}`; its names are in camelCase")))
