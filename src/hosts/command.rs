@@ -67,7 +67,8 @@ mod tests {
             (output.status.code(), String::from_utf8(output.stdout).unwrap())
         };
         for program in ["echo", "false"] {
-            std::fs::copy(which::which(program).unwrap(), folder.join(program)).unwrap();
+            // A file that this process has held open for writing may be too busy to run.
+            assert!(Command::new("cp").arg(which::which(program).unwrap()).arg(&folder).status().unwrap().success());
         }
         assert_eq!(run("echo"), (Some(0), "hook codex\n".into()));
         assert_eq!([run("false"), run("gone")], [(Some(0), String::new()), (Some(0), String::new())]);

@@ -1,5 +1,6 @@
 //! Runs the program in a scratch home with a cleared environment, and talks to it.
 
+mod ports;
 pub mod records;
 pub mod redis;
 
@@ -12,6 +13,8 @@ use std::time::{Duration, Instant};
 
 use de_monitor::{Monitor, Verdict};
 use serde_json::{Value, json};
+
+pub use self::ports::free_address;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_de-monitor");
 pub const STORE: &str = "store.db";
@@ -62,10 +65,6 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
-}
-
-pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
 pub fn call(session: &str, command: &str) -> Value {

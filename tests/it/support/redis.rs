@@ -1,7 +1,6 @@
 //! A real Redis for one test.
 
-use std::net::TcpStream;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::{Home, Process, eventually, free_address, project};
 
@@ -22,32 +21,19 @@ impl Redis {
         self.address.rsplit(':').next().unwrap().into()
     }
 
+    /// Returns once it has loaded its data: it listens before that, and answers every command with an error.
     pub fn start(&mut self, more: &[&str]) {
-        let program = std::env::var("REDIS_SERVER").unwrap_or("redis-server".into());
-        let mut command = Command::new(program);
-        command.args([
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            &self.port(),
-            "--requirepass",
-            "hunter2",
-            "--save",
-            "",
-            "--appendonly",
-            "yes",
-            "--appendfsync",
-            "no",
-        ]);
-        self.process = Some(Process(
-            command
-                .args(more)
-                .current_dir(self.home.path(""))
-                .stdout(Stdio::null())
-                .spawn()
-                .expect("redis-server is installed"),
-        ));
-        eventually("Redis", || TcpStream::connect(&self.address).ok());
+        const SETTINGS: &str = "--bind 127.0.0.1 --requirepass hunter2 --appendonly yes --appendfsync no";
+        let log = std::fs::File::create(self.home.path("redis.log")).unwrap();
+        let mut command = Command::new(std::env::var("REDIS_SERVER").unwrap_or("redis-server".into()));
+        command.args(SETTINGS.split(' ')).args(["--save", "", "--port", &self.port()]).args(more);
+        command.current_dir(self.home.path("")).stdout(log);
+        let process = self.process.insert(Process(command.spawn().expect("redis-server is installed")));
+        eventually("Redis", || {
+            let (exit, log) = (process.0.try_wait().unwrap(), self.home.read("redis.log"));
+            assert!(exit.is_none(), "Redis has ended: {log}");
+            log.contains("Ready to accept connections").then_some(())
+        });
     }
 
     pub fn ask<T: redis::FromRedisValue>(&self, command: &[&str]) -> T {
