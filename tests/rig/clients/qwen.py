@@ -23,7 +23,9 @@ class Qwen(Client):
                 "privacy": {"usageStatisticsEnabled": False},
                 "security": {"auth": {"selectedType": "openai"}},
                 "memory": {"enableManagedAutoMemory": False},
-                "tools": {"useRipgrep": False},
+                # Without a pseudo-terminal, it drops what it has not read when a command exits, so on a busy machine
+                # the results of a loop would differ.
+                "tools": {"useRipgrep": False, "shell": {"enableInteractiveShell": True}},
                 "permissions": {"deny": ["Bash(rm *)"]},
             },
         )
